@@ -1,0 +1,3 @@
+//! Times `report` over large stores.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Draws a firstfault report as a terminal dashboard, text, Markdown or HTML.

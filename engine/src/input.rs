@@ -1,0 +1,1 @@
+//! Recognises a file by its content, and reads each log in it.

@@ -1,0 +1,208 @@
+//! All that one log says by itself.
+//!
+//! Stores keep these types for good, so a field may be added but never renamed or reused.
+
+use std::sync::Arc;
+
+use firstfault_report::{Category, Counts, Kind, Operation, Phase, Platform, Quote, Status};
+use serde::{Deserialize, Serialize};
+
+use super::Order;
+
+/// What [`read`](super::read) found in a log. Nothing in it depends on another job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    /// How many lines the log has.
+    pub lines: u64,
+    /// The job's name, where the log gives it.
+    pub job_name: Option<String>,
+    /// The machine.
+    pub platform: Platform,
+    /// The steps, in order. A log without framing is one step.
+    pub steps: Vec<Step>,
+    /// Whether the log runs to the runner's closing lines.
+    pub complete: bool,
+    /// The test sessions, in order.
+    pub sessions: Vec<Session>,
+    /// Lines outside test results that could be a cause.
+    pub signals: Vec<Signal>,
+    /// Fatal signals, exceptions and kills, whether or not a session was running.
+    pub deaths: Vec<Death>,
+    /// Measurements of GPU memory, in order.
+    pub readings: Vec<Reading>,
+    /// Each limit that cut something short, as a sentence.
+    pub truncations: Vec<String>,
+}
+
+/// One step of a job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    /// Its first line.
+    pub line: u64,
+    /// The first line of its script, or the action that it uses.
+    pub command: String,
+    /// Its exit code and the line that gives it, if it was not zero.
+    pub exit: Option<(i64, Quote)>,
+}
+
+/// One run of a test runner.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    /// The runner's name.
+    pub runner: String,
+    /// Its first line.
+    pub line: u64,
+    /// Its last line.
+    pub end_line: u64,
+    /// How many tests it set out to run.
+    pub planned: Option<u32>,
+    /// Whether it reached its summary.
+    pub finished: bool,
+    /// The runner's own totals, or a count of the results if it printed none.
+    pub counts: Counts,
+    /// Whether each test has a process of its own, so that none can poison another.
+    pub process_per_test: bool,
+    /// The results other than passes and skips, in execution order.
+    pub results: Vec<TestResult>,
+    /// Every test that it named, in execution order.
+    pub order: Order,
+}
+
+/// A result other than a pass or a skip.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestResult {
+    /// The test, as its runner names it. `None` where the log has only a progress letter.
+    pub test: Option<Arc<str>>,
+    /// What the runner said.
+    pub status: Status,
+    /// The part of the test.
+    pub phase: Option<Phase>,
+    /// The line that reports it.
+    pub line: u64,
+    /// That line's text, kept only while there is no error to quote instead.
+    pub status_text: Option<Box<str>>,
+    /// How many tests had been reached before it.
+    pub position: u32,
+    /// The worker process that ran it.
+    pub worker: Option<Arc<str>>,
+    /// Its error, an xfail's reason, or what killed it.
+    pub error: Option<Error>,
+}
+
+/// What went wrong in a test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Error {
+    /// The line that has the text.
+    pub line: u64,
+    /// Quoted from that line.
+    pub text: Arc<str>,
+    /// Whether the runner cut the text short.
+    pub cut: bool,
+    /// What the rules make of it.
+    pub kind: Kind,
+    /// The rule that matched it.
+    pub rule: Option<Arc<str>>,
+    /// That rule's category.
+    pub category: Option<Category>,
+    /// For an OOM, the request that was refused, and the line that shows it.
+    pub call: Option<(Operation, Quote)>,
+    /// The top of its stack, innermost first, each as `function (file:line)`.
+    pub frames: Arc<[Box<str>]>,
+}
+
+/// A line outside any test result that could be a cause.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signal {
+    /// Its number.
+    pub line: u64,
+    /// Its text.
+    pub text: Box<str>,
+    /// The rule that matched it.
+    pub rule: Option<Arc<str>>,
+    /// That rule's category.
+    pub category: Option<Category>,
+    /// That rule's kind.
+    pub kind: Kind,
+    /// That rule's weight.
+    pub weight: u8,
+}
+
+/// A report that a process was struck down. On Windows it may have survived.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Death {
+    /// The first line of the report.
+    pub line: u64,
+    /// Quoted from that line.
+    pub text: Arc<str>,
+    /// `Crash`, `Timeout` or `HostOom`.
+    pub category: Option<Category>,
+    /// The stack of the thread that it struck, innermost first.
+    pub frames: Vec<Frame>,
+}
+
+/// One frame of a stack.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    /// The function.
+    pub function: String,
+    /// The file, as printed.
+    pub file: String,
+    /// The line in that file.
+    pub line: Option<u32>,
+}
+
+/// Who measured the GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Instrument {
+    /// nvidia-smi's table.
+    #[default]
+    NvidiaSmi,
+    /// cuda-python's OOM checker, which fires once in a session.
+    Banner,
+    /// firstfault's own pytest plugin.
+    Plugin,
+    /// The lines that follow an allocator's error.
+    Allocator,
+}
+
+/// A measurement of GPU memory. Sizes are in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    /// Who took it.
+    pub instrument: Instrument,
+    /// Its first line.
+    pub line: u64,
+    /// The test that it was taken for, and the line that names it.
+    pub test: Option<(Arc<str>, Quote)>,
+    /// The part of that test.
+    pub phase: Option<Phase>,
+    /// The error that it was taken for.
+    pub error: Option<Quote>,
+    /// The request that was refused.
+    pub call: Option<Operation>,
+    /// The size asked for.
+    pub requested: Option<u64>,
+    /// Free device memory.
+    pub free: Option<u64>,
+    /// All device memory.
+    pub total: Option<u64>,
+    /// Held in the process's live allocations.
+    pub allocated: Option<u64>,
+    /// The process's virtual size.
+    pub address_space: Option<u64>,
+    /// The most that it may be.
+    pub address_space_limit: Option<u64>,
+    /// The line that gives the free memory.
+    pub figures: Option<Quote>,
+    /// Requests that it tried, whether each worked, and the line that says so.
+    pub tried: Vec<(Operation, bool, Quote)>,
+}

@@ -1,0 +1,1 @@
+//! GPU memory-pool probes that confirm or refute a firstfault verdict.

@@ -1,0 +1,14 @@
+//! `firstfault prune`.
+
+use anyhow::{Result, bail};
+
+use super::{Exit, Globals};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {}
+
+impl Args {
+    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
+        bail!("`prune` is not built yet")
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns many jobs into rows and families.

@@ -1,0 +1,12 @@
+//! The `firstfault` command, as a library for its own binary and benchmarks.
+//!
+//! Data flows one way: `github` fills the `store`; `history` turns what is stored into a report; and `cli`
+//! wires them together. Programs should depend on `firstfault-report` and `firstfault-engine` instead.
+
+#![doc(hidden)]
+
+pub mod cli;
+pub mod config;
+pub mod github;
+pub mod history;
+pub mod store;

@@ -1,0 +1,5 @@
+//! The `firstfault` command.
+
+fn main() -> std::process::ExitCode {
+    firstfault::cli::main()
+}

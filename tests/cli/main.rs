@@ -1,0 +1,17 @@
+//! Drives the real binary, as a user would. One test binary, because each one links polars.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+mod action;
+mod analyze;
+mod dashboard;
+mod fetch;
+mod github;
+mod history;
+mod hygiene;
+mod inputs;
+mod probe;
+mod publish;
+mod store;
+mod support;
+mod why;
