@@ -1,5 +1,95 @@
 //! The folder in which fetched runs are kept.
+//!
+//! ```text
+//! format-1/HOST-ID/           one repository, which a Store stands for
+//!   repository.json           its name, and its API's address
+//!   fetch.json                what the last fetch left undone
+//!   runs/RUN-ATTEMPT.json.zst a finished attempt
+//!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
+//!   logs/JOB.facts.zst        what the log says, which outlives it
+//!   logs/JOB.notes.json       the messages of the job's annotations
+//!   probes/                   what a GPU said
+//! ```
+//!
+//! Every file is written under `tmp/` and placed by rename, so readers need no lock.
 
+mod attempts;
+mod confirmations;
+mod error;
+mod files;
+mod locate;
+mod logs;
 mod records;
 
-pub use self::records::*;
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use self::error::IoContext;
+pub use self::{
+    attempts::Loaded,
+    error::{Error, Result},
+    locate::{default_root, origins},
+    logs::LogWriter,
+    records::*,
+};
+
+const ORIGIN: &str = "repository.json";
+const LAST_FETCH: &str = "fetch.json";
+
+/// One repository's part of the store. It can be shared between threads.
+#[derive(Debug)]
+pub struct Store {
+    dir: PathBuf,
+    origin: Origin,
+    index: logs::Index,
+}
+
+impl Store {
+    /// Opens the repository with this `owner/name`, or else the one that was fetched last. Creates nothing.
+    pub fn open(root: &Path, name: Option<&str>) -> Result<Self> {
+        let (dir, origin) = locate::find(root, name)?;
+        Ok(Self { index: logs::Index::read(&dir)?, dir, origin })
+    }
+
+    /// Opens a repository for writing, and adds it to the store if it is new.
+    pub fn create(root: &Path, origin: Origin) -> Result<Self> {
+        let dir = locate::place(root, &origin)?;
+        for folder in [attempts::FOLDER, logs::FOLDER] {
+            fs::create_dir_all(dir.join(folder)).writing(&dir)?;
+        }
+        let store = Self { index: logs::Index::read(&dir)?, dir, origin };
+        store.write_json(&store.dir.join(ORIGIN), &store.origin)?;
+        Ok(store)
+    }
+
+    /// The repository, and where it was fetched from.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Keeps other fetches and prunes out until the result is dropped. Calls `on_wait` if one is running.
+    pub fn lock(&self, on_wait: impl FnOnce()) -> Result<File> {
+        let path = self.dir.join("lock");
+        let file = File::create(&path).writing(&path)?;
+        // Where the file system has no locks, go on without: the worst result is work done twice.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            on_wait();
+            file.lock().writing(&path)?;
+        }
+        self.index.refresh(&self.dir)?;
+        self.sweep_abandoned_files();
+        Ok(file)
+    }
+
+    /// How the last fetch went. The default if there has been none, or if its record is damaged.
+    pub fn last_fetch(&self) -> LastFetch {
+        files::read_json(&self.dir.join(LAST_FETCH)).unwrap_or_default()
+    }
+
+    /// Replaces the record of the last fetch.
+    pub fn save_last_fetch(&self, fetch: &LastFetch) -> Result<()> {
+        self.write_json(&self.dir.join(LAST_FETCH), fetch)
+    }
+}

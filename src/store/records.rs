@@ -1,8 +1,39 @@
 //! What the store keeps about runs and jobs. A field may be added, but never renamed or reused.
 
-use firstfault_report::Outcome;
+use firstfault_report::{Outcome, Repository};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+/// A repository, and where it was fetched from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// GitHub's id, which survives a rename.
+    pub id: u64,
+    /// What a report says about it.
+    pub repository: Repository,
+    /// The names that it had before.
+    pub former_names: Vec<String>,
+    /// Its API's address.
+    pub api_url: String,
+    /// When anything was last fetched from it.
+    pub fetched_at: Timestamp,
+}
+
+impl Origin {
+    /// Whether this is or was its `owner/name`, in which case does not matter.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.former_names.iter().chain([&self.repository.name]).any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+/// How the last fetch of a repository's history went.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastFetch {
+    /// What it left undone, a sentence each.
+    pub gaps: Vec<String>,
+}
 
 /// One finished attempt of a workflow run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,4 +89,6 @@ pub struct Execution {
     pub labels: Vec<String>,
     /// The name of the first step that failed or never finished.
     pub failed_step: Option<String>,
+    /// Whether a step never finished, as when the runner is lost.
+    pub unfinished: bool,
 }
