@@ -1,1 +1,0 @@
-//! Recognises a file by its content, and reads each log in it.

@@ -1,0 +1,97 @@
+//! Tells what a stream is from its first bytes.
+
+use std::io::{self, Read};
+
+use super::gh;
+
+/// How much of a stream is looked at.
+const HEAD: usize = 16 << 10;
+
+/// What a stream is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Empty,
+    Gzip,
+    Zstd,
+    Zip,
+    Tar,
+    /// Packed in a way that is not read.
+    Unsupported(&'static str),
+    Binary,
+    /// With the byte order mark that it has, or lacks.
+    Utf16([u8; 2]),
+    /// The output of `gh run view --log`.
+    Gh,
+    Text,
+}
+
+const LITTLE_ENDIAN: [u8; 2] = [0xff, 0xfe];
+const BIG_ENDIAN: [u8; 2] = [0xfe, 0xff];
+pub const UTF8_BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Takes enough from the start of a stream for [`Form::of`].
+pub fn head(source: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD);
+    source.take(HEAD as u64).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+impl Form {
+    pub fn of(head: &[u8]) -> Self {
+        Self::by_magic(head).unwrap_or_else(|| Self::of_text(head))
+    }
+
+    pub fn by_magic(head: &[u8]) -> Option<Self> {
+        Some(match head {
+            [0x1f, 0x8b, ..] => Self::Gzip,
+            // The second is a skippable frame, with which pzstd begins.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
+            _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0) => {
+                Self::Tar
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Unsupported("xz"),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => Self::Unsupported("bzip2"),
+            [b'7', b'z', 0xbc, 0xaf, ..] => Self::Unsupported("7-Zip"),
+            [0x04, 0x22, 0x4d, 0x18, ..] => Self::Unsupported("lz4"),
+            [0x7f, b'E', b'L', b'F', ..] | [0x89, b'P', b'N', b'G', ..] => Self::Binary,
+            [b'%', b'P', b'D', b'F', b'-', ..] => Self::Binary,
+            // What macOS puts beside each file in an archive.
+            [0, 5, 0x16, 7, ..] => Self::Binary,
+            [0xff, 0xfe, ..] => Self::Utf16(LITTLE_ENDIAN),
+            [0xfe, 0xff, ..] => Self::Utf16(BIG_ENDIAN),
+            _ => Self::Utf16(unmarked_utf16(head)?),
+        })
+    }
+
+    /// What a stream is, given that it is neither packed nor UTF-16.
+    pub fn of_text(head: &[u8]) -> Self {
+        let text = head.strip_prefix(UTF8_BOM).unwrap_or(head);
+        if head.len() < HEAD && text.trim_ascii().is_empty() {
+            Self::Empty
+        } else if is_binary(text) {
+            Self::Binary
+        } else if gh::recognises(text) {
+            Self::Gh
+        } else {
+            Self::Text
+        }
+    }
+}
+
+/// Logs are mostly ASCII, so in UTF-16 most units have one zero byte, always on the same side.
+fn unmarked_utf16(head: &[u8]) -> Option<[u8; 2]> {
+    let (units, _) = head[..head.len().min(1024)].as_chunks::<2>();
+    let mostly = |side: usize| {
+        units.iter().filter(|unit| unit[side] == 0 && unit[1 - side] != 0).count() * 4 > units.len() * 3
+    };
+    [(1, LITTLE_ENDIAN), (0, BIG_ENDIAN)].into_iter().find(|&(side, _)| mostly(side)).map(|(_, mark)| mark)
+}
+
+/// A tenth of random bytes are control characters that no terminal uses. NULs count for nothing either way,
+/// since a log that two processes wrote to can have long runs of them.
+fn is_binary(head: &[u8]) -> bool {
+    let count = |wanted: fn(u8) -> bool| head.iter().map(|&byte| u32::from(wanted(byte))).sum::<u32>();
+    let others = count(|byte| byte != 0);
+    others == 0 || count(|byte| matches!(byte, 1..=6 | 0x0e..=0x1a | 0x1c..=0x1f)) * 20 > others
+}

@@ -1,0 +1,100 @@
+//! The limits on one input, and the readers that enforce them.
+
+use std::{
+    cell::Cell,
+    io::{self, Read},
+};
+
+use super::Error;
+
+/// The most that an input may unpack to.
+pub const MAX_UNPACKED: u64 = 32 << 30;
+/// How many times its own size an input may unpack to, beyond [`FREE_EXPANSION`]. Real logs reach about 50,
+/// one line repeated without end about 350 under gzip, and a gzip bomb 1,000.
+pub const MAX_EXPANSION: u64 = 500;
+/// What any input may unpack to, however small it is.
+pub const FREE_EXPANSION: u64 = 128 << 20;
+/// The most entries, or jobs of `gh` output, in an input.
+pub const MAX_ENTRIES: usize = 50_000;
+/// The most layers of compression and archives.
+pub const MAX_NESTING: usize = 6;
+/// The most that is held in memory where streaming cannot work.
+pub const MAX_HELD: u64 = 256 << 20;
+
+/// What an input has used so far, over all of its layers.
+#[derive(Default)]
+pub struct Budget {
+    packed: Cell<u64>,
+    unpacked: Cell<u64>,
+    entries: Cell<usize>,
+}
+
+impl Budget {
+    pub fn add_packed(&self, bytes: u64) {
+        self.packed.update(|packed| packed + bytes);
+    }
+
+    fn add_unpacked(&self, bytes: u64) -> Result<(), Error> {
+        self.unpacked.update(|unpacked| unpacked + bytes);
+        let allowed = self.packed.get().saturating_mul(MAX_EXPANSION).min(MAX_UNPACKED - FREE_EXPANSION);
+        if self.unpacked.get() > allowed + FREE_EXPANSION { Err(Error::Bomb) } else { Ok(()) }
+    }
+
+    pub fn add_entries(&self, count: usize) -> Result<(), Error> {
+        self.entries.update(|entries| entries + count);
+        if self.entries.get() > MAX_ENTRIES { Err(Error::TooManyEntries) } else { Ok(()) }
+    }
+}
+
+/// The input itself, which earns its budget as it is read.
+pub struct Packed<'a, R>(pub R, pub &'a Budget);
+
+impl<R: Read> Read for Packed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1.add_packed(count as u64))
+    }
+}
+
+/// A decoder's output. It spends the budget, and it ends where the data is damaged, as what came before is
+/// still worth reading.
+pub struct Unpacked<'a, R> {
+    decoder: R,
+    budget: &'a Budget,
+    /// Why it ended early, if it did.
+    pub damage: Option<io::Error>,
+}
+
+impl<'a, R> Unpacked<'a, R> {
+    pub fn new(decoder: R, budget: &'a Budget) -> Self {
+        Self { decoder, budget, damage: None }
+    }
+}
+
+impl<R: Read> Read for Unpacked<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.damage.is_some() {
+            return Ok(0);
+        }
+        match self.decoder.read(buffer) {
+            Ok(count) => self.budget.add_unpacked(count as u64).map(|()| count).map_err(io::Error::other),
+            Err(error) if is_damage(&error) => {
+                self.damage = Some(error);
+                Ok(0)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Whether a decoder raised this error, and did not just pass it on from the system or from a limit.
+pub fn is_damage(error: &io::Error) -> bool {
+    error.raw_os_error().is_none()
+        && error.kind() != io::ErrorKind::Interrupted
+        && !error.get_ref().is_some_and(|inner| inner.is::<Error>())
+}
+
+/// Appends all of `source` to `held`.
+pub fn hold(source: impl Read, held: &mut Vec<u8>) -> Result<(), Error> {
+    source.take((MAX_HELD + 1).saturating_sub(held.len() as u64)).read_to_end(held)?;
+    if held.len() as u64 > MAX_HELD { Err(Error::TooLarge) } else { Ok(()) }
+}

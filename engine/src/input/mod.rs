@@ -1,0 +1,54 @@
+//! Recognises a file by its content, and reads each log in it.
+//!
+//! [`read`] and [`open`] take the same walk through a file's layers (compression, archives, UTF-16, the
+//! prefixes of `gh run view --log`), so they agree on what its logs are and on how their lines are numbered.
+
+mod error;
+mod form;
+mod gh;
+mod limits;
+mod run_zip;
+mod sink;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::io::{Read, Seek, Write};
+
+pub use self::error::Error;
+use self::sink::{Copier, Parser};
+use crate::{Rules, log::Facts};
+
+/// One log of an input.
+#[derive(Debug)]
+pub struct Log {
+    /// Which one: an archive's entry, or a job in `gh` output. Nested ones are joined by `!`.
+    pub entry: Option<String>,
+    /// The job's name, if the container gives one. A run's zip gives it without `/` and `:`.
+    pub name: Option<String>,
+    /// What it says, or why it could not be read.
+    pub facts: Result<Facts, Error>,
+}
+
+/// Reads each log in a file. There is always at least one item: a file with no log gives an error.
+///
+/// A source that turns out not to seek, such as a named pipe, is read as a stream.
+pub fn read(source: impl Read + Seek, rules: &Rules) -> Vec<Log> {
+    let mut parser = Parser::new(rules);
+    walk::file(source, &mut parser);
+    parser.logs
+}
+
+/// Reads each log in a stream, such as standard input. A zip is held in memory, as its index comes last.
+pub fn read_stream(source: impl Read, rules: &Rules) -> Vec<Log> {
+    let mut parser = Parser::new(rules);
+    walk::stream(source, &mut parser);
+    parser.logs
+}
+
+/// Writes out the text of the log that has this [`Log::entry`], with the line numbers of its facts.
+pub fn open(source: impl Read + Seek, entry: Option<&str>, text: &mut dyn Write) -> Result<(), Error> {
+    let mut copier = Copier::new(entry, text);
+    walk::file(source, &mut copier);
+    copier.finish()
+}

@@ -1,0 +1,221 @@
+//! Peels an input's layers, and hands each log that it finds to a sink.
+
+use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use rustc_hash::FxHashMap;
+use zip::{ZipArchive, result::ZipError};
+
+use super::{
+    Error,
+    form::{self, Form},
+    gh,
+    limits::{self, Budget, MAX_NESTING, Packed, Unpacked},
+    run_zip::{self, Member},
+    sink::{Place, Sink, Text},
+};
+
+const BUFFER: usize = 64 << 10;
+
+pub fn file(mut source: impl Read + Seek, sink: &mut dyn Sink) {
+    Walk::run(sink, |walk, place| {
+        let head = form::head(&mut source)?;
+        if Form::by_magic(&head) == Some(Form::Zip)
+            && let Ok(length) = source.seek(SeekFrom::End(0))
+        {
+            walk.budget.add_packed(length);
+            return walk.zip(place, BufReader::new(source));
+        }
+        walk.any(place, &mut Packed(head.as_slice().chain(source), walk.budget))
+    });
+}
+
+pub fn stream(source: impl Read, sink: &mut dyn Sink) {
+    Walk::run(sink, |walk, place| walk.any(place, &mut Packed(source, walk.budget)));
+}
+
+struct Walk<'a> {
+    sink: &'a mut dyn Sink,
+    budget: &'a Budget,
+    /// How many logs and errors the sink has been given, or has declined.
+    found: usize,
+}
+
+impl Walk<'_> {
+    fn run(sink: &mut dyn Sink, start: impl FnOnce(&mut Walk, &Place) -> Result<(), Error>) {
+        let (budget, place) = (Budget::default(), Place::default());
+        let mut walk = Walk { sink, budget: &budget, found: 0 };
+        match start(&mut walk, &place) {
+            Err(error) => walk.sink.unreadable(&place, error),
+            Ok(()) if walk.found == 0 => walk.sink.unreadable(&place, Error::NoLogs),
+            Ok(()) => {}
+        }
+    }
+
+    fn any(&mut self, place: &Place, source: &mut dyn Read) -> Result<(), Error> {
+        self.recognise(place, source, Form::of)
+    }
+
+    fn recognise(
+        &mut self,
+        place: &Place,
+        source: &mut dyn Read,
+        form: fn(&[u8]) -> Form,
+    ) -> Result<(), Error> {
+        if place.depth > MAX_NESTING {
+            return Err(Error::TooDeep);
+        }
+        let head = form::head(source)?;
+        let source = &mut head.as_slice().chain(source);
+        match form(&head) {
+            Form::Empty => Err(Error::Empty),
+            Form::Binary => Err(Error::Binary),
+            Form::Unsupported(format) => Err(Error::Unsupported(format)),
+            Form::Gzip => self.unpack(place, "gzip", MultiGzDecoder::new(source)),
+            Form::Zstd => self.unpack(place, "zstd", zstd::Decoder::new(source)?),
+            Form::Tar => self.tar(place, source),
+            Form::Zip => {
+                let mut held = Vec::new();
+                limits::hold(source, &mut held)?;
+                self.zip(place, Cursor::new(held))
+            }
+            Form::Utf16(mark) => {
+                let missing = if head.starts_with(&mark) { &[][..] } else { &mark };
+                let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).build(missing.chain(source));
+                self.recognise(place, &mut text, Form::of_text)
+            }
+            Form::Gh => self.gh(place, gh::Jobs::new(BufReader::with_capacity(BUFFER, source), &head)?),
+            Form::Text => self.log(place, Text { reader: source, lines_before: 0 }),
+        }
+    }
+
+    fn log(&mut self, place: &Place, text: Text) -> Result<(), Error> {
+        self.sink.log(place, text).inspect(|()| self.found += 1)
+    }
+
+    fn unpack(&mut self, place: &Place, format: &'static str, decoder: impl Read) -> Result<(), Error> {
+        let found = self.found;
+        let mut unpacked = Unpacked::new(decoder, self.budget);
+        let result = self.any(&Place { depth: place.depth + 1, ..place.clone() }, &mut unpacked);
+        match unpacked.damage {
+            Some(reason) => result.or_else(only_fatal).and_then(|()| self.damaged(found, format, reason)),
+            None => result,
+        }
+    }
+
+    /// Damage is an error only if no log came before it.
+    fn damaged(&mut self, found: usize, format: &'static str, reason: impl ToString) -> Result<(), Error> {
+        if self.found == found {
+            return Err(Error::damaged(format, reason));
+        }
+        self.sink.cut_short(format);
+        Ok(())
+    }
+
+    /// Reads one entry of an archive. A bad one is reported, and the rest are still read.
+    fn entry(
+        &mut self,
+        place: &Place,
+        read: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if !self.sink.wants(place) {
+            self.found += 1;
+            return Ok(());
+        }
+        match read(self) {
+            // Artifacts keep screenshots and core dumps beside their logs.
+            Ok(()) | Err(Error::Empty | Error::Binary) => {}
+            Err(error) if error.ends_the_input() => return Err(error),
+            Err(error) => {
+                self.found += 1;
+                self.sink.unreadable(place, error);
+            }
+        }
+        Ok(())
+    }
+
+    fn tar(&mut self, place: &Place, source: &mut dyn Read) -> Result<(), Error> {
+        let found = self.found;
+        for entry in tar::Archive::new(source).entries()? {
+            let mut entry = match entry {
+                Ok(entry) => entry,
+                Err(reason) if limits::is_damage(&reason) => return self.damaged(found, "tar", reason),
+                Err(error) => return Err(error.into()),
+            };
+            self.budget.add_entries(1)?;
+            if entry.header().entry_type().is_file() {
+                let mut place = place.inside(&String::from_utf8_lossy(&entry.path_bytes()), None);
+                place.depth += 1;
+                self.entry(&place, |walk| walk.any(&place, &mut entry))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn zip(&mut self, place: &Place, source: impl Read + Seek) -> Result<(), Error> {
+        let mut archive = ZipArchive::new(source).map_err(zip_error)?;
+        self.budget.add_entries(archive.len())?;
+        let paths: Vec<_> =
+            archive.file_names().map(|path| path.unwrap_or_default().replace('\\', "/")).collect();
+        for Member { path, job, parts } in run_zip::members(&paths) {
+            let place = place.inside(path, job);
+            self.entry(&place, |walk| match parts[..] {
+                [only] => walk.unpack(&place, "zip", archive.by_index(only).map_err(zip_error)?),
+                _ => walk.zip_steps(&place, &mut archive, &parts),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Joins a job's steps, in memory because an archive lends out one entry at a time.
+    fn zip_steps<R: Read + Seek>(
+        &mut self,
+        place: &Place,
+        archive: &mut ZipArchive<R>,
+        steps: &[usize],
+    ) -> Result<(), Error> {
+        let (found, mut held, mut damage) = (self.found, Vec::new(), None);
+        for &index in steps {
+            let mut step = Unpacked::new(archive.by_index(index).map_err(zip_error)?, self.budget);
+            limits::hold(&mut step, &mut held)?;
+            damage = damage.or(step.damage);
+            if held.last().is_some_and(|&last| last != b'\n') {
+                held.push(b'\n');
+            }
+        }
+        self.recognise(place, &mut held.as_slice(), Form::of_text)?;
+        damage.map_or(Ok(()), |reason| self.damaged(found, "zip", reason))
+    }
+
+    fn gh(&mut self, place: &Place, mut jobs: gh::Jobs<impl BufRead>) -> Result<(), Error> {
+        let mut seen = FxHashMap::<String, usize>::default();
+        let mut next = Some(0);
+        while let Some(lines_before) = next {
+            self.budget.add_entries(1)?;
+            let name = jobs.name();
+            let entry = match seen.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => name.clone(),
+                count => format!("{name} #{count}"),
+            };
+            self.log(&place.inside(&entry, Some(&name)), Text { reader: &mut jobs, lines_before })?;
+            next = jobs.next_job()?;
+        }
+        Ok(())
+    }
+}
+
+/// Drops an error that damage to the layer around it explains better.
+fn only_fatal(error: Error) -> Result<(), Error> {
+    if error.ends_the_input() { Err(error) } else { Ok(()) }
+}
+
+fn zip_error(error: ZipError) -> Error {
+    match error {
+        ZipError::Io(error) if !limits::is_damage(&error) => error.into(),
+        ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {
+            Error::Unsupported("a password or a rare zip method")
+        }
+        reason => Error::damaged("zip", reason),
+    }
+}
