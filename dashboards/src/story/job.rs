@@ -1,0 +1,257 @@
+//! One job: what broke first, what followed, and why.
+
+use std::collections::{BTreeMap, HashSet};
+
+use firstfault_report::{
+    Event, Job, LogState, Outcome, Phase, Report, Role, Session, Status, plural, short_sha,
+};
+
+use super::{Depth, Depth::*, Story, Teller, words};
+use crate::{
+    phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
+    strip::{Mark, Strip},
+};
+
+pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
+    let mut teller = Teller::new(depth);
+    let cause_line = job.cause.as_ref().and_then(|cause| cause.line);
+    teller.say(Summary, "file", job.source.iter().filter(|&source| *source != job.name).map(code));
+    teller.say(Summary, "run", job.run.map(|_| origin(report, job)));
+    teller.say(Glance, "cause", [cause(job)]);
+    let test = job.cause.as_ref().and_then(|cause| cause.test.as_ref()).filter(|_| job.onset().is_none());
+    teller.say(Summary, "test", test.map(code));
+    teller.draw("session", Strip::of(job));
+    teller.cascades(job, cause_line);
+    teller.deaths(job, cause_line);
+    teller.others(job);
+    if let Some(verdict) = &job.verdict {
+        teller.verdict(verdict, 3, cause_line);
+    }
+    teller.say(Summary, "note", notes(job));
+    teller.say(Summary, "results", job.sessions.iter().take(teller.at_most(2)).map(results));
+    let unlisted = job.sessions.len().saturating_sub(teller.at_most(2));
+    teller.say(
+        Summary,
+        "results",
+        (unlisted > 0).then(|| dim(format!("and {}", plural(unlisted, "more session")))),
+    );
+    teller.say(Full, "exit", exit(job));
+    teller.say(Full, "machine", [machine(job)]);
+    teller.say(Glance, "why", job.explanation.iter().map(plain));
+    Story { badge: badge(job), title: strong(&job.name).linked(job.url.as_deref()), facts: teller.facts }
+}
+
+pub(crate) fn badge(job: &Job) -> Phrase {
+    let (tone, words) = match (job.outcome, job.category) {
+        (Outcome::Passed, _) if job.events.iter().any(Event::is_hidden_oom) => {
+            (Tone::Muted, "passed, hidden OOM")
+        }
+        (Outcome::Passed, _) => (Tone::Good, "passed"),
+        (Outcome::Cancelled, None) => (Tone::Dim, "cancelled"),
+        (Outcome::Unknown, None) => (Tone::Dim, "outcome unknown"),
+        (Outcome::Failed, None) => (Tone::Bad, "failed"),
+        (_, Some(category)) => {
+            (if job.consequence { Tone::Dim } else { Tone::Bad }, words::category(category))
+        }
+    };
+    let cascade = if job.onset().is_some() { " CASCADE" } else { "" };
+    toned(tone, words.to_uppercase() + cascade) + words::inferred(job.inferred)
+}
+
+/// `run 9, attempt 2, 3f9c2e1 on main`.
+pub(crate) fn origin(report: &Report, job: &Job) -> Phrase {
+    let run = report.runs.iter().find(|run| Some(run.id) == job.run);
+    let branch = run.and_then(|run| run.branch.as_ref()).map(|branch| plain(" on ") + code(branch));
+    let commit = job.commit.as_ref().map(|commit| code(short_sha(commit)) + branch);
+    join([Some(attempt(report, job)), commit].into_iter().flatten(), ", ")
+}
+
+/// `run 9, attempt 2`, or else the job's file.
+pub(crate) fn attempt(report: &Report, job: &Job) -> Phrase {
+    let Some(id) = job.run else { return code(job.source.as_ref().unwrap_or(&job.name)) };
+    let number = report.runs.iter().find(|run| run.id == id).map_or(id, |run| run.number);
+    let attempt = job.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
+    plain(format!("run {number}{attempt}")).linked(job.url.as_deref())
+}
+
+pub(crate) fn cause(job: &Job) -> Phrase {
+    match (&job.cause, job.log) {
+        (Some(cause), _) => words::quote(cause.line, &cause.text),
+        _ if job.consequence => dim("it failed only because another job did"),
+        (_, LogState::NotFetched) => dim("its log has not been fetched"),
+        (_, LogState::Unavailable) => dim("GitHub does not have its log"),
+        _ if job.outcome == Outcome::Failed => dim("none was found in the log"),
+        _ => Phrase::default(),
+    }
+}
+
+/// `onset at 52% (teardown, line 412), 24 victims, died at 93%`, if the job has a cascade.
+pub(crate) fn cascade_outline(job: &Job) -> Option<Phrase> {
+    let onset = job.onset()?;
+    let victims = plural(job.events_as(Role::Victim).count(), "victim");
+    let death = job.events_as(Role::Terminal).next().map(|death| plain(", died ") + position(death));
+    Some(plain("onset ") + position(onset) + words::inferred(onset.inferred) + ", " + plain(victims) + death)
+}
+
+pub(crate) fn notes(job: &Job) -> impl Iterator<Item = Phrase> {
+    let line = |line: Option<u64>| line.map(|line| dim(format!("line {line}: "))).unwrap_or_default();
+    job.notes.iter().map(move |note| line(note.line) + plain(&note.text))
+}
+
+/// What an event said, and where.
+pub(crate) fn message(event: &Event) -> Option<Phrase> {
+    let message = event.message.as_ref()?;
+    let borrowed = message.line.is_none().then(|| dim("from another job of the row: "));
+    Some(borrowed.unwrap_or_default() + words::quote(message.line, &message.text))
+}
+
+impl Teller {
+    fn cascades(&mut self, job: &Job, cause_line: Option<u64>) {
+        let onsets = job.events_as(Role::Onset).count();
+        for onset in job.events_as(Role::Onset).take(self.at_most(2)) {
+            self.say(Summary, "onset", [located(onset)]);
+            self.say(Summary, "onset", new_message(onset, cause_line));
+            self.say(Full, "onset", stack(onset, self.at_most(3)));
+        }
+        let unlisted = onsets.saturating_sub(self.at_most(2));
+        self.say(
+            Summary,
+            "onset",
+            (unlisted > 0).then(|| dim(format!("and {}", plural(unlisted, "more cascade")))),
+        );
+        self.say(Summary, "victims", victims(job));
+    }
+
+    fn deaths(&mut self, job: &Job, cause_line: Option<u64>) {
+        let deaths = job.events.iter().filter(|event| Mark::of(event) == Some(Mark::Death));
+        for death in deaths.take(self.at_most(1)) {
+            self.say(Summary, "death", [located(death)]);
+            self.say(Summary, "death", new_message(death, cause_line));
+            self.say(Summary, "death", stack(death, self.at_most(3)));
+        }
+    }
+
+    /// The events that are no part of a cascade.
+    fn others(&mut self, job: &Job) {
+        let apart =
+            || job.events.iter().filter(|event| matches!(event.role, Role::Isolated | Role::Background));
+        let cause_test = job.cause.as_ref().and_then(|cause| cause.test.as_deref());
+        let is_other_failure = |event: &&Event| {
+            matches!(event.status, Status::Failed | Status::Error) && event.test.as_deref() != cause_test
+        };
+        let failed = tests(apart().filter(is_other_failure));
+        if !failed.is_empty() {
+            let relation = if job.onset().is_some() { " outside the cascade" } else { "" };
+            let lead = plain(format!("{}{relation}: ", plural(failed.len(), "other test")));
+            self.say(Summary, "failed", [lead + words::some_of(failed, self.at_most(2))]);
+        }
+        let rerun = tests(apart().filter(|event| event.status == Status::Rerun));
+        self.say(Summary, "rerun", [words::some_of(rerun, self.at_most(2))]);
+
+        let hidden: Vec<_> = apart().filter(|event| event.is_hidden_oom()).collect();
+        if let Some(first) = hidden.first() {
+            let names = tests(hidden.iter().copied());
+            let count = plain(format!("an OOM in {}, first ", plural(names.len(), "xfailed test")));
+            let not_start = job.onset().map(|_| plain(". ") + strong("Not the cascade's start"));
+            self.say(
+                Summary,
+                "hidden",
+                [count + position(first) + words::inferred(first.inferred) + not_start],
+            );
+            self.say(Summary, "hidden", [words::some_of(names, self.at_most(2))]);
+        }
+    }
+}
+
+/// The distinct tests of these events, in order.
+fn tests<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    events
+        .filter_map(|event| event.test.as_deref())
+        .filter(|&test| seen.insert(test))
+        .map(words::short_test)
+        .collect()
+}
+
+/// `at 52% (teardown, line 412)`.
+fn position(event: &Event) -> Phrase {
+    let phase = event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string());
+    let worker = event.worker.as_ref().map(|worker| format!("worker {worker}"));
+    let details: Vec<_> =
+        [phase, worker, Some(format!("line {}", event.line))].into_iter().flatten().collect();
+    match event.percent {
+        Some(percent) => {
+            plain("at ") + strong(format!("{percent}%")) + plain(format!(" ({})", details.join(", ")))
+        }
+        None => plain(format!("at {}", details.into_iter().rev().collect::<Vec<_>>().join(", "))),
+    }
+}
+
+fn located(event: &Event) -> Phrase {
+    position(event)
+        + words::inferred(event.inferred)
+        + event.test.as_ref().map(|test| plain(" in ") + code(test))
+}
+
+fn new_message(event: &Event, cause_line: Option<u64>) -> Option<Phrase> {
+    let line = event.message.as_ref()?.line;
+    message(event).filter(|_| line.is_none() || line != cause_line)
+}
+
+pub(crate) fn stack(event: &Event, most: usize) -> Option<Phrase> {
+    let frames = join(event.frames.iter().take(most).map(code), " ← ");
+    (!frames.is_empty()).then(|| dim("stack: ") + frames)
+}
+
+fn victims(job: &Job) -> Option<Phrase> {
+    let victims: Vec<_> = job.events_as(Role::Victim).collect();
+    let (first, last) = (victims.first()?, victims.last()?);
+    let extent = match (first.percent, last.percent) {
+        (Some(from), Some(to)) if from == to => format!("at {from}%"),
+        (Some(from), Some(to)) => format!("from {from}% to {to}%"),
+        _ => format!("from line {} to line {}", first.line, last.line),
+    };
+    let mut kinds = BTreeMap::new();
+    for victim in &victims {
+        let kind = if victim.is_hidden_oom() { "xfailed OOM" } else { words::kind(victim.kind) };
+        *kinds.entry((victim.kind, kind)).or_insert(0) += 1;
+    }
+    let kinds = join(kinds.iter().map(|((_, kind), count)| plain(format!("{count} {kind}"))), ", ");
+    let guessed = victims.iter().filter(|victim| victim.inferred).count();
+    let guessed = (guessed > 0).then(|| dim(format!(" ({guessed} inferred)")));
+    Some(strong(victims.len().to_string()) + plain(format!(" followed, {extent}: ")) + kinds + guessed)
+}
+
+fn results(session: &Session) -> Phrase {
+    let counts = session.counts;
+    let counts = [
+        (counts.failed, "failed"),
+        (counts.errors, if counts.errors == 1 { "error" } else { "errors" }),
+        (counts.passed, "passed"),
+        (counts.skipped, "skipped"),
+        (counts.xfailed, "xfailed"),
+        (counts.xpassed, "xpassed"),
+        (counts.rerun, "rerun"),
+    ];
+    let said =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| plain(format!("{count} {word}")));
+    let said = Some(join(said, ", ")).filter(|said| !said.is_empty()).unwrap_or_else(|| plain("no results"));
+    plain(&session.runner)
+        + ": "
+        + said
+        + (!session.finished).then(|| plain("; it never reached its summary"))
+}
+
+fn exit(job: &Job) -> Option<Phrase> {
+    let exit = job.exit.as_ref()?;
+    let meaning = exit.meaning.as_ref().map(|meaning| plain(format!(" ({meaning})")));
+    Some(dim(format!("line {}: ", exit.line)) + plain(format!("code {}", exit.code)) + meaning)
+}
+
+fn machine(job: &Job) -> Phrase {
+    let platform = &job.platform;
+    let driver = platform.driver.as_ref().map(|version| format!("driver {version}"));
+    let parts =
+        [&platform.os, &platform.gpu, &driver, &platform.driver_mode, &platform.image, &platform.runner];
+    join(parts.into_iter().flatten().map(plain), ", ")
+}

@@ -1,0 +1,81 @@
+//! What there is to say about a report, in an order and in words that all the drawings share.
+
+pub(crate) mod family;
+pub(crate) mod job;
+pub(crate) mod overview;
+pub(crate) mod rows;
+mod verdict;
+pub(crate) mod words;
+
+use crate::{phrase::Phrase, strip::Strip};
+
+/// How much of a story is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Depth {
+    /// A line or two.
+    Glance,
+    /// What is needed to act.
+    Summary,
+    /// Everything.
+    Full,
+}
+
+/// A job or a family.
+#[derive(Clone, Debug)]
+pub(crate) struct Story {
+    /// What sort of thing it is, in capitals.
+    pub badge: Phrase,
+    pub title: Phrase,
+    pub facts: Vec<Fact>,
+}
+
+/// One statement. Facts that follow each other may share a label.
+#[derive(Clone, Debug)]
+pub(crate) struct Fact {
+    pub label: &'static str,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Words(Phrase),
+    Strip(Box<Strip>),
+}
+
+/// Collects the facts that belong to one depth.
+struct Teller {
+    depth: Depth,
+    facts: Vec<Fact>,
+}
+
+impl Teller {
+    fn new(depth: Depth) -> Self {
+        Self { depth, facts: Vec::new() }
+    }
+
+    /// Adds each of `phrases` that is not empty, if the story goes as deep as `from`.
+    fn say(&mut self, from: Depth, label: &'static str, phrases: impl IntoIterator<Item = Phrase>) {
+        if self.depth >= from {
+            let said = phrases.into_iter().filter(|phrase| !phrase.is_empty());
+            self.facts.extend(said.map(|phrase| Fact { label, body: Body::Words(phrase) }));
+        }
+    }
+
+    fn draw(&mut self, label: &'static str, strip: Option<Strip>) {
+        let strip = strip.filter(|_| self.depth >= Depth::Summary);
+        self.facts.extend(strip.map(|strip| Fact { label, body: Body::Strip(Box::new(strip)) }));
+    }
+
+    /// How many items of a list to give: `few` in a summary.
+    fn at_most(&self, few: usize) -> usize {
+        const MANY: usize = 20;
+        if self.depth == Depth::Full { MANY } else { few }
+    }
+}
+
+impl Story {
+    /// Its facts, in runs that share a label.
+    pub fn paragraphs(&self) -> impl Iterator<Item = (&'static str, &[Fact])> {
+        self.facts.chunk_by(|a, b| a.label == b.label).map(|facts| (facts[0].label, facts))
+    }
+}

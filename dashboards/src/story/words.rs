@@ -1,0 +1,79 @@
+//! The report's vocabulary, for people.
+
+use firstfault_report::{Category, Kind, Mechanism, Rate};
+
+use crate::phrase::{Phrase, Tone, code, dim, join, plain, toned};
+
+pub(crate) fn category(category: Category) -> &'static str {
+    match category {
+        Category::GpuOom => "GPU OOM",
+        Category::HostOom => "host OOM",
+        Category::GpuFault => "GPU fault",
+        Category::DiskFull => "disk full",
+        Category::RunnerLost => "runner lost",
+        Category::TestFailure => "test failure",
+        other => other.as_str(),
+    }
+}
+
+pub(crate) fn kind(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Oom => "OOM",
+        Kind::GpuFault => "GPU fault",
+        Kind::ClosedResource => "closed resource",
+        other => other.as_str(),
+    }
+}
+
+pub(crate) fn mechanism(mechanism: Mechanism) -> String {
+    match mechanism {
+        Mechanism::CoTenant => "co-tenant".to_owned(),
+        other => other.as_str().replace('_', " "),
+    }
+}
+
+pub(crate) fn rate(rate: Rate) -> String {
+    format!("{} of {}", rate.hits, rate.of)
+}
+
+/// A bar for each slice of the history: `_` for no hits, `·` where no job could have shown it.
+pub(crate) fn trend(trend: &[Rate]) -> Phrase {
+    const BARS: [&str; 7] = ["▂", "▃", "▄", "▅", "▆", "▇", "█"];
+    let bar = |rate: &Rate| match (rate.hits as usize, rate.of as usize) {
+        (_, 0) => dim("·"),
+        (0, _) => dim("_"),
+        (hits, of) => toned(Tone::Warning, BARS[(hits * BARS.len()).div_ceil(of).min(BARS.len()) - 1]),
+    };
+    trend.iter().map(bar).collect()
+}
+
+pub(crate) fn minutes(minutes: f64) -> String {
+    match minutes {
+        ..0.05 => "0 min".to_owned(),
+        ..10.0 => format!("{minutes:.1} min"),
+        ..600.0 => format!("{minutes:.0} min"),
+        _ => format!("{:.0} h", minutes / 60.0),
+    }
+}
+
+/// `line 412: text`. The number comes first, so that it survives when the text is cut.
+pub(crate) fn quote(line: Option<u64>, text: &str) -> Phrase {
+    line.map(|line| dim(format!("line {line}: "))).unwrap_or_default() + code(text.trim())
+}
+
+pub(crate) fn inferred(is_inferred: bool) -> Option<Phrase> {
+    is_inferred.then(|| dim(" (inferred)"))
+}
+
+/// `a, b and 3 more`.
+pub(crate) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>, most: usize) -> Phrase {
+    let mut names = names.into_iter();
+    let shown = join(names.by_ref().take(most).map(code), ", ");
+    shown + Some(names.count()).filter(|&rest| rest > 0).map(|rest| plain(format!(" and {rest} more")))
+}
+
+/// A test's name without its folders: `test_pool.py::test_grow[a/b]`.
+pub(crate) fn short_test(test: &str) -> &str {
+    let file = test.split_once("::").map_or("", |(file, _)| file);
+    &test[file.rfind(['/', '\\']).map_or(0, |slash| slash + 1)..]
+}

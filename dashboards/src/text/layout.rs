@@ -1,0 +1,51 @@
+//! Sets stories and tables in columns of characters, for the text report and the dashboard.
+
+use firstfault_report::Row;
+
+use crate::{
+    phrase::{Phrase, code, dim, join, spaces},
+    story::{Body, Story, rows},
+};
+
+const LABEL_WIDTH: usize = 11;
+
+/// The facts of a story, with their labels in the margin. No fact takes more than `most` lines.
+pub(crate) fn facts(story: &Story, width: usize, most: usize) -> Vec<Phrase> {
+    let room = width.saturating_sub(LABEL_WIDTH);
+    let mut lines = Vec::new();
+    for (label, facts) in story.paragraphs() {
+        let set = facts.iter().flat_map(|fact| match &fact.body {
+            Body::Words(words) => words.wrap(room, most),
+            Body::Strip(strip) => strip.lines(room),
+        });
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        lines.extend(labels.zip(set).map(|(label, line)| dim(label).fit(LABEL_WIDTH) + line));
+    }
+    lines
+}
+
+/// The rows' totals. Where their cascades began goes beside them if it fits, and else below.
+pub(super) fn row_table(shown: &[&Row], width: usize) -> Vec<Phrase> {
+    const NARROWEST_ONSET: usize = 34;
+    let headings = rows::COUNTS.map(|heading| heading.trim_end_matches(" OOMs"));
+    let figures = |cells: [Phrase; 7]| {
+        join(cells.into_iter().zip(headings).map(|(cell, heading)| cell.right(heading.len())), " ")
+    };
+    let room = width.saturating_sub(figures(headings.map(dim)).width() + 2);
+    let name_width = shown.iter().map(|row| code(&row.name).width()).max().unwrap_or(0).min(room).max(4);
+    let onset_width = room.saturating_sub(name_width + 2);
+    let is_beside = onset_width >= NARROWEST_ONSET && shown.iter().any(|row| !row.onsets.is_empty());
+
+    let heading = dim("row").fit(name_width + 2) + figures(headings.map(dim));
+    let mut lines = vec![heading + is_beside.then(|| dim("  began at"))];
+    for row in shown {
+        let line = code(&row.name).squeeze(name_width).fit(name_width + 2) + figures(rows::counts(row));
+        let onset = rows::onset(row);
+        if is_beside || onset.is_empty() {
+            lines.push(line + spaces(2) + onset.squeeze(onset_width));
+        } else {
+            lines.extend([line, (dim("  cascades began at ") + onset).squeeze(width)]);
+        }
+    }
+    lines
+}

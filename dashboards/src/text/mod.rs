@@ -1,0 +1,213 @@
+//! The text report: the most important thing first, in one screenful unless all is asked for.
+
+pub(crate) mod layout;
+
+use firstfault_report::{Job, Report, plural};
+
+use crate::{
+    phrase::{Phrase, Tone, code, dim, plain, spaces},
+    safe,
+    story::{Depth, Story, family, job, overview, rows, words},
+};
+
+/// The most lines that a report takes by default, unless its first story alone needs more.
+const SCREEN: usize = 48;
+
+/// How to set the text report.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The longest line, in columns.
+    pub width: usize,
+    /// Whether to use ANSI colours.
+    pub color: bool,
+    /// Whether to say everything, and not only a screenful.
+    pub all: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { width: 110, color: false, all: false }
+    }
+}
+
+impl Options {
+    /// Takes the width from the terminal, and uses colour unless `NO_COLOR` or `TERM` forbids it.
+    pub fn for_terminal(self) -> Self {
+        const WIDEST: usize = 140;
+        let columns = ratatui::crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns));
+        let width = columns.filter(|&columns| columns > 0).map_or(self.width, |columns| columns.min(WIDEST));
+        Self { width, color: wants_color(), ..self }
+    }
+}
+
+pub(crate) fn wants_color() -> bool {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    !is_dumb && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// A report as text.
+pub fn report(report: &Report, options: Options) -> String {
+    let mut page = Page { report, width: options.width.max(40), all: options.all, lines: Vec::new() };
+    if report.repository.is_some() || report.jobs.len() != 1 {
+        page.paragraph(overview::title(report) + "  " + overview::totals(report));
+    }
+    overview::caveats(report).into_iter().for_each(|caveat| page.paragraph(caveat));
+    if report.repository.is_some() || report.jobs.is_empty() {
+        page.history()
+    } else {
+        page.files()
+    }
+    page.lines.iter().map(|line| painted(line, options.color) + "\n").collect()
+}
+
+struct Page<'a> {
+    report: &'a Report,
+    width: usize,
+    all: bool,
+    lines: Vec<Phrase>,
+}
+
+impl Page<'_> {
+    fn history(&mut self) {
+        const ROWS: usize = 6;
+        let rows = rows::ranked(self.report);
+        let shown = if self.all { rows.len() } else { rows.len().min(ROWS) };
+        let table = layout::row_table(&rows[..shown], self.width);
+        if self.report.families.is_empty() {
+            self.section(plain(overview::nothing_found(self.report)).wrap(self.width, usize::MAX));
+        }
+        let families = self.families(self.room().saturating_sub(table.len() + 1));
+        if shown > 0 {
+            self.section(table);
+        }
+        self.left_out([(families, "family"), (rows.len() - shown, "row")]);
+    }
+
+    fn files(&mut self) {
+        let jobs = overview::jobs_by_interest(self.report);
+        let depth = if self.all { Depth::Full } else { Depth::Summary };
+        let story = |job: &Job| {
+            let story = job::tell(self.report, job, depth);
+            self.story(story.badge.clone() + "  " + story.title.clone(), &story, 2, 3)
+        };
+        let stories: Vec<_> =
+            jobs.iter().take(if self.all { usize::MAX } else { SCREEN }).map(|job| story(job)).collect();
+        if self.all || jobs.len() == 1 || height(&stories) <= self.room() {
+            if self.all && jobs.len() > 1 {
+                self.families(usize::MAX);
+            }
+            return stories.into_iter().for_each(|story| self.section(story));
+        }
+        let families = self.families(self.room() - jobs.len().min(self.room() / 3));
+        let listed = jobs.len().min(self.room().saturating_sub(1).max(3));
+        self.section(self.job_list(&jobs[..listed]));
+        self.left_out([(families, "family"), (jobs.len() - listed, "log")]);
+    }
+
+    /// Gives a glance at as many families as deserve it, and then tells more of the first ones while there is
+    /// room. Returns how many it left out.
+    fn families(&mut self, room: usize) -> usize {
+        const MOST: usize = 7;
+        let total = self.report.families.len();
+        let (count, depth) = if self.all { (total, Depth::Full) } else { (total.min(MOST), Depth::Glance) };
+        let mut blocks: Vec<_> = (0..count).map(|rank| self.family(rank, depth)).collect();
+        for rank in (0..count).filter(|_| !self.all) {
+            let mut fuller = self.family(rank, Depth::Summary);
+            fuller.extend((rank + 1 < count).then(Phrase::default));
+            if rank > 0
+                && blocks.iter().map(Vec::len).sum::<usize>() + fuller.len() - blocks[rank].len() >= room
+            {
+                break;
+            }
+            blocks[rank] = fuller;
+        }
+        match self.all {
+            true => blocks.into_iter().for_each(|block| self.section(block)),
+            false => self.section(blocks.concat()),
+        }
+        total - count
+    }
+
+    fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {
+        let family = &self.report.families[rank];
+        let story = family::tell(self.report, family, depth);
+        let margin = words::trend(&family.trend) + "  " + dim(family::short_id(self.report, family));
+        let heading = plain(format!("{} ", rank + 1)) + story.badge.clone() + "  " + story.title.clone();
+        let heading = match self.all && heading.width() + margin.width() >= self.width {
+            true => heading + " ",
+            false => heading.fit(self.width.saturating_sub(margin.width() + 1)) + " ",
+        };
+        self.story(heading + margin, &story, 4, 2)
+    }
+
+    fn story(&self, heading: Phrase, story: &Story, indent: usize, lines_a_fact: usize) -> Vec<Phrase> {
+        let most = if self.all { usize::MAX } else { lines_a_fact };
+        let facts = layout::facts(story, self.width - indent, most);
+        heading
+            .wrap(self.width, most)
+            .into_iter()
+            .chain(facts.into_iter().map(|line| spaces(indent) + line))
+            .collect()
+    }
+
+    fn job_list(&self, jobs: &[&Job]) -> Vec<Phrase> {
+        let name = |job: &Job| code(job.source.as_ref().unwrap_or(&job.name));
+        let widest =
+            |part: &dyn Fn(&Job) -> Phrase| jobs.iter().map(|job| part(job).width()).max().unwrap_or(0);
+        let (badges, names) = (widest(&job::badge), widest(&name).min(self.width / 3));
+        let line = |job: &&Job| {
+            job::badge(job).fit(badges + 2) + name(job).squeeze(names).fit(names + 2) + job::cause(job)
+        };
+        jobs.iter().map(line).map(|line| line.clip(self.width)).collect()
+    }
+
+    fn left_out(&mut self, counts: [(usize, &str); 2]) {
+        if self.all || self.report.jobs.is_empty() {
+            return;
+        }
+        let counts = counts.iter().filter(|(count, _)| *count > 0);
+        let counts: String =
+            counts.map(|(count, noun)| plural(count, &format!("more {noun}")) + ", ").collect();
+        let words = dim(format!("Left out: {counts}details and evidence. --all prints everything."));
+        self.section(words.wrap(self.width, usize::MAX));
+    }
+
+    /// The lines that remain before the closing one.
+    fn room(&self) -> usize {
+        SCREEN.saturating_sub(self.lines.len() + 2)
+    }
+
+    fn paragraph(&mut self, words: Phrase) {
+        self.lines.extend(words.wrap(self.width, usize::MAX));
+    }
+
+    fn section(&mut self, lines: Vec<Phrase>) {
+        if !self.lines.is_empty() && !lines.is_empty() {
+            self.lines.push(Phrase::default());
+        }
+        self.lines.extend(lines);
+    }
+}
+
+fn height(sections: &[Vec<Phrase>]) -> usize {
+    sections.iter().map(|lines| lines.len() + 1).sum()
+}
+
+fn painted(line: &Phrase, color: bool) -> String {
+    let paint = |text: &str, tone| {
+        let parameters = match tone {
+            _ if !color || text.trim().is_empty() => return text.to_owned(),
+            Tone::Plain | Tone::Code => return text.to_owned(),
+            Tone::Strong => "1",
+            Tone::Dim => "2",
+            Tone::Good => "32",
+            Tone::Muted => "36",
+            Tone::Warning => "33",
+            Tone::Bad => "1;31",
+            Tone::Fatal => "1;35",
+        };
+        format!("\x1b[{parameters}m{text}\x1b[0m")
+    };
+    let text: String = line.spans().iter().map(|span| paint(&span.text, span.tone)).collect();
+    safe::without_commands(text.trim_end())
+}
