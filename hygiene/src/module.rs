@@ -1,0 +1,192 @@
+//! Sorts a module's syntax into its functions, in one walk.
+
+use std::{collections::BTreeMap, iter};
+
+use crate::{
+    outline::{Fixture, Function, Import},
+    syntax::{Node, Parsed},
+};
+
+pub struct Module<'a> {
+    /// The code outside any function, and then each function.
+    pub scopes: Vec<Scope<'a>>,
+    pub imports: Vec<Import>,
+    /// By line.
+    pub comments: BTreeMap<u64, Node<'a>>,
+}
+
+pub struct Scope<'a> {
+    pub function: Function,
+    /// The definition, without its decorators.
+    pub node: Node<'a>,
+    pub calls: Vec<Node<'a>>,
+    pub assignments: Vec<Assignment<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Assignment<'a> {
+    pub target: Node<'a>,
+    pub value: Node<'a>,
+}
+
+/// The classes around a definition, and the marks that they and the module pass on to it.
+#[derive(Clone, Default)]
+struct Surroundings<'a> {
+    classes: Vec<String>,
+    marks: Vec<Node<'a>>,
+}
+
+impl<'a> Module<'a> {
+    pub fn new(parsed: &'a Parsed) -> Self {
+        let top = Scope::new(Function::default(), parsed.root());
+        let mut module = Self { scopes: vec![top], imports: Vec::new(), comments: BTreeMap::new() };
+        let mut open =
+            vec![(parsed.root(), Surroundings { marks: pytestmark(parsed.root()), classes: Vec::new() })];
+        let mut function: Option<Node> = None;
+        for node in parsed.root().descendants() {
+            function = function.filter(|function| function.contains(node));
+            match node.kind() {
+                "decorated_definition" | "function_definition" | "class_definition" if function.is_none() => {
+                    function = module.define(node, &mut open);
+                }
+                _ => module.note(node, if function.is_some() { module.scopes.len() - 1 } else { 0 }),
+            }
+        }
+        module
+    }
+
+    /// Opens a class, or starts a function and returns it. `open` holds the module and the classes so far.
+    fn define(&mut self, node: Node<'a>, open: &mut Vec<(Node<'a>, Surroundings<'a>)>) -> Option<Node<'a>> {
+        let definition = node.field("definition").unwrap_or(node);
+        while open.len() > 1 && open.pop_if(|(class, _)| !class.contains(node)).is_some() {}
+        let (innermost, around) = open.last()?;
+        if open.len() > 1 && innermost.start() == node.start() {
+            return None; // A decorated class, met again without its decorators.
+        }
+        let mut around = around.clone();
+        let decorators = node.children().filter(|child| child.kind() == "decorator");
+        around.marks.extend(decorators.filter_map(|decorator| decorator.children().next()));
+        if definition.kind() == "class_definition" {
+            around.classes.push(definition.field_text("name").to_owned());
+            around.marks.extend(pytestmark(definition.field("body")?));
+            open.push((definition, around));
+            return None;
+        }
+        let function =
+            Function { lines: Some(node.line()..=node.last_line()), ..describe(definition, around) };
+        self.scopes.push(Scope::new(function, definition));
+        Some(node)
+    }
+
+    fn note(&mut self, node: Node<'a>, scope: usize) {
+        let scope = &mut self.scopes[scope];
+        match node.kind() {
+            "call" => scope.note_call(node),
+            "assignment" => scope.note_assignment(node.field("left"), node.field("right")),
+            "named_expression" => scope.note_assignment(node.field("name"), node.field("value")),
+            "import_statement" | "import_from_statement" => self.imports.extend(imports(node)),
+            "comment" => drop(self.comments.insert(node.line(), node)),
+            _ => {}
+        }
+    }
+
+    /// The name of what a call calls, undoing any `import ... as`.
+    pub fn callee(&self, call: Node<'a>) -> &str {
+        let name = call.last_name();
+        let import = self.imports.iter().find(|import| import.alias == name);
+        import.and_then(|import| import.target.rsplit('.').next()).unwrap_or(name)
+    }
+
+    /// The assignments that code in `scope` can see: its own, the module's, and those to `self` in any method.
+    pub fn visible_from<'m>(&'m self, scope: &'m Scope<'a>) -> impl Iterator<Item = Assignment<'a>> + 'm {
+        let methods = self.scopes.iter().filter(|other| other.function.classes == scope.function.classes);
+        let attributes =
+            methods.flat_map(|method| &method.assignments).filter(|it| is_attribute(it.target.text()));
+        self.scopes[0].assignments.iter().chain(attributes).chain(&scope.assignments).copied()
+    }
+
+    /// What a name was last given before it is used here; any other expression stands for itself.
+    pub fn value_of(&self, scope: &Scope<'a>, used: Node<'a>) -> Node<'a> {
+        let is_parameter = scope.function.requests.iter().any(|name| name == used.text());
+        let is_earlier = |it: &Assignment| {
+            if scope.node.contains(it.value) { it.value.start() < used.start() } else { !is_parameter }
+        };
+        let given = self.visible_from(scope).filter(|it| it.target.text() == used.text() && is_earlier(it));
+        given.last().map_or(used, |assignment| assignment.value)
+    }
+}
+
+/// Whether a name outlives its method.
+pub fn is_attribute(name: &str) -> bool {
+    name.starts_with("self.") || name.starts_with("cls.")
+}
+
+impl<'a> Scope<'a> {
+    fn new(function: Function, node: Node<'a>) -> Self {
+        Self { function, node, calls: Vec::new(), assignments: Vec::new() }
+    }
+
+    fn note_call(&mut self, call: Node<'a>) {
+        let callee = call.field_text("function");
+        if callee.chars().all(|character| character.is_alphanumeric() || "_.".contains(character)) {
+            self.function.callees.insert(callee.to_owned());
+        }
+        if callee.ends_with(".getfixturevalue") {
+            self.function.requests.extend(call.positional(0).map(|name| name.last_name().to_owned()));
+        }
+        self.calls.push(call);
+    }
+
+    fn note_assignment(&mut self, target: Option<Node<'a>>, value: Option<Node<'a>>) {
+        let Some((target, value)) = target.zip(value) else { return };
+        if target.kind().contains("pattern") && matches!(value.kind(), "expression_list" | "tuple" | "list") {
+            let pairs = iter::zip(target.children(), value.children());
+            self.assignments.extend(pairs.map(|(target, value)| Assignment { target, value }));
+        } else {
+            self.assignments.push(Assignment { target, value });
+        }
+    }
+}
+
+fn describe(definition: Node, Surroundings { classes, marks }: Surroundings) -> Function {
+    let name = definition.field_text("name");
+    let named = |wanted| marks.iter().filter(move |mark| mark.last_name() == wanted);
+    let parameters = definition.field("parameters").into_iter().flat_map(Node::children);
+    let requests = parameters
+        .filter_map(|parameter| parameter.descendants().find(|part| part.kind() == "identifier"))
+        .chain(named("usefixtures").flat_map(|mark| mark.arguments()));
+    Function {
+        name: name.to_owned(),
+        classes,
+        marks: marks.iter().map(|mark| mark.last_name().to_owned()).collect(),
+        fixture: named("fixture").next().map(|mark| Fixture {
+            name: mark.keyword("name").map_or(name, Node::last_name).to_owned(),
+            autouse: mark.keyword("autouse").is_some_and(|value| value.text() == "True"),
+        }),
+        requests: requests.map(|request| request.last_name().to_owned()).collect(),
+        ..Function::default()
+    }
+}
+
+/// The marks that a module's or a class's body gives to `pytestmark`.
+fn pytestmark(body: Node<'_>) -> Vec<Node<'_>> {
+    body.children()
+        .filter(|statement| statement.text().starts_with("pytestmark"))
+        .flat_map(Node::descendants)
+        .filter(|node| matches!(node.kind(), "call" | "attribute"))
+        .collect()
+}
+
+fn imports(statement: Node<'_>) -> impl Iterator<Item = Import> {
+    let from = statement.field("module_name").map(Node::text);
+    statement.children().skip(usize::from(from.is_some())).map(move |item| {
+        let name = item.field("name").unwrap_or(item).text();
+        let target = match from {
+            Some(from) if name == "*" => from.to_owned(),
+            Some(from) if from.ends_with('.') => format!("{from}{name}"),
+            Some(from) => format!("{from}.{name}"),
+            None => name.to_owned(),
+        };
+        Import { alias: item.field("alias").map_or(name, Node::text).to_owned(), target }
+    })
+}

@@ -1,0 +1,80 @@
+//! A device or pinned pool is capped.
+
+use super::{Context, Found};
+use crate::syntax::Node;
+
+const CONSEQUENCE: &str = "so its pool reserves address space for twice the installed memory";
+const RAW_CREATORS: [&str; 2] = ["cuMemPoolCreate", "cudaMemPoolCreate"];
+const RAW_CAP: &str = "maxSize";
+
+pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
+    let Context { module, scope, config } = *context;
+    let cap = config.cap.as_str();
+    let objects = context.calls().filter(|&(name, call)| {
+        // A second positional argument is the cap in cuda.core, and could be anywhere.
+        config.options.iter().any(|options| options == name)
+            && call.positional(1).is_none()
+            && !is_capped(context, call, cap)
+    });
+    let dictionaries = context.pools(&config.pools).filter_map(|(name, call, options)| {
+        let value = module.value_of(scope, options);
+        let is_dictionary = value.kind() == "dictionary" || value.field_text("function") == "dict";
+        (is_dictionary && !is_capped(context, value, cap)).then_some((name, call))
+    });
+    let raw = context
+        .calls()
+        .filter(|&(name, call)| RAW_CREATORS.contains(&name) && is_uncapped_raw(context, call));
+
+    let finding = |cap| move |(name, call)| (call, format!("{name} has no {cap}, {CONSEQUENCE}; set one"));
+    objects.chain(dictionaries).map(finding(cap)).chain(raw.map(finding(RAW_CAP))).collect()
+}
+
+/// Whether a call or a dictionary sets the cap, or might, or has it set afterwards.
+fn is_capped<'a>(context: &Context<'_, 'a>, options: Node<'a>, cap: &str) -> bool {
+    let given = options.field("arguments").unwrap_or(options).children().any(|item| {
+        let key = item.field("name").or_else(|| item.field("key"));
+        item.is_splat()
+            || key.is_some_and(|key| key.last_name() == cap) && item.field("value").is_some_and(is_limit)
+    });
+    given || later_value(context, options, cap).is_some_and(is_limit)
+}
+
+/// What `name.field` or `name["field"]` is last set to, where `name` is given this object.
+fn later_value<'a>(context: &Context<'_, 'a>, object: Node<'a>, field: &str) -> Option<Node<'a>> {
+    let setting = context.module.visible_from(context.scope).filter(|it| {
+        let owner = it.target.field("object").or_else(|| it.target.field("value"));
+        it.target.field("subscript").unwrap_or(it.target).last_name() == field
+            && owner
+                .is_some_and(|owner| context.module.value_of(context.scope, owner).start() == object.start())
+    });
+    setting.last().map(|it| it.value)
+}
+
+/// Zero asks for the driver's default size.
+fn is_limit(value: Node) -> bool {
+    value.kind() != "none" && value.number() != Some(0.0)
+}
+
+fn is_uncapped_raw<'a>(context: &Context<'_, 'a>, call: Node<'a>) -> bool {
+    let is_properties =
+        |call: Node| call.kind() == "call" && call.last_name().to_lowercase().contains("mempoolprops");
+    let is_uncapped = |context: &Context<'_, 'a>, properties| {
+        let is_managed = later_value(context, properties, "allocType")
+            .is_some_and(|kind| kind.text().to_lowercase().ends_with("managed"));
+        !is_managed && !is_capped(context, properties, RAW_CAP)
+    };
+    // Through ctypes, the properties come second and inside `byref()`.
+    let names = call
+        .arguments()
+        .flat_map(Node::descendants)
+        .filter(|it| matches!(it.kind(), "identifier" | "attribute" | "call"));
+    if let Some(properties) =
+        names.map(|name| context.module.value_of(context.scope, name)).find(|&it| is_properties(it))
+    {
+        return is_uncapped(context, properties);
+    }
+    // They come from elsewhere. If that is this module, which never sets the field, the pool is still uncapped.
+    let source = context.module.scopes[0].node.text();
+    let mut made = context.all().flat_map(|other| other.calls().map(move |(_, call)| (other, call)));
+    !source.contains(RAW_CAP) && made.any(|(other, call)| is_properties(call) && is_uncapped(&other, call))
+}

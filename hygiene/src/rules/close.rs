@@ -1,0 +1,133 @@
+//! A device or pinned pool is closed where it is made.
+
+use super::{Context, Found};
+use crate::{module::is_attribute, syntax::Node};
+
+pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
+    let function = &context.scope.function.name;
+    let place = if function.is_empty() { "this module" } else { function };
+    context
+        .pools(&context.config.pools)
+        .filter(|&(_, call, _)| !is_closed(context, call))
+        .map(|(name, call, _)| {
+            (
+                call,
+                format!(
+                    "{name} is not closed in {place}, so its address space stays reserved; call close() on it"
+                ),
+            )
+        })
+        .collect()
+}
+
+fn is_closed<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> bool {
+    if is_closing(pool) {
+        return true;
+    }
+    let mut holders: Vec<_> = holder(context, pool).into_iter().collect();
+    let mut next = 0;
+    while let Some(&name) = holders.get(next) {
+        for used in uses(context, name, pool) {
+            if is_closing(used) {
+                return true;
+            }
+            let passed_on = element_of(used).or_else(|| kept_in(context, used));
+            holders.extend(passed_on.filter(|name| !holders.contains(name)));
+        }
+        next += 1;
+    }
+    false
+}
+
+/// The name that a new pool is given, or that of the collection that it is put in.
+fn holder<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> Option<&'a str> {
+    // In `buffer = Pool(...).allocate(8)`, the name is the buffer's.
+    if pool.ancestors().next()?.kind() == "attribute" {
+        return None;
+    }
+    let assignment = context.scope.assignments.iter().rfind(|it| it.value.contains(pool));
+    appended_to(pool).or(assignment.map(|it| collection_of(it.target)))
+}
+
+/// Where a name that holds a pool is stored in turn.
+fn kept_in<'a>(context: &Context<'_, 'a>, used: Node<'a>) -> Option<&'a str> {
+    let value = outermost_collection(used);
+    let assignment = context
+        .scope
+        .assignments
+        .iter()
+        .find(|it| it.value.start() == value.start() && it.value.text() == value.text());
+    appended_to(used).or(assignment.map(|it| collection_of(it.target)))
+}
+
+/// `pools` for `pools[0]`.
+fn collection_of(target: Node<'_>) -> &str {
+    target.field("value").unwrap_or(target).text()
+}
+
+/// The list or tuple literal around an expression, or else the expression.
+fn outermost_collection(node: Node<'_>) -> Node<'_> {
+    let collections =
+        node.ancestors().take_while(|it| matches!(it.kind(), "list" | "tuple" | "expression_list"));
+    collections.last().unwrap_or(node)
+}
+
+/// The call that this is an argument of.
+fn taker(argument: Node<'_>) -> Option<Node<'_>> {
+    let mut outer = argument.ancestors();
+    outer.next().filter(|list| list.kind() == "argument_list").and_then(|_| outer.next())
+}
+
+fn appended_to(pool: Node<'_>) -> Option<&str> {
+    let call = taker(pool).filter(|call| matches!(call.last_name(), "append" | "add"))?;
+    Some(call.field("function")?.field("object")?.text())
+}
+
+/// The variable of a loop over this collection.
+fn element_of(used: Node<'_>) -> Option<&str> {
+    let each = used.ancestors().take(4).find(|it| matches!(it.kind(), "for_statement" | "for_in_clause"))?;
+    let variable = each.field("right").filter(|over| over.contains(used)).and(each.field("left"))?;
+    // Of `for key, pool in pools.items()`, the last.
+    Some(variable.children().last().unwrap_or(variable).text())
+}
+
+/// The places that mention a name while it can still hold this pool.
+fn uses<'a>(context: &Context<'_, 'a>, name: &str, pool: Node<'a>) -> Vec<Node<'a>> {
+    let Context { module, scope, .. } = *context;
+    let outlives = is_attribute(name) || scope.function.lines.is_none();
+    let within = if outlives { module.scopes[0].node } else { scope.node };
+    // A second pool under the same name, later in the same block, leaves the first out of reach.
+    let block_of = |node: Node<'a>| node.ancestors().find(|it| it.kind() == "block").map(Node::start);
+    let replaced = context.pools(&context.config.pools).map(|(_, call, _)| call).find(|&other| {
+        other.start() > pool.start()
+            && scope
+                .assignments
+                .iter()
+                .any(|it| it.target.text() == name && it.value.start() == other.start())
+            && block_of(other) == block_of(pool)
+    });
+    // What comes first counts only if it runs later: a finalizer, or a loop over a collection.
+    let is_stale = |used: Node<'a>| {
+        !outlives
+            && used.start() < pool.start()
+            && !used.ancestors().any(|it| {
+                matches!(it.kind(), "lambda" | "function_definition" | "for_statement" | "while_statement")
+                    && it.start() > scope.node.start()
+            })
+    };
+    within
+        .descendants()
+        .filter(|node| node.text() == name && matches!(node.kind(), "identifier" | "attribute"))
+        .filter(|&used| !is_stale(used) && replaced.is_none_or(|other| used.start() < other.start()))
+        .collect()
+}
+
+/// Whether `close` is called on this or handed to a finalizer, or this is given to `contextlib.closing`.
+fn is_closing(node: Node) -> bool {
+    let is_indexed = |it: &Node| it.kind() == "subscript" && it.start() == node.start();
+    let element = node.ancestors().take_while(is_indexed).last().unwrap_or(node);
+    let mut outer = element.ancestors();
+    let is_close = outer.next().is_some_and(|it| it.kind() == "attribute" && it.last_name() == "close")
+        && outer.next().is_some_and(|it| it.kind() != "expression_statement");
+    is_close || taker(node).is_some_and(|call| call.last_name() == "closing")
+}
