@@ -1,14 +1,83 @@
 //! `firstfault report`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use firstfault_report::{Family, Kind, Nature, Report, State};
 
-use super::{Exit, Globals};
+use super::{Exit, Globals, output::Output, source::Source};
 
+/// Group a repository's failures by cause, and say where and since when each one happens
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  firstfault report OWNER/REPO --since 30d
+  firstfault report --format html --output ci.html
+  firstfault report --fail-on regression,cascade")]
+pub(super) struct Args {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    gate: Gate,
+}
 
 impl Args {
-    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
-        bail!("`report` is not built yet")
+    pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
+        let report = self.source.report(globals)?;
+        self.output.print(&report)?;
+        Ok(self.gate.check(&report))
+    }
+}
+
+/// The option that turns a report into a check.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(super) struct Gate {
+    /// Exit with status 1 if there is such a family, unless it is fixed or accepted
+    #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Finding {
+    Any,
+    Flaky,
+    Regression,
+    Infrastructure,
+    Unknown,
+    Cascade,
+    Crash,
+    HiddenOom,
+}
+
+impl Finding {
+    fn matches(self, family: &Family) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Flaky => family.nature == Nature::Flaky,
+            Self::Regression => family.nature == Nature::Regression,
+            Self::Infrastructure => family.nature == Nature::Infrastructure,
+            Self::Unknown => family.nature == Nature::Unknown,
+            Self::Cascade => family.cascade,
+            Self::Crash => family.kind == Kind::Crash,
+            Self::HiddenOom => family.kind == Kind::Oom && family.category.is_none(),
+        }
+    }
+}
+
+impl Gate {
+    /// Names on stderr each family that fails the check.
+    pub(super) fn check(&self, report: &Report) -> Exit {
+        let mut exit = Exit::Done;
+        for family in &report.families {
+            let settled =
+                family.state == State::Fixed || family.triage.as_ref().is_some_and(|it| it.accepted);
+            if !settled && self.fail_on.iter().any(|finding| finding.matches(family)) {
+                eprintln!(
+                    "--fail-on: family {} ({}) is neither fixed nor accepted",
+                    family.id, family.nature
+                );
+                exit = Exit::GateFailed;
+            }
+        }
+        exit
     }
 }

@@ -1,0 +1,308 @@
+//! Every job, diagnosed and indexed by row, run, branch and commit.
+
+use std::hash::Hash;
+
+use firstfault_engine::{
+    classify::{Baseline, Context, diagnose},
+    log::Facts,
+};
+use firstfault_report::{Coverage, Job, LogState, Outcome, Report, Run, plural};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{
+    History, Logs,
+    places::Places,
+    trail::{Numbering, Tests, Trail},
+};
+use crate::{
+    config::Config,
+    store::{self, Attempt, Execution},
+};
+
+/// How many green logs from before the window stand in for a row's baseline.
+const OLDER_GREEN_LOGS: usize = 3;
+
+/// Where a job stands in the history. Each family scans every job, so this is kept small.
+#[derive(Debug, Default)]
+pub(super) struct Slot {
+    pub(super) name: u32,
+    pub(super) row: u32,
+    /// An index into the report's runs. Each file counts as a run of its own.
+    pub(super) run: u32,
+    pub(super) branch: u32,
+    /// The same for jobs that tested the same code.
+    pub(super) code: u32,
+    /// On the default branch, an index into [`Survey::commits`].
+    pub(super) commit: Option<u32>,
+    pub(super) green: bool,
+    /// Present if its log was read.
+    pub(super) trail: Option<Box<Trail>>,
+    pub(super) failed_step: Option<Box<str>>,
+}
+
+/// A report without rows or families, and the indexes from which those are made.
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub(super) report: Report,
+    /// One for each of the report's jobs.
+    pub(super) slots: Vec<Slot>,
+    pub(super) places: Places,
+    pub(super) tests: Tests,
+    /// The default branch's commits, in the order in which they were first tested.
+    pub(super) commits: Vec<String>,
+}
+
+/// A job of the history, before it is diagnosed.
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    attempt: &'a Attempt,
+    job: &'a Execution,
+    name: usize,
+    row: usize,
+}
+
+type Read = Option<store::Result<(Box<Facts>, Box<Trail>)>>;
+
+impl Survey {
+    pub(super) fn of_files(files: Vec<(Job, Facts)>, config: &Config) -> Self {
+        let places = Places::of_files(files.iter().map(|(job, _)| job.name.as_str()).collect(), &config.rows);
+        let numbering = Numbering::default();
+        let mut survey = Self::default();
+        for (index, (mut job, mut facts)) in (0..).zip(files) {
+            let name = places.find(0, &job.name);
+            let row = places.names[name].row;
+            job.row.clone_from(&places.rows[row]);
+            survey.slots.push(Slot {
+                name: name as u32,
+                row: row as u32,
+                run: index,
+                code: index,
+                green: job.outcome == Outcome::Passed,
+                trail: has_facts(job.log).then(|| Box::new(numbering.take_trail(&mut facts))),
+                ..Slot::default()
+            });
+            survey.report.jobs.push(job);
+        }
+        survey.report.coverage = coverage(&survey.report.jobs, Vec::new());
+        Self { places, tests: numbering.finish(), ..survey }
+    }
+
+    pub(super) fn of_history(history: History, logs: &dyn Logs, config: &Config) -> Self {
+        let History { repository, mut attempts, since, mut gaps } = history;
+        attempts.sort_by_key(|attempt| (attempt.created_at, attempt.run, attempt.attempt));
+        let places = Places::of_attempts(&attempts, &config.rows);
+        let all = list(&attempts, &places);
+        let (older, listed) = all.split_at(all.partition_point(|it| Some(it.job.started_at) < since));
+
+        let numbering = Numbering::default();
+        let read = |it: &Listed<'_>| -> Read {
+            has_facts(logs.state(it.job.id)).then(|| {
+                let mut facts = Box::new(logs.facts(it.job.id, &config.rules)?);
+                let trail = Box::new(numbering.take_trail(&mut facts));
+                Ok((facts, trail))
+            })
+        };
+        let read_logs: Vec<Read> = listed.par_iter().map(read).collect();
+        let baselines = baselines(places.rows.len(), listed, &read_logs, older, read);
+        let jobs: Vec<_> = (listed, &read_logs)
+            .into_par_iter()
+            .map(|(it, read)| identify(it, read, logs, &baselines[it.row], &places.rows[it.row]))
+            .collect();
+
+        let mut errors = read_logs.iter().flatten().filter_map(|read| read.as_ref().err());
+        if let Some(first) = errors.next() {
+            gaps.push(format!("{} could not be read: {first}.", plural(errors.count() + 1, "log")));
+        }
+        let mut survey = Self { places, tests: numbering.finish(), ..Self::default() };
+        survey.index(&attempts, listed, read_logs, &repository.default_branch);
+        survey.report.coverage = coverage(&jobs, gaps);
+        survey.report.repository = Some(repository);
+        survey.report.jobs = jobs;
+        survey
+    }
+
+    /// Fills in the runs, the commits and the slots.
+    fn index(&mut self, attempts: &[Attempt], listed: &[Listed<'_>], read: Vec<Read>, default_branch: &str) {
+        let (mut runs, mut commits) = (Numbers::default(), Numbers::default());
+        let (mut branches, mut codes) = (Numbers::default(), Numbers::default());
+        let mut slots = FxHashMap::default();
+        let oldest = listed.first().map(|it| it.job.started_at);
+        for attempt in attempts {
+            let on_default = is_on(attempt, default_branch);
+            // Numbered even before the window, so that a late re-run of an old commit stays old.
+            let commit = on_default.then(|| commits.of(&attempt.commit));
+            if commit == Some(self.commits.len() as u32) {
+                self.commits.push(attempt.commit.clone());
+            }
+            if oldest.is_none_or(|oldest| attempt.jobs.iter().all(|job| job.started_at < oldest)) {
+                continue;
+            }
+            let run = runs.of(attempt.run);
+            self.report.runs.truncate(run as usize);
+            self.report.runs.push(run_of(attempt));
+            // A pull request's run tests a merge with whatever its base was at the time.
+            let merge = is_pull_request(attempt).then_some(attempt.run);
+            let branch = branches.of((&attempt.branch, attempt.from_fork, on_default));
+            slots.insert(attempt.run, (run, branch, codes.of((&attempt.commit, merge)), commit));
+        }
+        let slot = |(it, read): (&Listed<'_>, Read)| {
+            let (run, branch, code, commit) = slots[&it.attempt.run];
+            Slot {
+                name: it.name as u32,
+                row: it.row as u32,
+                run,
+                branch,
+                code,
+                commit,
+                green: it.job.outcome == Outcome::Passed,
+                trail: read.and_then(Result::ok).map(|(_, trail)| trail),
+                failed_step: it.job.failed_step.as_deref().map(Box::from),
+            }
+        };
+        self.slots = listed.iter().zip(read).map(slot).collect();
+    }
+
+    pub(super) fn jobs(&self) -> &[Job] {
+        &self.report.jobs
+    }
+
+    /// A job's run. A file has none.
+    pub(super) fn run(&self, job: usize) -> Option<&Run> {
+        self.report.runs.get(self.slots[job].run as usize)
+    }
+}
+
+/// Numbers values in the order in which they are first seen.
+pub(super) struct Numbers<T>(FxHashMap<T, u32>);
+
+impl<T> Default for Numbers<T> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<T: Eq + Hash> Numbers<T> {
+    pub(super) fn of(&mut self, value: T) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(value).or_insert(next)
+    }
+}
+
+fn list<'a>(attempts: &'a [Attempt], places: &Places) -> Vec<Listed<'a>> {
+    let mut all = Vec::new();
+    for attempt in attempts {
+        all.extend(attempt.jobs.iter().map(|job| {
+            let name = places.find(attempt.workflow_id, &job.name);
+            Listed { attempt, job, name, row: places.names[name].row }
+        }));
+    }
+    all.sort_by_key(|it| (it.job.started_at, it.job.id));
+    all
+}
+
+fn baselines(
+    rows: usize,
+    listed: &[Listed<'_>],
+    read_logs: &[Read],
+    older: &[Listed<'_>],
+    read: impl Fn(&Listed<'_>) -> Read + Sync,
+) -> Vec<Baseline> {
+    let is_green = |it: &Listed<'_>| it.job.outcome == Outcome::Passed;
+    let mut by_row = vec![Vec::new(); rows];
+    for (it, read) in listed.iter().zip(read_logs) {
+        if let Some(Ok((facts, trail))) = read {
+            by_row[it.row].push((is_green(it), &**facts, &**trail));
+        }
+    }
+    let learn = |(row, logs): (usize, &Vec<(bool, &Facts, &Trail)>)| {
+        let mut baseline = Baseline::default();
+        for &(green, facts, _) in logs {
+            if green { baseline.learn_healthy(facts) } else { baseline.learn_sibling(facts) }
+        }
+        if !logs.is_empty() && !logs.iter().any(|&(green, ..)| green) {
+            let greens = older.iter().rev().filter(|it| it.row == row && is_green(it));
+            for (facts, _) in greens.filter_map(|it| read(it)?.ok()).take(OLDER_GREEN_LOGS) {
+                baseline.learn_healthy(&facts);
+            }
+        }
+        baseline
+    };
+    by_row.par_iter().enumerate().map(learn).collect()
+}
+
+fn identify(it: &Listed<'_>, read: &Read, logs: &dyn Logs, baseline: &Baseline, row: &str) -> Job {
+    let Listed { attempt, job: execution, .. } = it;
+    let no_facts = Facts::default();
+    let (facts, log) = match read {
+        Some(Ok((facts, _))) => (&**facts, logs.state(execution.id)),
+        Some(Err(_)) => (&no_facts, LogState::NotFetched),
+        None => (&no_facts, logs.state(execution.id)),
+    };
+    let annotations = logs.annotations(execution.id);
+    let outcome = Some(execution.outcome);
+    let mut job = diagnose(
+        facts,
+        Context { baseline: Some(baseline), outcome, annotations: &annotations, ..Context::default() },
+    );
+    job.platform.runner = execution.runner.clone().or(job.platform.runner);
+    Job {
+        id: Some(execution.id),
+        name: execution.name.clone(),
+        row: row.to_owned(),
+        run: Some(attempt.run),
+        attempt: Some(attempt.attempt),
+        commit: Some(attempt.commit.clone()),
+        url: execution.url.clone(),
+        started_at: Some(execution.started_at),
+        seconds: execution.seconds,
+        log,
+        ..job
+    }
+}
+
+fn run_of(attempt: &Attempt) -> Run {
+    Run {
+        id: attempt.run,
+        number: attempt.run_number,
+        workflow: attempt.workflow.clone(),
+        title: attempt.title.clone(),
+        commit: attempt.commit.clone(),
+        branch: attempt.branch.clone(),
+        event: attempt.event.clone(),
+        created_at: Some(attempt.created_at),
+        attempts: attempt.attempt,
+        url: attempt.url.clone(),
+    }
+}
+
+fn is_pull_request(attempt: &Attempt) -> bool {
+    attempt.event.starts_with("pull_request")
+}
+
+fn is_on(attempt: &Attempt, branch: &str) -> bool {
+    attempt.branch.as_deref() == Some(branch) && !attempt.from_fork && !is_pull_request(attempt)
+}
+
+fn has_facts(log: LogState) -> bool {
+    matches!(log, LogState::Read | LogState::Pruned)
+}
+
+fn coverage(jobs: &[Job], gaps: Vec<String>) -> Coverage {
+    let count = |outcome| {
+        let ended_so = jobs.iter().filter(|job| job.outcome == outcome);
+        ended_so.fold((0, 0), |(jobs, logs), job| (jobs + 1, logs + u32::from(has_facts(job.log))))
+    };
+    let ((failed_jobs, failed_logs), (green_jobs, green_logs)) =
+        (count(Outcome::Failed), count(Outcome::Passed));
+    Coverage {
+        from: jobs.first().and_then(|job| job.started_at),
+        to: jobs.last().and_then(|job| job.started_at),
+        failed_jobs,
+        failed_logs,
+        green_jobs,
+        green_logs,
+        partial: !gaps.is_empty(),
+        gaps,
+    }
+}

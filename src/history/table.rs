@@ -1,0 +1,42 @@
+//! Grouped sums, by polars.
+
+use polars::prelude::{Column, DataFrame, PolarsResult};
+
+/// Sums each record's values by its key, which must be below `keys`. A key with no record has zeros.
+pub(super) fn sum_by_key<const N: usize>(
+    keys: usize,
+    records: impl IntoIterator<Item = (u32, [f64; N])>,
+) -> PolarsResult<Vec<[f64; N]>> {
+    let (key, values): (Vec<_>, Vec<_>) = records.into_iter().unzip();
+    let mut sums = vec![[0.0; N]; keys];
+    if key.is_empty() {
+        return Ok(sums);
+    }
+    let mut columns = vec![Column::new("key".into(), key)];
+    for index in 0..N {
+        let column: Vec<_> = values.iter().map(|values| values[index]).collect();
+        columns.push(Column::new(format!("value{index}").into(), column));
+    }
+    let table = DataFrame::new(values.len(), columns)?;
+    #[expect(deprecated, reason = "its successor needs polars' `lazy`, which would double the build")]
+    let grouped = table.group_by(["key"])?.sum()?;
+    let keys = grouped.column("key")?.u32()?;
+    for index in 0..N {
+        let column = grouped.column(&format!("value{index}_sum"))?.f64()?;
+        for (key, sum) in keys.into_no_null_iter().zip(column.into_no_null_iter()) {
+            sums[key as usize][index] = sum;
+        }
+    }
+    Ok(sums)
+}
+
+/// The values, commonest first and otherwise in their own order, with their counts.
+pub(super) fn commonest<T: Ord>(values: impl IntoIterator<Item = T>) -> Vec<(T, u32)> {
+    let mut counts = std::collections::BTreeMap::new();
+    for value in values {
+        *counts.entry(value).or_insert(0) += 1;
+    }
+    let mut counted: Vec<_> = counts.into_iter().collect();
+    counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counted
+}

@@ -1,0 +1,146 @@
+//! The tests that each log reached, as numbers. Thousands of logs name the same thousands of tests.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use firstfault_engine::log::{Facts, Order, Turnout};
+use rustc_hash::FxHashMap;
+
+/// A test with its parameters. Numbers are given out in no fixed order, so never sort by them.
+pub(super) type TestId = u32;
+
+/// A test's name without its parameters.
+pub(super) fn function_of(test: &str) -> &str {
+    match test.split_once('[') {
+        Some((function, _)) if !function.is_empty() && test.ends_with(']') => function,
+        _ => test,
+    }
+}
+
+/// The names of tests.
+#[derive(Debug, Default)]
+pub(super) struct Tests {
+    ids: FxHashMap<Arc<str>, TestId>,
+    names: Vec<Arc<str>>,
+}
+
+impl Tests {
+    pub(super) fn id(&self, name: &str) -> Option<TestId> {
+        self.ids.get(name).copied()
+    }
+
+    pub(super) fn names(&self) -> &[Arc<str>] {
+        &self.names
+    }
+
+    fn add(&mut self, name: &str) -> TestId {
+        self.id(name).unwrap_or_else(|| {
+            let (id, name) = (self.names.len() as TestId, Arc::<str>::from(name));
+            self.ids.insert(name.clone(), id);
+            self.names.push(name);
+            id
+        })
+    }
+}
+
+/// Numbers the tests of logs that are loaded in parallel.
+#[derive(Debug, Default)]
+pub(super) struct Numbering(RwLock<Tests>);
+
+impl Numbering {
+    /// Takes the order of tests out of a log's facts.
+    pub(super) fn take_trail(&self, facts: &mut Facts) -> Trail {
+        let mut trail = Trail::default();
+        for session in &mut facts.sessions {
+            let steps = self.number(&std::mem::take(&mut session.order));
+            for step in &steps {
+                match step.turnout {
+                    Turnout::Passed | Turnout::Xpassed => trail.passed.insert(step.test),
+                    Turnout::Failed => trail.failed.insert(step.test),
+                    Turnout::Skipped | Turnout::Xfailed => trail.muted.insert(step.test),
+                }
+            }
+            trail.sessions.push(steps);
+        }
+        let ran = !facts.sessions.is_empty();
+        trail.finished = ran && facts.sessions.iter().all(|session| session.finished);
+        trail.names_passes = ran
+            && facts.sessions.iter().zip(&trail.sessions).all(|(session, steps)| {
+                session.counts.passed == 0 || steps.iter().any(|step| step.turnout == Turnout::Passed)
+            });
+        trail
+    }
+
+    fn number(&self, order: &Order) -> Vec<Step> {
+        // Only the first few logs bring new names, so nearly all get by with the shared lock.
+        let tests = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let known = steps(order, |name| tests.id(name));
+        drop(tests);
+        known.unwrap_or_else(|| {
+            let mut tests = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            steps(order, |name| Some(tests.add(name))).unwrap_or_default()
+        })
+    }
+
+    pub(super) fn finish(self) -> Tests {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn steps(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Vec<Step>> {
+    let mut workers = Vec::new();
+    let mut steps = Vec::new();
+    for reached in order.iter() {
+        let worker = workers.iter().position(|&known| known == reached.worker).unwrap_or_else(|| {
+            workers.push(reached.worker);
+            workers.len() - 1
+        });
+        steps.push(Step { test: id(reached.test)?, worker: worker as u16, turnout: reached.turnout });
+    }
+    steps.shrink_to_fit();
+    Some(steps)
+}
+
+/// One result in a session.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub(super) test: TestId,
+    pub(super) worker: u16,
+    pub(super) turnout: Turnout,
+}
+
+/// What one log shows of the tests that it reached.
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    /// Each session's results, in execution order.
+    pub(super) sessions: Vec<Vec<Step>>,
+    pub(super) passed: TestSet,
+    pub(super) failed: TestSet,
+    /// Skipped or xfailed.
+    pub(super) muted: TestSet,
+    /// Whether tests ran, and every session reached its summary.
+    pub(super) finished: bool,
+    /// Whether tests ran, and those that passed are named. Dot output names only failures.
+    pub(super) names_passes: bool,
+}
+
+/// A set of tests, a bit each.
+#[derive(Clone, Debug, Default)]
+pub(super) struct TestSet(Vec<u64>);
+
+impl TestSet {
+    pub(super) fn insert(&mut self, test: TestId) {
+        let word = test as usize / 64;
+        if word >= self.0.len() {
+            self.0.resize(word + 1, 0);
+        }
+        self.0[word] |= 1 << (test % 64);
+    }
+
+    pub(super) fn has(&self, test: TestId) -> bool {
+        self.0.get(test as usize / 64).is_some_and(|word| word >> (test % 64) & 1 == 1)
+    }
+
+    pub(super) fn has_any(&self, tests: &[TestId]) -> bool {
+        tests.iter().any(|&test| self.has(test))
+    }
+}
