@@ -22,8 +22,8 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
-        let report = self.source.report(globals)?;
-        self.output.print(&report)?;
+        let mut report = self.source.report(globals)?;
+        self.output.print(&mut report)?;
         Ok(self.gate.check(&report))
     }
 }

@@ -18,6 +18,13 @@ pub(super) struct Name {
     pub(super) axes: Vec<Axis>,
 }
 
+impl Name {
+    /// Its first word, which the jobs that do one kind of work tend to share: `Test`, `build`.
+    pub(super) fn stem(&self) -> &str {
+        self.text.split([' ', '(', '-', '_']).next().unwrap_or_default()
+    }
+}
+
 /// The rows of a history, and the names that they have gone by.
 #[derive(Debug, Default)]
 pub(super) struct Places {

@@ -21,8 +21,8 @@ pub(super) fn sum_by_key<const N: usize>(
     #[expect(deprecated, reason = "its successor needs polars' `lazy`, which would double the build")]
     let grouped = table.group_by(["key"])?.sum()?;
     let keys = grouped.column("key")?.u32()?;
-    for index in 0..N {
-        let column = grouped.column(&format!("value{index}_sum"))?.f64()?;
+    for (index, column) in grouped.columns().iter().skip(1).enumerate() {
+        let column = column.f64()?;
         for (key, sum) in keys.into_no_null_iter().zip(column.into_no_null_iter()) {
             sums[key as usize][index] = sum;
         }

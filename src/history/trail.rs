@@ -136,6 +136,11 @@ impl TestSet {
         self.0[word] |= 1 << (test % 64);
     }
 
+    pub(super) fn extend(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
     pub(super) fn has(&self, test: TestId) -> bool {
         self.0.get(test as usize / 64).is_some_and(|word| word >> (test % 64) & 1 == 1)
     }

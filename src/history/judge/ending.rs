@@ -1,0 +1,78 @@
+//! Whether a fault is still happening.
+
+use firstfault_report::{State, plural, short_sha};
+use rustc_hash::FxHashMap;
+
+use super::{
+    timeline::{ALPHA, Timeline},
+    trials::{Seen, Trial},
+};
+use crate::history::{stats::Tally, survey::Survey};
+
+/// Clean jobs that are less likely than this by chance look like a fix.
+const APPARENT_FIX: f64 = 0.2;
+
+/// A fault's state, with the counts behind it.
+#[derive(Debug, Default)]
+pub(in crate::history) struct Ending {
+    pub(in crate::history) state: State,
+    pub(in crate::history) reason: Option<String>,
+    pub(in crate::history) fixed_at: Option<String>,
+}
+
+impl Ending {
+    pub(super) fn of(survey: &Survey, trials: &[Trial], timeline: &Timeline) -> Self {
+        let Some(last) = timeline.last_hit() else { return Self::default() };
+        let sha = |point: usize| &survey.commits[timeline.points[point].commit as usize];
+        let ending = |state, reason| Self { state, reason: Some(reason), fixed_at: None };
+        if let Some(rows) = silenced_rows(survey, trials, timeline) {
+            let rows = plural(rows, "row");
+            let reason = format!(
+                "Its tests are skipped, xfailed or gone in the newest log of {rows}. That is no fix."
+            );
+            return ending(State::Silenced, reason);
+        }
+        let (active, since) = (
+            timeline.tally(timeline.window.start..last + 1),
+            timeline.tally(last + 1..timeline.points.len()),
+        );
+        if since.of == 0 {
+            return Self::default();
+        }
+        let counts = format!("{since} since {}, after {active}", short_sha(sha(last + 1)));
+        if timeline.window.end < timeline.points.len() {
+            let reason = format!("{counts}: that proves a fix.");
+            return Self { fixed_at: Some(sha(last + 1).clone()), ..ending(State::Fixed, reason) };
+        }
+        let state = if active.p_above(since) < APPARENT_FIX { State::Quiet } else { State::Active };
+        let more = plural(clean_jobs_to_prove(active).saturating_sub(since.of).max(1), "more clean job");
+        ending(state, format!("{counts}: {more} would prove a fix."))
+    }
+}
+
+/// How many clean jobs in a row would show that a fault with this record has ended.
+pub(in crate::history) fn clean_jobs_to_prove(record: Tally) -> u32 {
+    let (mut too_few, mut enough) = (0, record.of.saturating_mul(128).max(128));
+    while enough - too_few > 1 {
+        let middle = too_few + (enough - too_few) / 2;
+        *if record.p_above(Tally::clean(middle)) < ALPHA { &mut enough } else { &mut too_few } = middle;
+    }
+    enough
+}
+
+/// The number of its rows with a log since the last hit, if the newest log of each lacks its tests.
+fn silenced_rows(survey: &Survey, trials: &[Trial], timeline: &Timeline) -> Option<usize> {
+    let last_hit = Some(timeline.points[timeline.last_hit()?].commit);
+    let hits = timeline.trials.iter().filter(|trial| trial.is_hit());
+    let mut newest: FxHashMap<_, _> = hits.map(|hit| (survey.slots[hit.job].row, None)).collect();
+    for trial in trials {
+        let slot = &survey.slots[trial.job];
+        if let (true, Some(newest)) =
+            (slot.trail.is_some() && slot.commit > last_hit, newest.get_mut(&slot.row))
+        {
+            *newest = Some(trial.seen);
+        }
+    }
+    let seen: Vec<_> = newest.into_values().flatten().collect();
+    (!seen.is_empty() && seen.iter().all(|&seen| seen == Seen::Absent)).then_some(seen.len())
+}

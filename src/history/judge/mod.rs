@@ -1,0 +1,315 @@
+//! Says where a fault happens, since when, and whether it is flaky.
+
+mod axes;
+mod ending;
+mod environment;
+mod nature;
+mod timeline;
+mod trials;
+
+use firstfault_report::{Category, Nature, Role, plural, short_sha};
+
+pub(super) use self::{
+    axes::Focus,
+    ending::Ending,
+    trials::{Seen, Trial, tally},
+};
+use self::{axes::Strata, nature::Sequels, timeline::Timeline, trials::Repertoires};
+use super::{
+    group::{Group, Shape, is_infrastructure},
+    survey::Survey,
+};
+
+/// An outage fails every job too, but seldom for this many commits.
+const COMMITS_OF_NO_OUTAGE: usize = 3;
+
+/// Judges the groups of one survey.
+pub(super) struct Judge<'a> {
+    pub(super) survey: &'a Survey,
+    strata: Strata,
+    repertoires: Repertoires,
+}
+
+/// What the history says about a fault.
+#[derive(Debug, Default)]
+pub(super) struct Judgement {
+    pub(super) nature: Nature,
+    pub(super) reason: String,
+    pub(super) focus: Option<Focus>,
+    /// The trials from where and when it was active.
+    pub(super) exposed: Vec<Trial>,
+    pub(super) beginning: Beginning,
+    pub(super) ending: Ending,
+    /// A job of the one branch that it is confined to, if that is not the default one.
+    pub(super) own_branch: Option<usize>,
+}
+
+/// Where a fault began, as far as the evidence shows. Commits are indexes into [`Survey::commits`].
+#[derive(Debug, Default)]
+pub(super) struct Beginning {
+    pub(super) first_bad: Option<u32>,
+    pub(super) last_good: Option<u32>,
+    pub(super) with: Option<String>,
+}
+
+/// All that is weighed to decide a fault's nature.
+struct Evidence<'a> {
+    group: &'a Group,
+    trials: &'a [Trial],
+    timeline: &'a Timeline,
+    sequels: Sequels,
+    judgement: &'a Judgement,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(survey: &'a Survey) -> Self {
+        let (strata, repertoires) = rayon::join(|| Strata::of(survey), || Repertoires::of(survey));
+        Self { survey, strata, repertoires }
+    }
+
+    /// The jobs that say something about a group, oldest first.
+    pub(super) fn trials(&self, group: &Group) -> Vec<Trial> {
+        trials::trials(self.survey, &self.repertoires, group)
+    }
+
+    /// Keeps the trials that are where a fault is concentrated.
+    pub(super) fn inside(&self, focus: Option<&Focus>, trials: &[Trial]) -> Vec<Trial> {
+        focus.map_or_else(|| trials.to_vec(), |focus| self.strata.inside(focus, trials))
+    }
+
+    /// Judges a group on some or all of its trials.
+    pub(super) fn judge(&self, group: &Group, trials: &[Trial]) -> Judgement {
+        let own_branch = self.own_branch(trials);
+        let on_its_rows = self.on_rows_with_hits(trials, |_| true);
+        let sequels = Sequels::of(self.survey, group, &on_its_rows);
+        let comparable = self.comparable(group, trials, own_branch);
+        let timeline = |trials: Vec<Trial>| Timeline::of(self.survey, trials.into_iter(), sequels.recovers());
+
+        // Time and place confound each other: re-runs and new rows shift the mix of jobs from day to day.
+        // So date it on the rows that have it, look for an axis within those dates, and date it again there.
+        let mut line =
+            timeline(self.on_rows_with_hits(&comparable, |job| self.survey.slots[job].commit.is_some()));
+        let focus = self.strata.focus(&self.during(&line, &comparable));
+        let inside = self.inside(focus.as_ref(), &comparable);
+        if focus.is_some() && !line.solid {
+            line = timeline(inside.clone());
+        }
+        let mut judgement = Judgement {
+            exposed: self.during(&line, &inside),
+            beginning: self.beginning(&line),
+            ending: Ending::of(self.survey, trials, &line),
+            focus,
+            own_branch,
+            ..Judgement::default()
+        };
+        let culprit = environment::culprit(self.survey, &on_its_rows).filter(|_| self.fails_jobs(group));
+        (judgement.nature, judgement.reason) = match culprit {
+            Some((change, evidence)) => {
+                judgement.beginning = Beginning { with: Some(change), ..Beginning::default() };
+                (Nature::Regression, evidence)
+            }
+            None => self.nature(&Evidence { group, trials, timeline: &line, sequels, judgement: &judgement }),
+        };
+        if judgement.nature == Nature::Infrastructure {
+            (judgement.beginning, judgement.ending.fixed_at) = (Beginning::default(), None);
+        }
+        judgement
+    }
+
+    fn nature(&self, evidence: &Evidence<'_>) -> (Nature, String) {
+        let &Evidence { group, trials, timeline, sequels, judgement } = evidence;
+        if let Some(reason) = self.background(evidence) {
+            return (Nature::Background, reason);
+        }
+        if group.signature.shape == Shape::Hidden {
+            return (
+                Nature::Unknown,
+                "An xfail hides it, and no green log shows whether it is always there.".to_owned(),
+            );
+        }
+        let lasting = timeline.solid && timeline.window.len() >= COMMITS_OF_NO_OUTAGE;
+        if let Some(reason) = self.infrastructure(evidence, lasting) {
+            return (Nature::Infrastructure, reason);
+        }
+        if timeline.solid && self.fails_jobs(group) {
+            return (Nature::Regression, self.regression(timeline, &judgement.beginning));
+        }
+        let Sequels { recoveries, reruns_passed, repeats, mends } = sequels;
+        let all = tally(trials);
+        let times = |count| if count == 1 { "once".to_owned() } else { format!("{count} times") };
+        let (nature, reason) = if recoveries > 0 {
+            (
+                Nature::Flaky,
+                format!("It passed after it had failed, on the same code and row, {}.", times(recoveries)),
+            )
+        } else if reruns_passed > 0 {
+            (
+                Nature::Flaky,
+                format!("The test passed only when it was run again, in {}.", plural(reruns_passed, "job")),
+            )
+        } else if let Some(spells) = nature::comings_and_goings(self.survey, timeline) {
+            (Nature::Flaky, format!("It came and went {spells} times along the default branch."))
+        } else if repeats >= 3 && repeats >= 2 * mends {
+            let next = plural(repeats + mends, "next job");
+            (
+                Nature::Regression,
+                format!(
+                    "It never passed on code on which it had failed, and failed again in {repeats} of {next} on the same branch and row."
+                ),
+            )
+        } else if self.survey.report.repository.is_none() {
+            (Nature::Unknown, format!("Seen in {all}. Files do not say which commit they tested."))
+        } else {
+            (
+                Nature::Unknown,
+                format!("Seen in {all}: too few to tell a flake from a regression. A re-run would help."),
+            )
+        };
+        match judgement.own_branch {
+            Some(_) => (nature, format!("It is one branch's own: no other has it. {reason}")),
+            None => (nature, reason),
+        }
+    }
+
+    fn background(&self, &Evidence { group, trials, .. }: &Evidence<'_>) -> Option<String> {
+        let slots = &self.survey.slots;
+        let green =
+            tally(trials.iter().filter(|trial| slots[trial.job].green && slots[trial.job].trail.is_some()));
+        let standing =
+            |event: &firstfault_report::Event| event.role == Role::Background || event.status.is_failure();
+        let in_green = group.members().filter(|member| slots[member[0].job].green);
+        let tolerated = in_green
+            .filter(|member| member.iter().filter_map(|it| it.event(self.survey)).any(standing))
+            .count();
+        let reruns = group.events(self.survey).all(|event| event.status == firstfault_report::Status::Rerun);
+        match group.signature.shape {
+            Shape::Cascade | Shape::Step(_) => None,
+            _ if reruns => None,
+            Shape::Failure if self.fails_jobs(group) && 2 * tolerated < green.of as usize => None,
+            _ if green.hits > 0 => {
+                Some(format!("It is there in {} of {}.", green.hits, plural(green.of, "green log")))
+            }
+            _ => {
+                let known = group.events(self.survey).any(|event| event.role == Role::Background);
+                known.then(|| "A green log of the same row has it too.".to_owned())
+            }
+        }
+    }
+
+    fn infrastructure(&self, evidence: &Evidence<'_>, lasting: bool) -> Option<String> {
+        let Evidence { group, trials, judgement, .. } = evidence;
+        let runner =
+            judgement.focus.iter().flat_map(|focus| &focus.terms).find(|term| term.axis == axes::RUNNER);
+        if let Some(term) = runner.filter(|term| term.outside.hits == 0 && term.confounded_with.is_empty()) {
+            return Some(format!(
+                "It happens only on the runner {}, in {}.",
+                term.value,
+                tally(&judgement.exposed)
+            ));
+        }
+        let category = group.category(self.survey).filter(|&category| is_infrastructure(category))?;
+        let culprit = match category {
+            Category::Network => "The network failed",
+            Category::DiskFull => "The disk filled up",
+            _ => "The runner was lost",
+        };
+        // A broken link or a bloated build fails in the same words, but on every commit or one branch.
+        let repeats =
+            judgement.own_branch.is_some() && evidence.sequels.repeats >= 3 && evidence.sequels.mends == 0;
+        (!lasting && !repeats).then(|| format!("{culprit}, in {}.", tally(*trials)))
+    }
+
+    fn regression(&self, timeline: &Timeline, beginning: &Beginning) -> String {
+        let failed = plural(timeline.tally(timeline.window.clone()).hits, "job");
+        let sha = |point: usize| short_sha(&self.survey.commits[timeline.points[point].commit as usize]);
+        let (first, before) = (sha(timeline.window.start), timeline.tally(0..timeline.window.start));
+        let machine = beginning
+            .with
+            .as_ref()
+            .map(|change| format!(" The machine changed then: {change}."))
+            .unwrap_or_default();
+        match beginning.first_bad {
+            Some(_) => format!(
+                "It failed in all {failed} that reached it from {first} on, and in {before} before.{machine}"
+            ),
+            None if timeline.points[timeline.window.start].tally.share() < 1.0 => {
+                format!(
+                    "It began on {first}, which had passed, and then failed in all {failed} that reached it.{machine}"
+                )
+            }
+            None => format!("It failed in all {failed} that reached it, from the oldest commit read on."),
+        }
+    }
+
+    fn beginning(&self, timeline: &Timeline) -> Beginning {
+        let start = timeline.window.start;
+        if timeline.points.is_empty() {
+            return Beginning::default();
+        }
+        let slots = &self.survey.slots;
+        let on_commit = timeline.trials_at(start);
+        let Some(first) = on_commit.iter().position(Trial::is_hit) else { return Beginning::default() };
+        let (earlier, first) = (&on_commit[..first], on_commit[first].job);
+        let had_passed =
+            timeline.solid && earlier.iter().any(|trial| slots[trial.job].row == slots[first].row);
+        let last_good = timeline.last_good().map(|point| timeline.points[point].commit);
+        // A machine last seen long ago may have changed at any time since.
+        let recent = |&log: &usize| had_passed || last_good.is_some() && slots[log].commit >= last_good;
+        let before = environment::previous_log(self.survey, first).filter(recent);
+        let with = before.and_then(|before| environment::change(self.survey, before, first));
+        match last_good.filter(|_| !had_passed) {
+            Some(_) => Beginning { first_bad: Some(timeline.points[start].commit), last_good, with },
+            None => Beginning { with, ..Beginning::default() },
+        }
+    }
+
+    fn fails_jobs(&self, group: &Group) -> bool {
+        group.sightings.iter().any(|sighting| sighting.fails(self.survey))
+    }
+
+    fn own_branch(&self, trials: &[Trial]) -> Option<usize> {
+        let slots = &self.survey.slots;
+        let mut hits = trials.iter().filter(|trial| trial.is_hit()).map(|trial| trial.job);
+        let first =
+            hits.next().filter(|&job| slots[job].commit.is_none() && self.survey.run(job).is_some())?;
+        hits.all(|job| slots[job].branch == slots[first].branch).then_some(first)
+    }
+
+    /// The trials that can be compared with each other.
+    fn comparable(&self, group: &Group, trials: &[Trial], own_branch: Option<usize>) -> Vec<Trial> {
+        let slots = &self.survey.slots;
+        // Only the newest green logs are read, so hits in them would look like a recent rise.
+        let sampled = self.fails_jobs(group)
+            && self.survey.report.coverage.green_logs < self.survey.report.coverage.green_jobs;
+        let keep = |trial: &&Trial| {
+            !(sampled && trial.is_hit() && slots[trial.job].green)
+                && own_branch.is_none_or(|own| slots[own].branch == slots[trial.job].branch)
+        };
+        trials.iter().filter(keep).copied().collect()
+    }
+
+    /// The trials on the rows that have a hit in one of the chosen jobs.
+    fn on_rows_with_hits(&self, trials: &[Trial], chosen: impl Fn(usize) -> bool) -> Vec<Trial> {
+        let row = |trial: &Trial| self.survey.slots[trial.job].row as usize;
+        let mut rows = vec![false; self.survey.places.rows.len()];
+        trials
+            .iter()
+            .filter(|trial| trial.is_hit() && chosen(trial.job))
+            .for_each(|hit| rows[row(hit)] = true);
+        trials.iter().filter(|trial| rows[row(trial)]).copied().collect()
+    }
+
+    /// The trials within a timeline's window. Other branches count by the clock, but not for a regression,
+    /// which a branch has or lacks according to where it was cut.
+    fn during(&self, timeline: &Timeline, trials: &[Trial]) -> Vec<Trial> {
+        let edge =
+            |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job));
+        let start = edge(timeline.window.start).filter(|_| timeline.window.start > 0).unwrap_or((0, 0));
+        let end = edge(timeline.window.end).unwrap_or((u32::MAX, usize::MAX));
+        let within = |trial: &&Trial| match self.survey.slots[trial.job].commit {
+            Some(commit) => (start.0..end.0).contains(&commit),
+            None => !timeline.solid && (start.1..end.1).contains(&trial.job),
+        };
+        trials.iter().filter(within).copied().collect()
+    }
+}
