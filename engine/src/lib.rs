@@ -9,5 +9,6 @@ pub mod input;
 pub mod log;
 pub mod row;
 mod rules;
+mod sizes;
 
-pub use crate::rules::*;
+pub use crate::rules::{Rule, RuleError, Rules, Scope};

@@ -1,20 +1,21 @@
 //! Turns one log's facts, and what is known of its row, into a diagnosis.
+//!
+//! `observe` makes an event of each result and restores what a crash lost; `cascade` gives the events
+//! their roles; `cause` picks the line to read first; and `verdict` says why memory ran out.
 
-use firstfault_report::{Job, Outcome};
+mod baseline;
+mod cascade;
+mod cause;
+mod exit;
+mod fingerprint;
+mod notes;
+mod observe;
+mod verdict;
 
+use firstfault_report::{Job, Outcome, Session};
+
+pub use self::{baseline::Baseline, cause::outcome, observe::test_function};
 use crate::log::Facts;
-
-/// What other jobs of a row show: what is normal when it is healthy, and the texts that a crash can lose.
-#[derive(Clone, Debug, Default)]
-pub struct Baseline {}
-
-impl Baseline {
-    /// Learns from a green log of the row.
-    pub fn learn_healthy(&mut self, _facts: &Facts) {}
-
-    /// Learns whole xfail reasons and errors from any other log of the row. Ignores `Session::order`.
-    pub fn learn_sibling(&mut self, _facts: &Facts) {}
-}
 
 /// What is known of a job besides its log.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,6 +33,28 @@ pub struct Context<'a> {
 /// Diagnoses a job. Pass default facts if it has no log. Ignores `Session::order`.
 ///
 /// The job's identity (its id, row, run, commit and times) is left for the caller to fill in.
-pub fn diagnose(_facts: &Facts, context: Context<'_>) -> Job {
-    Job { outcome: context.outcome.unwrap_or_default(), ..Job::default() }
+pub fn diagnose(facts: &Facts, context: Context<'_>) -> Job {
+    let outcome = context
+        .outcome
+        .filter(|&outcome| outcome != Outcome::Unknown)
+        .unwrap_or_else(|| self::outcome(facts));
+    let mut observed = observe::observe(facts, &context, outcome);
+    cascade::assign_roles(&mut observed, facts, &context, outcome);
+    let mut job = Job {
+        name: facts.job_name.clone().unwrap_or_default(),
+        outcome,
+        platform: facts.platform.clone(),
+        sessions: facts.sessions.iter().map(summarise).collect(),
+        ..Job::default()
+    };
+    cause::choose(&mut job, &observed, facts, &context);
+    job.verdict = verdict::judge(&observed, facts);
+    job.notes.extend(notes::notes(&observed, facts, &context));
+    job.events = observed.into_iter().map(|it| it.event).collect();
+    job
+}
+
+fn summarise(session: &crate::log::Session) -> Session {
+    let crate::log::Session { runner, counts, line, planned, finished, .. } = session;
+    Session { runner: runner.clone(), counts: *counts, line: *line, planned: *planned, finished: *finished }
 }

@@ -87,10 +87,15 @@ pub struct TestResult {
     pub status_text: Option<Box<str>>,
     /// How many tests had been reached before it.
     pub position: u32,
+    /// How far through the session it came, where the runner says so.
+    pub percent: Option<u8>,
     /// The worker process that ran it.
     pub worker: Option<Arc<str>>,
-    /// Its error, an xfail's reason, or what killed it.
+    /// Its error, an xfail's reason, or what killed it. A test that `Died` without one was merely running
+    /// when its session's output stopped.
     pub error: Option<Error>,
+    /// The first and last lines of the runner's report on it, captured output included.
+    pub report: Option<(u64, u64)>,
 }
 
 /// What went wrong in a test.
@@ -109,8 +114,10 @@ pub struct Error {
     pub rule: Option<Arc<str>>,
     /// That rule's category.
     pub category: Option<Category>,
+    /// Whether that rule counts it as a victim of any cascade under way.
+    pub knock_on: bool,
     /// For an OOM, the request that was refused, and the line that shows it.
-    pub call: Option<(Operation, Quote)>,
+    pub call: Option<Box<(Operation, Quote)>>,
     /// The top of its stack, innermost first, each as `function (file:line)`.
     pub frames: Arc<[Box<str>]>,
 }
@@ -186,9 +193,7 @@ pub struct Reading {
     /// The part of that test.
     pub phase: Option<Phase>,
     /// The error that it was taken for.
-    pub error: Option<Quote>,
-    /// The request that was refused.
-    pub call: Option<Operation>,
+    pub error: Option<Error>,
     /// The size asked for.
     pub requested: Option<u64>,
     /// Free device memory.

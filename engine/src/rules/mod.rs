@@ -1,17 +1,172 @@
 //! Error spellings, and the search for them.
 
+mod rule;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use firstfault_report::Operation;
+use serde::Deserialize;
+use xxhash_rust::xxh3::Xxh3;
+
+pub(crate) use self::rule::regex_fault;
+pub use self::rule::{Rule, RuleError, Scope};
+use crate::log::{MARKERS, PARSER_VERSION};
+
+const DEFAULTS: [&str; 2] = [include_str!("../../data/gpu.toml"), include_str!("../../data/general.toml")];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleFile {
+    rule: Vec<Rule>,
+    #[serde(default)]
+    call: Vec<Call>,
+}
+
+/// The words by which a request to the driver is known.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Call {
+    operation: Operation,
+    contains: Vec<String>,
+}
+
 /// The default rules, with a user's own.
-#[derive(Debug, Default)]
-pub struct Rules {}
+#[derive(Debug)]
+pub struct Rules {
+    rules: Vec<Rule>,
+    calls: Vec<Call>,
+    /// Every rule's keywords, followed by the reader's own markers.
+    keywords: AhoCorasick,
+    /// For each rule's keyword, the index of the rule.
+    owners: Vec<usize>,
+    fingerprint: u64,
+}
 
 impl Rules {
     /// The default rules.
     pub fn builtin() -> Self {
-        Self {}
+        Self::with(Vec::new())
+    }
+
+    /// The default rules, after these, which should have passed [`Rule::check`].
+    pub fn with(mut rules: Vec<Rule>) -> Self {
+        let own = rules.len();
+        let mut calls = Vec::new();
+        let mut hasher = Xxh3::with_seed(PARSER_VERSION.into());
+        rules.iter().for_each(|rule| hasher.update(rule.definition().as_bytes()));
+        for text in DEFAULTS {
+            let mut file: RuleFile = toml::from_str(text).expect("a test parses the default rules");
+            file.rule.retain(|default| rules[..own].iter().all(|rule| rule.name != default.name));
+            rules.extend(file.rule);
+            calls.extend(file.call);
+            hasher.update(text.as_bytes());
+        }
+        let (owners, words): (Vec<_>, Vec<_>) = (rules.iter().enumerate())
+            .flat_map(|(index, rule)| rule.contains.iter().map(move |word| (index, word.as_str())))
+            .unzip();
+        let keywords = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(words.iter().chain(MARKERS))
+            .expect("the automaton's size limit is billions of states");
+        Self { rules, calls, keywords, owners, fingerprint: hasher.digest() }
     }
 
     /// Changes whenever the rules or the parser do. Facts cached under another value are stale.
     pub fn fingerprint(&self) -> u64 {
-        crate::log::PARSER_VERSION.into()
+        self.fingerprint
+    }
+
+    /// Where the first keyword or marker in `text` ends.
+    pub(crate) fn first_keyword(&self, text: &str) -> Option<usize> {
+        self.keywords.find(text).map(|found| found.end())
+    }
+
+    /// The heaviest rule that matches a line, and of those the earliest.
+    pub(crate) fn find(&self, text: &str, scope: Scope) -> Option<&Rule> {
+        let mut best: Option<usize> = None;
+        let rank = |index: usize| (self.rules[index].weight, std::cmp::Reverse(index));
+        for found in self.keywords.find_overlapping_iter(text) {
+            let Some(&index) = self.owners.get(found.pattern().as_usize()) else { continue };
+            let rule = &self.rules[index];
+            let applies = rule.scope == Scope::Anywhere || rule.scope == scope;
+            if applies && best.is_none_or(|best| rank(index) > rank(best)) && rule.accepts(text) {
+                best = Some(index);
+            }
+        }
+        best.map(|index| &self.rules[index])
+    }
+
+    /// The request to the driver that an error's text or a function's name stands for.
+    pub(crate) fn operation(&self, text: &str) -> Option<Operation> {
+        let text = text.to_ascii_lowercase();
+        let call = self.calls.iter().find(|call| call.contains.iter().any(|word| text.contains(word)))?;
+        Some(call.operation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use firstfault_report::Kind;
+
+    use super::*;
+
+    #[test]
+    fn each_default_rule_wins_its_example() {
+        let rules = Rules::builtin();
+        for rule in &rules.rules {
+            assert!(rule.check().is_ok(), "{}: {:?}", rule.name, rule.check());
+            let scope = if rule.scope == Scope::Anywhere { Scope::Output } else { rule.scope };
+            assert_eq!(rules.find(&rule.example, scope).map(|found| &found.name), Some(&rule.name));
+        }
+    }
+
+    #[test]
+    fn every_library_s_oom_is_an_oom() {
+        let rules = Rules::builtin();
+        for text in [
+            "CUDARuntimeError: cudaErrorMemoryAllocation: out of memory",
+            "torch.AcceleratorError: CUDA error: out of memory",
+            "RuntimeError: HIP out of memory. Tried to allocate 20.00 MiB",
+            "RuntimeError: MPS backend out of memory (MPS allocated: 9.01 GB, max allowed: 9.07 GB)",
+            "torch.cuda.OutOfMemoryError: Allocation on device 0 would exceed allowed memory. (out of memory)",
+            "OutOfMemoryError: out of memory to allocate 1024 bytes (total 4096 bytes)",
+            "RuntimeError: Resource exhausted: Out of memory while trying to allocate 512 bytes.",
+            "ResourceExhaustedError: OOM when allocating tensor with shape[8,8] by allocator GPU_0_bfc",
+            "Allocator (GPU_0_bfc) ran out of memory trying to allocate 16.00MiB (rounded to 16777216)",
+            "Could not create cudnn handle: CUDNN_STATUS_ALLOC_FAILED",
+            "NCCL WARN Failed to CUDA calloc 6291456 bytes",
+            "(EngineCore_DP0 pid=7) ERROR ValueError: No available memory for the cache blocks.",
+            "Warp CUDA error 2: out of memory (in function alloc_device)",
+            "UCX  ERROR unable to allocate cuda memory of length 4096 bytes",
+            "TODO(#12): Resolve Failed to allocate memory from pool",
+        ] {
+            assert_eq!(rules.find(text, Scope::Tests).map(Rule::kind), Some(Kind::Oom), "{text}");
+        }
+    }
+
+    #[test]
+    fn lookalikes_are_neither_ooms_nor_faults() {
+        let rules = Rules::builtin();
+        for text in [
+            "MemoryError: std::bad_alloc: CUDA error (failed to allocate 64 bytes)",
+            "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.",
+            "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: too many resources requested",
+            "UCX  ERROR Failed to allocate memory pool (name=rc_recv) chunk: Out of memory",
+            "RuntimeError: Failed to allocate 64 bytes on device 'cuda:0'",
+            "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-a1",
+            "Error 805: MPS client failed to connect to the MPS control daemon",
+        ] {
+            let kind = rules.find(text, Scope::Tests).map(Rule::kind);
+            assert!(!matches!(kind, Some(Kind::Oom | Kind::GpuFault)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_user_s_rule_replaces_its_namesake_and_changes_the_fingerprint() {
+        let rule = "name = 'pool-oom'\ncategory = 'other'\ncontains = ['pool gone']\nexample = 'Pool gone'";
+        let rules = Rules::with(vec![toml::from_str(rule).unwrap()]);
+        assert!(rules.find("POOL GONE", Scope::Output).is_some());
+        assert!(rules.find("Failed to allocate memory from pool", Scope::Output).is_none());
+        assert_ne!(rules.fingerprint(), Rules::builtin().fingerprint());
     }
 }

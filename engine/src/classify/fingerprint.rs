@@ -1,0 +1,173 @@
+//! Gathers what a log shows of a refused allocation, and the lines that show it.
+
+use firstfault_report::{Fingerprint, Kind, Operation, Quote};
+
+use super::observe::Observed;
+use crate::{
+    log::{Error, Facts, Instrument, Reading},
+    sizes::{leading_size, size_after, size_before},
+};
+
+/// A fingerprint, and where each part of it comes from.
+#[derive(Default)]
+pub(super) struct Clues {
+    pub fingerprint: Fingerprint,
+    /// Whether the error itself says that an allocator's limit was reached.
+    pub names_limit: bool,
+    /// The line that shows which request failed.
+    pub call: Option<Quote>,
+    /// The lines that give the figures.
+    pub figures: Vec<Quote>,
+    /// nvidia-smi's line.
+    pub device: Option<Quote>,
+}
+
+/// Whether a request makes the driver reserve address space for a pool.
+pub(super) fn reserves_window(operation: Operation) -> bool {
+    matches!(operation, Operation::CreatePool | Operation::DefaultPool | Operation::GraphAllocate)
+}
+
+/// Whether an error asks for more than the device has.
+pub(super) fn is_oversized(error: &Error, total: Option<u64>) -> bool {
+    let requested = (error.kind == Kind::Oom).then(|| requested(&error.text)).flatten();
+    requested
+        .is_some_and(|requested| self::total(&error.text).or(total).is_some_and(|total| requested > total))
+}
+
+/// `incident` is the OOM to explain, followed by its victims.
+pub(super) fn gather(incident: &[&Observed<'_>], facts: &Facts) -> Clues {
+    let mut clues = Clues::default();
+    clues.fingerprint.platform = facts.platform.clone();
+    // An xfail's reason is its author's guess, so a real error comes first.
+    let errors = || {
+        incident.iter().filter(|it| it.event.status.is_failure()).chain(incident).filter_map(|it| it.error)
+    };
+    let instruments = || facts.readings.iter().filter(|reading| measures(reading, incident));
+    let instrument_errors = instruments().filter_map(|reading| reading.error.as_ref());
+    if let Some(call) = errors().chain(instrument_errors).find_map(|error| error.call.as_ref()) {
+        (clues.fingerprint.call, clues.call) = (Some(call.0), Some(call.1.clone()));
+    }
+    if let Some(error) = errors().find(|error| error.kind == Kind::Oom) {
+        clues.read_error(error);
+    }
+    if let Some(reading) = instruments().next() {
+        clues.read_instrument(reading);
+    }
+    clues.read_smi(incident[0].event.line, facts);
+    clues
+}
+
+/// Whether a reading was taken for this incident, and not for an unrelated error.
+fn measures(reading: &Reading, incident: &[&Observed<'_>]) -> bool {
+    match &reading.test {
+        Some((test, _)) => incident.iter().any(|it| it.test() == Some(test)),
+        None => {
+            reading.instrument == Instrument::Allocator
+                && incident.iter().any(|it| it.quote().line == reading.line)
+        }
+    }
+}
+
+impl Clues {
+    fn read_error(&mut self, error: &Error) {
+        let (text, print) = (&*error.text, &mut self.fingerprint);
+        let before = |labels: &[&str]| labels.iter().find_map(|label| size_before(text, label));
+        let after = |labels: &[&str]| labels.iter().find_map(|label| size_after(text, label));
+        print.requested = requested(text);
+        print.total = total(text);
+        print.free = before(&[" is free", " free;"]);
+        print.limit = before(&[" allowed;"]).or(after(&["limit set to: ", "max allowed: "]));
+        // Old CuPy counts the request in its total.
+        let old_cupy = after(&["(total "]).map(|total| total.saturating_sub(print.requested.unwrap_or(0)));
+        print.allocated = before(&[" is allocated by ", " already allocated"])
+            .or(after(&["allocated so far: ", "MPS allocated: "]))
+            .or(old_cupy);
+        let reserved = before(&[" reserved in total"])
+            .map(|reserved| reserved.saturating_sub(print.allocated.unwrap_or(0)));
+        print.cached = before(&[" is reserved by ", " cached)"]).or(reserved);
+        print.others =
+            other_processes(text, print.allocated.unwrap_or(0).saturating_add(print.cached.unwrap_or(0)));
+        if let Some((free, total)) = startup_figures(text) {
+            // The process has allocated nothing yet, so whatever is missing is somebody else's.
+            (print.free, print.total, print.others) =
+                (Some(free), Some(total), Some(total.saturating_sub(free)));
+        }
+        self.names_limit = text.to_ascii_lowercase().contains("maximum pool size");
+        if self.names_limit || print.requested.or(print.free).is_some() {
+            self.figures.push(Quote { line: error.line, text: text.to_owned() });
+        }
+    }
+
+    fn read_instrument(&mut self, reading: &Reading) {
+        let print = &mut self.fingerprint;
+        print.requested = print.requested.or(reading.requested);
+        print.free = print.free.or(reading.free);
+        print.total = print.total.or(reading.total);
+        print.allocated = print.allocated.or(reading.allocated);
+        (print.address_space, print.address_space_limit) =
+            (reading.address_space, reading.address_space_limit);
+        self.figures.extend(reading.figures.clone());
+        for (operation, worked, quote) in &reading.tried {
+            if *worked { &mut print.still_worked } else { &mut print.also_failed }.push(*operation);
+            if !worked || *operation == Operation::ReserveWindow {
+                self.figures.push(quote.clone());
+            }
+        }
+    }
+
+    /// Uses the last table before the failure, and of its GPUs the emptiest, as the log does not say which was used.
+    fn read_smi(&mut self, failure_line: u64, facts: &Facts) {
+        let tables = || facts.readings.iter().filter(|it| it.instrument == Instrument::NvidiaSmi);
+        let session_start =
+            facts.sessions.iter().map(|session| session.line).take_while(|&line| line <= failure_line).last();
+        let before: Vec<_> =
+            tables().take_while(|it| it.line < session_start.unwrap_or(failure_line)).collect();
+        let last_table = before.chunk_by(|a, b| b.line - a.line <= GPU_ROWS).next_back().unwrap_or_default();
+        let print = &mut self.fingerprint;
+        if let Some(gpu) = last_table.iter().max_by_key(|gpu| gpu.free) {
+            let used = gpu.total.zip(gpu.free).map(|(total, free)| total.saturating_sub(free));
+            print.others = print.others.or(used);
+            self.device = gpu.figures.clone();
+        }
+        print.total = print.total.or_else(|| tables().filter_map(|gpu| gpu.total).max());
+    }
+}
+
+/// The most lines that a GPU takes in nvidia-smi's table.
+const GPU_ROWS: u64 = 5;
+
+fn requested(text: &str) -> Option<u64> {
+    let labels = ["to allocate ", "allocating ", "CUDA calloc ", "memory of length "];
+    labels.iter().find_map(|label| size_after(text, label))
+}
+
+fn total(text: &str) -> Option<u64> {
+    // PyTorch spelt it `capacty` for a while.
+    size_after(text, "total capacity of ")
+        .or_else(|| size_after(text, "total capacty of "))
+        .or_else(|| size_before(text, " total capacity;"))
+}
+
+/// What PyTorch says that other processes hold. In a container it can list its own process under a
+/// foreign pid, so unless it has also named itself, the smallest entry that could be its own is left out.
+fn other_processes(text: &str, own: u64) -> Option<u64> {
+    let listed = text
+        .split("Process ")
+        .skip(1)
+        .filter_map(|entry| size_after(entry.split_once(" in use")?.0, " has "));
+    let listed: Vec<u64> = listed.collect();
+    let all = listed.iter().fold(0, |all: u64, &size| all.saturating_add(size));
+    if text.contains("this process has") {
+        return Some(all);
+    }
+    let itself = listed.iter().filter(|&&size| size >= own).min().unwrap_or(&0);
+    (!listed.is_empty()).then(|| all - itself)
+}
+
+/// vLLM's `Free memory on device (4.51/22.05 GiB) on startup`, as free and total.
+fn startup_figures(text: &str) -> Option<(u64, u64)> {
+    let (_, figures) = text.split_once(") on startup")?.0.rsplit_once('(')?;
+    let (free, total) = figures.split_once('/')?;
+    let (_, unit) = total.split_once(' ')?;
+    Some((leading_size(&format!("{free} {unit}"))?, leading_size(total)?))
+}

@@ -1,0 +1,221 @@
+//! Makes an event of each result and each death, and restores the texts that the log lost.
+
+use std::sync::Arc;
+
+use firstfault_report::{Category, Event, Kind, Message, Outcome, Quote, Status};
+
+use super::{Baseline, Context, baseline::Recalled, exit};
+use crate::log::{Error, Facts, Session, Step, TestResult, stack};
+
+/// An event, with the facts behind it.
+pub(super) struct Observed<'a> {
+    pub event: Event,
+    /// `None` for a fault outside a test.
+    pub result: Option<&'a TestResult>,
+    /// Its error, if this log has it.
+    pub error: Option<&'a Error>,
+    /// The category that it would give the job.
+    pub category: Option<Category>,
+}
+
+impl Observed<'_> {
+    pub fn test(&self) -> Option<&str> {
+        self.event.test.as_deref()
+    }
+
+    /// The error's own text, or the status line if that was lost.
+    pub fn quote(&self) -> Quote {
+        let status_line = || {
+            let text = self.result.and_then(|result| result.status_text.as_deref()).or(self.test());
+            Quote { line: self.event.line, text: text.unwrap_or_default().to_owned() }
+        };
+        self.event.message.as_ref().and_then(Message::quote).unwrap_or_else(status_line)
+    }
+
+    fn recall(&mut self, recalled: &Recalled) {
+        self.event.message = Some(Message { line: None, text: Arc::clone(&recalled.text) });
+        self.event.kind = kind_of(self.event.status, Some(recalled.kind));
+        self.event.inferred = true;
+    }
+}
+
+/// A test's name without its parameters.
+pub fn test_function(test: &str) -> &str {
+    test.split_once('[').map_or(test, |(function, _)| function)
+}
+
+/// The job's events, in execution order, with no roles yet.
+pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, outcome: Outcome) -> Vec<Observed<'a>> {
+    let mut observed = Vec::with_capacity(facts.sessions.iter().map(|session| session.results.len()).sum());
+    for (index, session) in (0..).zip(&facts.sessions) {
+        let first = observed.len();
+        observed.extend(session.results.iter().map(|result| from_result(result, session, index)));
+        attach_instrument_errors(&mut observed[first..], session, facts);
+        let stopped = observed[first..]
+            .last_mut()
+            .filter(|last| last.event.status == Status::Died && !session.finished);
+        if stopped.is_some_and(|last| outcome == Outcome::Passed || !explain_stop(last, session, facts)) {
+            observed.pop();
+        }
+    }
+    if let Some(baseline) = context.baseline {
+        observed.iter_mut().for_each(|it| restore(it, baseline));
+    }
+    if outcome != Outcome::Passed {
+        add_other_deaths(&mut observed, facts);
+    }
+    observed
+}
+
+/// The step that a line is in.
+pub(super) fn step_at(facts: &Facts, line: u64) -> Option<&Step> {
+    facts.steps[..facts.steps.partition_point(|step| step.line <= line)].last()
+}
+
+fn from_result<'a>(result: &'a TestResult, session: &Session, index: u32) -> Observed<'a> {
+    let counts = session.counts;
+    let reached = || {
+        [counts.passed, counts.failed, counts.errors, counts.skipped, counts.xfailed, counts.xpassed]
+            .map(u64::from)
+            .iter()
+            .sum()
+    };
+    let all = session.planned.map(u64::from).or_else(|| session.finished.then(reached));
+    let percent = all.and_then(|all| ((u64::from(result.position) + 1) * 100).checked_div(all));
+    let event = Event {
+        kind: kind_of(result.status, None),
+        status: result.status,
+        test: result.test.clone(),
+        phase: result.phase,
+        line: result.line,
+        session: Some(index),
+        percent: result.percent.or(percent.map(|percent| percent.min(100) as u8)),
+        worker: result.worker.clone(),
+        ..Event::default()
+    };
+    let mut observed = Observed { event, result: Some(result), error: None, category: None };
+    if let Some(error) = &result.error {
+        attach(&mut observed, error);
+    }
+    observed
+}
+
+fn attach<'a>(observed: &mut Observed<'a>, error: &'a Error) {
+    describe(&mut observed.event, error);
+    (observed.error, observed.category) = (Some(error), error.category);
+}
+
+fn describe(event: &mut Event, error: &Error) {
+    event.kind = kind_of(event.status, Some(error.kind));
+    event.message = Some(Message { line: Some(error.line), text: Arc::clone(&error.text) });
+    event.frames = Arc::clone(&error.frames);
+    // Nothing but the kernel's log says why it sent SIGKILL.
+    event.inferred = event.status == Status::Died && error.category == Some(Category::HostOom);
+}
+
+fn kind_of(status: Status, error: Option<Kind>) -> Kind {
+    match (status, error) {
+        (Status::Xfailed, Some(Kind::Oom)) => Kind::Oom,
+        (Status::Xfailed | Status::Xpassed, _) => Kind::Xfail,
+        (_, kind) => kind.unwrap_or(Kind::Unknown),
+    }
+}
+
+/// The banner and the plugin print an error as it happens, so theirs outlive a crash.
+fn attach_instrument_errors<'a>(observed: &mut [Observed<'a>], session: &Session, facts: &'a Facts) {
+    let during =
+        facts.readings.iter().filter(|reading| (session.line..=session.end_line).contains(&reading.line));
+    for reading in during {
+        let (Some((test, _)), Some(error)) = (&reading.test, &reading.error) else { continue };
+        let is_its = |it: &&mut Observed<'_>| {
+            let same_phase = reading.phase.zip(it.event.phase).is_none_or(|(a, b)| a == b);
+            it.event.status != Status::Died
+                && same_phase
+                && it.test().is_none_or(|name| name == &**test)
+                && it.event.line >= reading.line
+        };
+        let Some(it) = observed.iter_mut().find(is_its) else { continue };
+        it.event.test.get_or_insert_with(|| Arc::clone(test));
+        it.event.phase = it.event.phase.or(reading.phase);
+        if it.error.is_none_or(|own| own.cut || it.event.kind == Kind::Xfail) {
+            attach(it, error);
+        }
+    }
+}
+
+/// Works out what stopped a session that left no dump. False if nothing did, and the log merely ends.
+fn explain_stop(last: &mut Observed<'_>, session: &Session, facts: &Facts) -> bool {
+    if last.error.is_some() {
+        return true;
+    }
+    let step = step_at(facts, session.end_line);
+    let in_step = |line: u64| step_at(facts, line).map(|step| step.line) == step.map(|step| step.line);
+    let timeout = facts
+        .signals
+        .iter()
+        .find(|it| it.line >= last.event.line && it.kind == Kind::Timeout && in_step(it.line));
+    let exit = step.and_then(|step| step.exit.as_ref());
+    let (category, message) = match (timeout, exit) {
+        (Some(signal), _) => {
+            (Category::Timeout, Some(Message { line: Some(signal.line), text: signal.text.as_ref().into() }))
+        }
+        (None, Some((code, quote))) => match exit::decode(*code) {
+            // Where the log names no test, the exit code's line is all that there is to quote.
+            Some((_, category)) => (
+                category,
+                last.test()
+                    .is_none()
+                    .then(|| Message { line: Some(quote.line), text: quote.text.as_str().into() }),
+            ),
+            None if last.test().is_some() => (Category::Crash, None),
+            None => return false,
+        },
+        (None, None) => return false,
+    };
+    last.event.kind = if category == Category::Timeout { Kind::Timeout } else { Kind::Crash };
+    last.event.inferred = category != Category::Timeout;
+    (last.category, last.event.message) = (Some(category), message);
+    true
+}
+
+/// Takes from other jobs of the row what `-v` cut short or a crash erased.
+fn restore(it: &mut Observed<'_>, baseline: &Baseline) {
+    let Some(test) = it.event.test.clone() else { return };
+    let recalled = match (it.event.status, it.error) {
+        (Status::Xfailed, None) => baseline.reason(&test, ""),
+        (Status::Xfailed, Some(error)) if error.cut => {
+            baseline.reason(&test, error.text.trim_end_matches("..."))
+        }
+        (Status::Failed | Status::Error, None) => {
+            let hidden = baseline
+                .reason(&test, "")
+                .filter(|reason| reason.kind == Kind::Oom && baseline.usually_xfails(&test));
+            baseline.error(&test).or(hidden)
+        }
+        _ => None,
+    };
+    if let Some(recalled) = recalled {
+        it.recall(recalled);
+    }
+}
+
+/// Adds the deaths in failing steps that no session accounts for.
+fn add_other_deaths(observed: &mut Vec<Observed<'_>>, facts: &Facts) {
+    for death in &facts.deaths {
+        let in_session =
+            facts.sessions.iter().any(|session| (session.line..=session.end_line).contains(&death.line));
+        let step = step_at(facts, death.line);
+        let step_failed = step.is_none_or(|step| step.exit.is_some() || Some(step) == facts.steps.last());
+        if in_session || !step_failed {
+            continue;
+        }
+        let test = stack::test_on(&death.frames, None).map(Into::into);
+        let mut event = Event { status: Status::Died, test, line: death.line, ..Event::default() };
+        describe(&mut event, &Error::from(death));
+        let is_later = |it: &Observed<'_>| {
+            it.event.session.map_or(it.event.line, |index| facts.sessions[index as usize].line) > death.line
+        };
+        let at = observed.iter().position(is_later).unwrap_or(observed.len());
+        observed.insert(at, Observed { event, result: None, error: None, category: death.category });
+    }
+}

@@ -1,0 +1,140 @@
+//! Reports that a process was struck down: faulthandler's dumps, pytest-timeout's, and the shell's word.
+
+use firstfault_report::Category;
+
+use super::{
+    Death, Frame,
+    limits::{REPORTS, excerpt},
+    lines::Line,
+};
+
+/// A second report this few lines after the first is about the same death.
+const SAME_DEATH_LINES: u64 = 4;
+const DEEPEST_STACK: usize = 256;
+
+const SHELL_WORDS: [(&str, Category); 6] = [
+    ("Segmentation fault", Category::Crash),
+    ("Aborted", Category::Crash),
+    ("Bus error", Category::Crash),
+    ("Illegal instruction", Category::Crash),
+    ("Floating point exception", Category::Crash),
+    ("Killed", Category::HostOom),
+];
+
+/// Follows a report from its first line to the end of its stacks.
+#[derive(Default)]
+pub struct Coroner {
+    dump: Option<Dump>,
+    /// The last line of the latest report.
+    last_line: u64,
+}
+
+#[derive(Default)]
+struct Dump {
+    /// pytest-timeout prints the outermost frame first, and any text between its two rules.
+    is_timeout: bool,
+    /// Whether the stack being listed is the one to keep.
+    keeping: bool,
+    /// Whether the struck thread has been listed, so that no other should replace it.
+    has_struck_thread: bool,
+}
+
+impl Coroner {
+    /// Takes a line, and says whether it is part of a report.
+    pub fn read(&mut self, line: &Line<'_>, deaths: &mut Vec<Death>) -> bool {
+        let taken = self.continue_dump(line, deaths) || line.flagged && self.begin(line, deaths);
+        if taken {
+            self.last_line = line.number;
+        }
+        taken
+    }
+
+    pub fn end_step(&mut self) {
+        *self = Self::default();
+    }
+
+    fn begin(&mut self, line: &Line<'_>, deaths: &mut Vec<Death>) -> bool {
+        let Some((start, category, dump)) = opening(line.text) else { return false };
+        if self.last_line == 0 || line.number > self.last_line + SAME_DEATH_LINES {
+            // The last report is the fatal one.
+            deaths.truncate(REPORTS - 1);
+            let text = excerpt(&line.text[start..]).into();
+            deaths.push(Death { line: line.number, text, category: Some(category), frames: Vec::new() });
+        }
+        let has_stack = deaths.last().is_some_and(|death| !death.frames.is_empty());
+        self.dump = dump.map(|dump| Dump { has_struck_thread: has_stack, ..dump });
+        true
+    }
+
+    fn continue_dump(&mut self, line: &Line<'_>, deaths: &mut [Death]) -> bool {
+        let (Some(dump), Some(death)) = (&mut self.dump, deaths.last_mut()) else { return false };
+        let text = line.text;
+        if let Some(is_struck) = thread_heading(text) {
+            dump.keeping = !dump.has_struck_thread;
+            dump.has_struck_thread |= is_struck;
+            if dump.keeping {
+                death.frames.clear();
+            }
+        } else if let Some(frame) = Frame::python(text) {
+            if dump.keeping && death.frames.len() < DEEPEST_STACK {
+                death.frames.insert(if dump.is_timeout { 0 } else { death.frames.len() }, frame);
+            }
+        } else if dump.is_timeout && text.starts_with("+++") {
+            self.dump = None;
+        } else if !is_dump_filler(text) {
+            // What pytest-timeout captured is the test's own output, and may hold the reason for the hang.
+            self.dump.take_if(|dump| !dump.is_timeout);
+            return false;
+        }
+        true
+    }
+}
+
+/// Where a report starts in a line, which can begin with a test's name, and the dump that follows.
+fn opening(text: &str) -> Option<(usize, Category, Option<Dump>)> {
+    let unquoted = |marker: &str| text.find(marker).filter(|&at| !text[..at].ends_with(['"', '\'', '`']));
+    if let Some(at) = unquoted("Fatal Python error: ").or_else(|| unquoted("Windows fatal exception: ")) {
+        return Some((at, Category::Crash, Some(Dump::default())));
+    }
+    if let Some(at) = text.find("+ Timeout +") {
+        let start = text[..at].trim_end_matches('+').len();
+        return Some((start, Category::Timeout, Some(Dump { is_timeout: true, ..Dump::default() })));
+    }
+    if let Some(at) = text.rfind("Timeout (").filter(|_| text.ends_with(")!")) {
+        return Some((at, Category::Timeout, Some(Dump::default())));
+    }
+    shell_report(text).map(|(at, category)| (at, category, None))
+}
+
+/// `run.sh: line 3:  636 Segmentation fault  (core dumped) pytest`, or dash's bare `Killed`.
+fn shell_report(text: &str) -> Option<(usize, Category)> {
+    let (start, word) = match text.find(": line ") {
+        Some(at) => {
+            let after_line = text[at + 7..].split_once(": ")?.1.trim_start();
+            let (pid, word) = after_line.split_once(' ')?;
+            pid.parse::<u32>().ok()?;
+            (text[..at].rfind(' ').map_or(0, |space| space + 1), word)
+        }
+        None => (0, text.trim_end().trim_end_matches(" (core dumped)")),
+    };
+    let fits = |known: &str| {
+        word.strip_prefix(known)
+            .is_some_and(|rest| rest.is_empty() || word.len() < text.len() && rest.starts_with([' ', ':']))
+    };
+    SHELL_WORDS.iter().find(|(known, _)| fits(known)).map(|&(_, category)| (start, category))
+}
+
+/// Whether a line begins a thread's stack, and if so whether that thread is the one that was struck.
+fn thread_heading(text: &str) -> Option<bool> {
+    if text.starts_with('~') {
+        return text.contains(" Stack of ").then(|| text.contains(" MainThread "));
+    }
+    let is_heading = text.ends_with("(most recent call first):") && !text.contains("C stack");
+    is_heading.then(|| !text.starts_with("Thread "))
+}
+
+fn is_dump_filler(text: &str) -> bool {
+    let openings =
+        [" ", "Extension modules:", "Python runtime state:", "Current thread's C stack", "<Cannot show"];
+    text.is_empty() || openings.iter().any(|opening| text.starts_with(opening))
+}

@@ -1,0 +1,42 @@
+//! What keeps memory bounded, however large the log. `docs/inputs.md` states these.
+
+/// The bytes of a line that are read.
+pub const LINE_BYTES: usize = 64 << 10;
+/// The bytes of a line that are quoted.
+pub const QUOTE_BYTES: usize = 1500;
+/// The frames kept of an error's stack.
+pub const FRAMES: usize = 6;
+/// The memory for a log's failures, with their names and errors.
+pub const RESULT_BYTES: usize = 48 << 20;
+/// The memory for the names of all its tests, in order.
+pub const ORDER_BYTES: usize = 16 << 20;
+/// The steps, and the sessions, kept of a log.
+pub const SECTIONS: usize = 100_000;
+/// The fatal signals, and the GPU measurements, kept of a log.
+pub const REPORTS: usize = 1000;
+
+/// A line as it is quoted: trimmed, and cut to [`QUOTE_BYTES`].
+pub fn excerpt(text: &str) -> &str {
+    let text = text.trim();
+    &text[..text.floor_char_boundary(QUOTE_BYTES)]
+}
+
+/// An allowance of memory.
+#[derive(Debug)]
+pub struct Budget(usize);
+
+impl Budget {
+    pub fn new(bytes: usize) -> Self {
+        Self(bytes)
+    }
+
+    /// Takes `bytes`, and says whether they were there.
+    pub fn spend(&mut self, bytes: usize) -> bool {
+        self.0 = self.0.saturating_sub(bytes);
+        !self.is_spent()
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0 == 0
+    }
+}

@@ -1,0 +1,209 @@
+//! Splits a log into clean lines: no timestamps, escape sequences, byte-order marks or NULs.
+
+use std::{
+    borrow::Cow,
+    io::{self, Read},
+};
+
+use firstfault_report::Quote;
+
+use super::limits::{LINE_BYTES, excerpt};
+use crate::Rules;
+
+const BLOCK_BYTES: usize = 2 * LINE_BYTES;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+const ESCAPE: u8 = 0x1b;
+
+/// A line, or the part of one between carriage returns.
+#[derive(Clone, Copy, Debug)]
+pub struct Line<'a> {
+    /// Counted from 1, by line feeds.
+    pub number: u64,
+    pub text: &'a str,
+    /// Whether it has a rule's keyword or one of the reader's markers. Most lines have none.
+    pub flagged: bool,
+}
+
+impl Line<'_> {
+    pub fn quote(&self) -> Quote {
+        Quote { line: self.number, text: excerpt(self.text).to_owned() }
+    }
+}
+
+/// What splitting a log came to.
+#[derive(Debug, Default)]
+pub struct Totals {
+    pub lines: u64,
+    /// The first line that was longer than [`LINE_BYTES`].
+    pub first_long_line: Option<u64>,
+}
+
+/// Calls `visit` with each line of `log`.
+pub fn for_each(mut log: impl Read, rules: &Rules, mut visit: impl FnMut(Line<'_>)) -> io::Result<Totals> {
+    let mut splitter = Splitter::default();
+    let mut buffer = Vec::with_capacity(BLOCK_BYTES);
+    loop {
+        let room = BLOCK_BYTES - buffer.len();
+        let at_end = log.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
+        let used = splitter.split(&buffer, at_end);
+        buffer.drain(..used);
+        splitter.flush(rules, &mut visit);
+        if at_end {
+            return Ok(splitter.totals);
+        }
+    }
+}
+
+/// Gathers a block of clean lines, so that they are validated and searched in one go.
+#[derive(Default)]
+struct Splitter {
+    clean: Vec<u8>,
+    numbers: Vec<u64>,
+    line_feeds: u64,
+    /// The rest of the line is empty after a carriage return, or too long, and is not a line of its own.
+    remainder: Remainder,
+    totals: Totals,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Remainder {
+    #[default]
+    None,
+    AfterReturn,
+    TooLong,
+}
+
+impl Splitter {
+    /// Takes the whole lines in `block`, and says how many bytes they were.
+    fn split(&mut self, block: &[u8], at_end: bool) -> usize {
+        let mut start = 0;
+        for end in memchr::memchr2_iter(b'\n', b'\r', block) {
+            self.push(&block[start..end]);
+            start = end + 1;
+            self.line_feeds += u64::from(block[end] == b'\n');
+            self.remainder = if block[end] == b'\r' { Remainder::AfterReturn } else { Remainder::None };
+        }
+        let rest = &block[start..];
+        if rest.len() > LINE_BYTES || at_end && !rest.is_empty() {
+            self.push(rest);
+            self.remainder = Remainder::TooLong;
+            return block.len();
+        }
+        start
+    }
+
+    fn push(&mut self, raw: &[u8]) {
+        if self.remainder == Remainder::TooLong || self.remainder == Remainder::AfterReturn && raw.is_empty()
+        {
+            return;
+        }
+        self.totals.lines = self.line_feeds + 1;
+        if raw.len() > LINE_BYTES {
+            self.totals.first_long_line.get_or_insert(self.totals.lines);
+        }
+        let raw = &raw[..raw.len().min(LINE_BYTES)];
+        let raw = without_timestamp(raw.strip_prefix(BOM).unwrap_or(raw));
+        push_without_escapes(raw.strip_prefix(BOM).unwrap_or(raw), &mut self.clean);
+        self.clean.push(b'\n');
+        self.numbers.push(self.totals.lines);
+    }
+
+    fn flush(&mut self, rules: &Rules, visit: &mut impl FnMut(Line<'_>)) {
+        let text = decode(&self.clean);
+        let keyword_from =
+            |start: usize| rules.first_keyword(&text[start..]).map_or(usize::MAX, |end| start + end);
+        let (mut start, mut keyword) = (0, keyword_from(0));
+        for (end, &number) in memchr::memchr_iter(b'\n', text.as_bytes()).zip(&self.numbers) {
+            let flagged = keyword <= end;
+            visit(Line { number, text: &text[start..end], flagged });
+            start = end + 1;
+            if flagged {
+                keyword = keyword_from(start);
+            }
+        }
+        drop(text);
+        self.clean.clear();
+        self.numbers.clear();
+    }
+}
+
+/// Reads UTF-8, and any byte that is not as Latin-1.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().copied().map(char::from));
+        }
+        Cow::Owned(text)
+    })
+}
+
+/// Drops a leading `2025-04-07T12:57:33.2904078Z `, or the same in brackets as Jenkins writes it.
+fn without_timestamp(raw: &[u8]) -> &[u8] {
+    let stamp = raw.strip_prefix(b"[").unwrap_or(raw);
+    let [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, fraction @ ..] =
+        stamp
+    else {
+        return raw;
+    };
+    let digits = fraction.iter().take_while(|byte| matches!(byte, b'.' | b'0'..=b'9')).count();
+    match &fraction[digits..] {
+        [b'Z', b' ', text @ ..] | [b'Z', b']', b' ', text @ ..] => text,
+        [b'Z'] | [b'Z', b']'] => &[],
+        _ => raw,
+    }
+}
+
+fn push_without_escapes(mut raw: &[u8], clean: &mut Vec<u8>) {
+    while let Some(at) = memchr::memchr2(ESCAPE, 0, raw) {
+        clean.extend_from_slice(&raw[..at]);
+        let length = if raw[at] == ESCAPE { sequence_length(&raw[at + 1..]) } else { 0 };
+        raw = &raw[at + 1 + length..];
+    }
+    clean.extend_from_slice(raw);
+}
+
+/// How many of the bytes after an escape belong to its sequence.
+fn sequence_length(bytes: &[u8]) -> usize {
+    let through = |is_last: fn(u8) -> bool| {
+        bytes[1..].iter().position(|&byte| is_last(byte)).map_or(bytes.len(), |at| at + 2)
+    };
+    match bytes {
+        [b'[', ..] => through(|byte| byte >= b'@'),
+        // A title or a link ends in a bell, or in another escape and a backslash.
+        [b']', ..] => through(|byte| byte == 0x07 || byte == b'\\'),
+        [b'(' | b')', _, ..] => 2,
+        [b'0'..=b'~', ..] => 1,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(log: &[u8]) -> (Vec<(u64, String)>, Totals) {
+        let mut lines = Vec::new();
+        let totals = for_each(log, &Rules::builtin(), |line| lines.push((line.number, line.text.to_owned())));
+        (lines, totals.unwrap())
+    }
+
+    #[test]
+    fn framing_bytes_are_dropped_and_only_line_feeds_count() {
+        let log =
+            b"\xef\xbb\xbf2026-01-02T03:04:05.1234567Z \x1b[31;1mred\x1b[0m\r\n\r\n10%\r99%\ncaf\xe9\0!";
+        let expected = [(1, "red"), (2, ""), (3, "10%"), (3, "99%"), (4, "café!")];
+        assert_eq!(split(log).0, expected.map(|(number, text)| (number, text.to_owned())));
+    }
+
+    #[test]
+    fn a_long_line_is_cut_and_reported() {
+        for length in [LINE_BYTES + 1, 5 * LINE_BYTES] {
+            let (lines, totals) = split(format!("first\n{}\nlast\n", "x".repeat(length)).as_bytes());
+            let lengths: Vec<_> = lines.iter().map(|(number, text)| (*number, text.len())).collect();
+            assert_eq!(lengths, [(1, 5), (2, LINE_BYTES), (3, 4)]);
+            assert_eq!((totals.lines, totals.first_long_line), (3, Some(2)));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Builds a test's error from the many lines of its report.
+
+use std::collections::VecDeque;
+
+use firstfault_report::{Kind, Quote};
+
+use super::Recorder;
+use crate::log::{
+    Error, Frame,
+    limits::{FRAMES, excerpt},
+};
+
+/// The best account so far of why a test failed.
+///
+/// The first line that a rule knows wins, because wrappers and clean-up errors bury the real one.
+/// Failing that, the latest headline does.
+#[derive(Default)]
+pub(crate) struct Draft {
+    error: Option<Error>,
+    /// The innermost frames, outermost first, each with the line that shows it.
+    frames: VecDeque<(Frame, Quote)>,
+    /// The line of source that raised.
+    source: Option<Quote>,
+    /// Whether the frames are those of a known error, and a later exception's must not replace them.
+    settled: bool,
+}
+
+impl Draft {
+    /// Offers the line that states an error.
+    pub fn headline(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
+        if !self.is_known() && !text.trim().is_empty() {
+            let rule = recorder.rule_for(text).filter(|_| !merely_mentions_errors(text));
+            self.error = Some(recorder.error_by(rule, line, text));
+        }
+    }
+
+    /// Offers a further line of an error's message, which counts only if a rule knows it.
+    pub fn detail(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
+        if !self.is_known()
+            && let Some(rule) = recorder.rule_for(text)
+            && (!rule.knock_on || self.error.as_ref().is_none_or(|error| !error.knock_on))
+            && !merely_mentions_errors(text)
+        {
+            self.error = Some(recorder.error_by(Some(rule), line, text));
+        }
+    }
+
+    /// Offers a frame, further in than those before it.
+    pub fn frame(&mut self, frame: Frame, line: u64, text: &str) {
+        if !self.settled {
+            if self.frames.len() == FRAMES {
+                self.frames.pop_front();
+            }
+            self.frames.push_back((frame, Quote { line, text: excerpt(text).to_owned() }));
+        }
+    }
+
+    /// Offers the line of source that raised.
+    pub fn source(&mut self, line: u64, text: &str) {
+        if !self.is_known() {
+            self.source = Some(Quote { line, text: excerpt(text).to_owned() });
+        }
+    }
+
+    /// Says that the next exception of a chain follows.
+    pub fn next_exception(&mut self) {
+        self.settled = self.is_known();
+        if !self.settled {
+            self.frames.clear();
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.error.is_none()
+    }
+
+    pub fn finish(self, recorder: &mut Recorder<'_>) -> Option<Error> {
+        let mut error = self.error?;
+        error.frames = recorder.intern_stack(self.frames.iter().rev().map(|(frame, _)| frame));
+        if error.kind == Kind::Oom && error.call.is_none() {
+            // A test's own name says what it is about, not what it called.
+            let frames = self.frames.iter().rev().filter(|(frame, _)| !frame.function.starts_with("test"));
+            let source = self.source.iter().map(|quote| (&quote.text, quote));
+            error.call = (source.chain(frames.map(|(frame, quote)| (&frame.function, quote))))
+                .find_map(|(words, quote)| Some(Box::new((recorder.operation(words)?, quote.clone()))));
+            recorder
+                .has_room_for(error.call.as_ref().map_or(0, |call| size_of::<Quote>() + call.1.text.len()));
+        }
+        Some(error)
+    }
+
+    fn is_known(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.rule.is_some() && !error.knock_on)
+    }
+}
+
+/// Whether a line is an assertion about an error, and not the error itself.
+pub(super) fn merely_mentions_errors(text: &str) -> bool {
+    let text = text.trim_start();
+    let claim = text.strip_prefix("AssertionError: ").unwrap_or(text);
+    match claim.strip_prefix("assert ") {
+        // The driver's bindings return their errors, so `assert result == SUCCESS` is how those surface.
+        Some(condition) => !condition
+            .rsplit_once(" == ")
+            .is_some_and(|(_, wanted)| wanted.to_ascii_lowercase().contains("success")),
+        None => claim.starts_with("Regex pattern") || claim.starts_with("Failed: DID NOT "),
+    }
+}

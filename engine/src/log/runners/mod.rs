@@ -1,0 +1,84 @@
+//! Test runners. Each is one file that implements [`Runner`], and one entry in [`RUNNERS`].
+
+mod draft;
+mod pytest;
+mod recorder;
+
+pub(crate) use self::{draft::Draft, recorder::Recorder};
+use super::lines::Line;
+use crate::Rules;
+
+/// Says whether a line opens a session. It sees nearly every line of every log, so it must be quick.
+type Opener = fn(&str) -> Option<Box<dyn Runner>>;
+
+/// Each runner's name in reports, and its opener.
+const RUNNERS: &[(&str, Opener)] = &[("pytest", pytest::open)];
+
+/// Reads one session of a test runner.
+trait Runner {
+    /// Takes the session's next line, starting with the one that opened it.
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard;
+
+    /// Records whatever is left, once the session or its step has ended.
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>);
+}
+
+/// What a runner made of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Heard {
+    /// It is the runner's own, and nothing else should read it.
+    Mine,
+    /// The same, and the session ends with it.
+    Last,
+    /// The runner is replaying a test's output, so a fatal signal in it is not this process's.
+    Captured,
+    /// It is, or ends in, some other program's live output.
+    Other,
+    /// The session ended before it, and it may open the next.
+    Over,
+}
+
+/// Hands lines to the session under way, or looks for the start of one.
+pub(super) struct Sessions<'a> {
+    pub recorder: Recorder<'a>,
+    runner: Option<Box<dyn Runner>>,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(rules: &'a Rules) -> Self {
+        Self { recorder: Recorder::new(rules), runner: None }
+    }
+
+    pub fn read(&mut self, line: &Line<'_>) -> Heard {
+        match self.pass_on(line) {
+            Some(Heard::Over) | None => self.open(line).unwrap_or(Heard::Other),
+            Some(heard) => heard,
+        }
+    }
+
+    /// Ends the session under way.
+    pub fn close(&mut self) {
+        if let Some(runner) = self.runner.take() {
+            runner.finish(&mut self.recorder);
+            self.recorder.end_session();
+        }
+    }
+
+    fn open(&mut self, line: &Line<'_>) -> Option<Heard> {
+        let (name, runner) = RUNNERS.iter().find_map(|(name, open)| Some((name, open(line.text)?)))?;
+        self.recorder.begin_session(name, line.number);
+        self.runner = Some(runner);
+        self.pass_on(line)
+    }
+
+    fn pass_on(&mut self, line: &Line<'_>) -> Option<Heard> {
+        let heard = self.runner.as_mut()?.read(line, &mut self.recorder);
+        if heard != Heard::Over {
+            self.recorder.session.end_line = line.number;
+        }
+        if matches!(heard, Heard::Last | Heard::Over) {
+            self.close();
+        }
+        Some(heard)
+    }
+}

@@ -1,0 +1,236 @@
+//! The lines that pytest prints while tests run: words with `-v`, letters without, and xdist's forms.
+
+use firstfault_report::{Phase, Status};
+
+use super::syntax::{self, Word};
+use crate::log::{
+    Error,
+    lines::Line,
+    runners::{Heard, Recorder},
+};
+
+#[derive(Default)]
+pub struct Progress {
+    /// The test named last.
+    test: String,
+    /// The line that named it, until its word comes.
+    running_since: Option<u64>,
+    /// Whether it has had a word for its call, so that an error now is its teardown's.
+    called: bool,
+    /// Whether results come as words, so that no line is read as letters.
+    verbose: bool,
+    pub percent: Option<u8>,
+    /// In letter output, each file and the index of its first result.
+    pub files: Vec<(usize, String)>,
+    /// The xdist workers that are down, until the result of the test that each was running.
+    workers_down: Vec<String>,
+}
+
+/// Whether a line can only be pytest's progress, and so opens a session that has no header.
+pub fn is_progress(text: &str) -> bool {
+    if !text.ends_with("%]") {
+        return text.starts_with("[gw") && text.contains("%] ");
+    }
+    let (body, _) = syntax::split_percent(text);
+    let letters = body.rsplit(' ').next().unwrap_or_default();
+    let is_letters = !letters.is_empty() && letters.chars().all(|letter| syntax::letter(letter).is_some());
+    is_letters && (letters == body || body.contains(".py "))
+        || split_verbose(body).is_some_and(|(_, rest)| syntax::leading_word(rest).is_some())
+}
+
+fn split_verbose(text: &str) -> Option<(&str, &str)> {
+    let (test, rest) =
+        syntax::split_node_id(text, |rest| rest.starts_with("<- ") || syntax::leading_word(rest).is_some())?;
+    // With -vv, an inherited test is followed by the file that defines it.
+    let after_origin =
+        rest.strip_prefix("<- ").map(|origin| origin.split_once(' ').map_or("", |(_, rest)| rest));
+    Some((test, after_origin.unwrap_or(rest)))
+}
+
+impl Progress {
+    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let (text, percent) = syntax::split_percent(line.text);
+        if text.starts_with("[gw") {
+            return self.read_worker(text, line, recorder);
+        }
+        if let Some((test, rest)) = split_verbose(text) {
+            self.percent = percent.or(self.percent);
+            return self.read_named(test, rest, line, recorder);
+        }
+        if self.running_since.is_some() {
+            return self.read_late_word(text, percent, line, recorder);
+        }
+        if self.verbose { Heard::Other } else { self.read_letters(text, percent, line, recorder) }
+    }
+
+    /// The test that has been named but has had no result, and the line that named it.
+    pub fn running(&self) -> Option<(&str, u64)> {
+        self.running_since.map(|line| (self.test.as_str(), line))
+    }
+
+    fn read_named(&mut self, test: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        self.verbose = true;
+        if test != self.test {
+            self.called = false;
+            self.test.replace_range(.., test);
+        }
+        let word =
+            syntax::leading_word(rest).filter(|&(word, after)| word.status().is_none() || is_remark(after));
+        match word {
+            Some((word, after)) => {
+                self.record(word, after, "", line, recorder);
+                if is_remark(after) { Heard::Mine } else { Heard::Other }
+            }
+            None => {
+                self.running_since = Some(line.number);
+                self.read_late_word(rest, None, line, recorder)
+            }
+        }
+    }
+
+    /// With `-s` or live logs, the word follows the test's output.
+    fn read_late_word(
+        &mut self,
+        text: &str,
+        percent: Option<u8>,
+        line: &Line<'_>,
+        recorder: &mut Recorder<'_>,
+    ) -> Heard {
+        let alone = syntax::leading_word(text).filter(|(_, after)| is_remark(after));
+        let run_into = || {
+            syntax::trailing_word(text).filter(|&word| {
+                percent.is_some()
+                    || word == Word::Passed
+                    || !text.ends_with(" ERROR") && !text.ends_with("_ERROR")
+            })
+        };
+        let Some((word, after)) = alone.or_else(|| Some((run_into()?, ""))) else { return Heard::Other };
+        self.percent = percent.or(self.percent);
+        self.record(word, after, "", line, recorder);
+        if alone.is_some() { Heard::Mine } else { Heard::Other }
+    }
+
+    fn read_worker(&mut self, text: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let Some((worker, mut rest)) = text[1..].split_once("] ") else { return Heard::Other };
+        if rest.starts_with("node down: ") && recorder.has_room_for(text.len()) {
+            self.workers_down.push(worker.to_owned());
+            return Heard::Mine;
+        }
+        if let Some((progress, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once("] "))
+            && let Some(percent) = syntax::percent(progress)
+        {
+            (self.percent, rest) = (Some(percent), after);
+        }
+        let Some((mut word, after)) = syntax::leading_word(rest) else { return Heard::Other };
+        let Some((test, after)) = syntax::split_node_id(syntax::from_node_id(after), str::is_empty) else {
+            return Heard::Other;
+        };
+        if word == Word::Other(Status::Failed)
+            && self.workers_down.extract_if(.., |down| down == worker).count() > 0
+        {
+            word = Word::Other(Status::Died);
+        }
+        self.called &= test == self.test;
+        self.verbose = true;
+        self.test.replace_range(.., test);
+        self.record(word, "", worker, line, recorder);
+        if after.is_empty() { Heard::Mine } else { Heard::Other }
+    }
+
+    fn read_letters(
+        &mut self,
+        text: &str,
+        percent: Option<u8>,
+        line: &Line<'_>,
+        recorder: &mut Recorder<'_>,
+    ) -> Heard {
+        let is_file = |name: &str| {
+            name.ends_with(".py")
+                || percent.is_some()
+                    && name.contains(char::is_alphanumeric)
+                    && name.contains(['.', '/'])
+                    && !name.chars().all(|it| syntax::letter(it).is_some())
+        };
+        let (file, rest) = match text.split_once(' ').unwrap_or((text, "")) {
+            (file, rest) if is_file(file) => (Some(file), rest),
+            _ => (None, text),
+        };
+        let letters = leading_letters(rest);
+        let is_whole = letters.len() == rest.len();
+        let is_certain = percent.is_some()
+            || file.is_some() && (is_whole || letters.starts_with('.'))
+            || letters.starts_with("..")
+            || is_whole && letters.contains(['.', 'F', 'E']);
+        if !is_certain || letters.is_empty() && file.is_none() {
+            return Heard::Other;
+        }
+        if let Some(file) = file.filter(|file| recorder.has_room_for(file.len())) {
+            self.files.push((recorder.session.results.len(), file.to_owned()));
+        }
+        let (from, count) = (self.percent.unwrap_or(0), letters.chars().count());
+        for (index, word) in letters.chars().filter_map(syntax::letter).enumerate() {
+            // The percentage is that of the line's last letter.
+            let share = |to: u8| from + (usize::from(to.saturating_sub(from)) * (index + 1) / count) as u8;
+            self.percent = percent.map(share).or(self.percent);
+            self.record(word, "", "", line, recorder);
+        }
+        if is_whole { Heard::Mine } else { Heard::Other }
+    }
+
+    fn record(
+        &mut self,
+        word: Word,
+        remark: &str,
+        worker: &str,
+        line: &Line<'_>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        self.running_since = None;
+        match word {
+            Word::Passed => recorder.passed(&self.test, worker),
+            Word::Skipped => recorder.skipped(&self.test, worker),
+            _ => {}
+        }
+        if let Some(status) = word.status() {
+            let phase = match word {
+                Word::Other(Status::Error) if !self.verbose => None,
+                Word::Other(Status::Error) => Some(if self.called { Phase::Teardown } else { Phase::Setup }),
+                Word::Other(Status::Died) => None,
+                _ => Some(Phase::Call),
+            };
+            let reason =
+                matches!(status, Status::Xfailed | Status::Xpassed).then(|| reason(remark, line, recorder));
+            if let Some(result) = recorder.result(status, &self.test, worker, line) {
+                (result.phase, result.percent, result.error) = (phase, self.percent, reason.flatten());
+            }
+        }
+        self.called = word != Word::Other(Status::Rerun);
+    }
+}
+
+/// Whether `text` is only what pytest and its plugins put after a word: a reason, a duration, a subtest.
+fn is_remark(text: &str) -> bool {
+    let remark = text.trim_start();
+    remark.is_empty()
+        || remark.starts_with("[thread-unsafe]")
+        || remark.starts_with(['(', '[']) && text.len() - remark.len() < 2
+}
+
+/// An xfail's reason, which `-v` cuts to the terminal's width.
+fn reason(remark: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<Error> {
+    let inner = remark.trim_start().strip_prefix('(')?;
+    let (text, _) = inner.rsplit_once(')').unwrap_or((inner, ""));
+    let cut = text.ends_with("...") || text.len() == inner.len();
+    Some(Error { cut, ..recorder.error(line.number, text) })
+}
+
+/// The progress letters that `text` starts with, less any that begin a word, like the F of `..Fatal`.
+fn leading_letters(text: &str) -> &str {
+    let end = text.find(|letter| syntax::letter(letter).is_none()).unwrap_or(text.len());
+    if !text[end..].starts_with(char::is_alphanumeric) {
+        return &text[..end];
+    }
+    let letters = text[..end].trim_end_matches(|letter: char| letter.is_ascii_lowercase());
+    let starts_word = letters.len() < end || !text[end..].starts_with(char::is_uppercase);
+    letters.strip_suffix(|letter: char| starts_word && letter.is_ascii_uppercase()).unwrap_or(letters)
+}

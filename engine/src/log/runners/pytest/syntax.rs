@@ -1,0 +1,205 @@
+//! The small grammars of pytest's terminal output.
+
+use firstfault_report::{Counts, Status};
+
+/// What a status word or a progress letter says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    Passed,
+    Skipped,
+    /// A subtest that did not fail, which is no result of its own.
+    SubtestFine,
+    SubtestFailed,
+    /// pytest-run-parallel's failure, which pytest counts as an error.
+    ParallelFailed,
+    Other(Status),
+}
+
+impl Word {
+    /// The status of the event that it makes.
+    pub fn status(self) -> Option<Status> {
+        match self {
+            Self::Passed | Self::Skipped | Self::SubtestFine => None,
+            Self::SubtestFailed => Some(Status::Failed),
+            Self::ParallelFailed => Some(Status::Error),
+            Self::Other(status) => Some(status),
+        }
+    }
+}
+
+/// Where one word begins another, the longer comes first.
+const WORDS: [(&str, Word); 17] = [
+    ("PASSED", Word::Passed),
+    ("PARALLEL PASSED", Word::Passed),
+    ("SKIPPED", Word::Skipped),
+    ("PARALLEL FAILED", Word::ParallelFailed),
+    ("SUBFAILED", Word::SubtestFailed),
+    ("FAILED", Word::Other(Status::Failed)),
+    ("ERROR", Word::Other(Status::Error)),
+    ("SUBXFAIL", Word::SubtestFine),
+    ("XFAIL", Word::Other(Status::Xfailed)),
+    ("XPASS", Word::Other(Status::Xpassed)),
+    ("RERUN", Word::Other(Status::Rerun)),
+    ("('RERUN', {'yellow': True})", Word::Other(Status::Rerun)),
+    ("SUBPASSED", Word::SubtestFine),
+    ("SUBSKIPPED", Word::SubtestFine),
+    ("SUBPASS", Word::SubtestFine),
+    ("SUBSKIP", Word::SubtestFine),
+    ("SUBFAIL", Word::SubtestFailed),
+];
+
+/// The status word that `text` starts with, and what follows it.
+pub fn leading_word(text: &str) -> Option<(Word, &str)> {
+    let word =
+        |text| WORDS.iter().find_map(|&(spelling, word)| Some((word, str::strip_prefix(text, spelling)?)));
+    // The pytest-subtests plugin puts a subtest's description before its word.
+    word(text).or_else(|| text.starts_with(['[', '(']).then(|| word(&text[text.find(" SUB")? + 1..]))?)
+}
+
+/// The status word that `text` ends with, as when a test's unfinished line of output runs into it.
+pub fn trailing_word(text: &str) -> Option<Word> {
+    let fits = WORDS.iter().filter(|(spelling, _)| text.ends_with(spelling));
+    fits.max_by_key(|(spelling, _)| spelling.len()).map(|&(_, word)| word)
+}
+
+pub fn letter(letter: char) -> Option<Word> {
+    Some(match letter {
+        '.' | '·' => Word::Passed,
+        's' => Word::Skipped,
+        'F' => Word::Other(Status::Failed),
+        'E' => Word::Other(Status::Error),
+        'e' => Word::ParallelFailed,
+        'x' => Word::Other(Status::Xfailed),
+        'X' => Word::Other(Status::Xpassed),
+        'R' => Word::Other(Status::Rerun),
+        // These do not say whether the subtest failed, but its parent's letter will.
+        'u' | ',' | 'y' => Word::SubtestFine,
+        _ => return None,
+    })
+}
+
+/// Takes `[ 52%]` or `[ 13/25]` off the end of a line.
+pub fn split_percent(text: &str) -> (&str, Option<u8>) {
+    let text = text.trim_end();
+    let split = || {
+        let inner = text.strip_suffix(']')?;
+        let open = inner.bytes().rposition(|byte| !matches!(byte, b'0'..=b'9' | b' ' | b'%' | b'/'))?;
+        let before = inner.get(..open).filter(|before| {
+            inner.as_bytes()[open] == b'[' && (before.is_empty() || before.ends_with(' '))
+        })?;
+        Some((before.trim_ascii_end(), percent(&inner[open + 1..])?))
+    };
+    split().map_or((text, None), |(before, percent)| (before, Some(percent)))
+}
+
+/// Reads ` 52%` or ` 13/25`.
+pub fn percent(text: &str) -> Option<u8> {
+    let (done, all) = text.split_once('/').or_else(|| Some((text.strip_suffix('%')?, "100")))?;
+    let [done, all] = [done, all].map(|number| number.trim().parse::<u32>().ok().map(u64::from));
+    (done? * 100).checked_div(all?).map(|percent| percent.min(100) as u8)
+}
+
+/// Splits a line that starts with a node id. `ends_id` says whether a text could follow one, since
+/// parameters can hold any text, brackets included.
+pub fn split_node_id(text: &str, ends_id: impl Fn(&str) -> bool) -> Option<(&str, &str)> {
+    let first_space = memchr::memchr(b' ', text.as_bytes()).unwrap_or(text.len());
+    let head = &text[..first_space];
+    let colon = memchr::memchr_iter(b':', head.as_bytes()).find(|&at| head[at..].starts_with("::"))?;
+    let path = &head[..colon];
+    if !path.contains('.') || path.contains(['(', '"', '\'', '<', '=']) || path.starts_with('[') {
+        return None;
+    }
+    let rest = |end: usize| text[end..].trim_ascii_start();
+    let end = if head[colon..].contains('[') {
+        let closings = || text.match_indices(']').map(|(at, _)| at + 1).filter(|&end| end >= first_space);
+        let before_word = closings().find(|&end| text[end..].starts_with(' ') && ends_id(rest(end)));
+        before_word
+            .or_else(|| closings().find(|&end| end == text.len() || text[end..].starts_with(' ')))
+            .unwrap_or(first_space)
+    } else {
+        first_space
+    };
+    Some((&text[..end], rest(end)))
+}
+
+/// Skips what plugins put between a status word and a node id: a duration, a subtest, a reason.
+pub fn from_node_id(text: &str) -> &str {
+    let text = text.trim_start();
+    let after_phase = text.strip_prefix("at ").and_then(|rest| rest.split_once(" of "));
+    let text = after_phase.map_or(text, |(_, rest)| rest);
+    if !text.starts_with(['[', '(']) {
+        return text;
+    }
+    let in_id = text.find("::").unwrap_or(text.len());
+    text[..in_id].rfind(' ').map_or(text, |space| &text[space + 1..])
+}
+
+/// The title between two runs of `rail`, as in `==== FAILURES ====`.
+pub fn title(text: &str, rail: char) -> Option<&str> {
+    let inner = text.strip_prefix(rail)?.trim_end().strip_suffix(rail)?.trim_matches(rail);
+    inner.strip_prefix(' ')?.strip_suffix(' ').filter(|title| !title.is_empty())
+}
+
+/// Reads `1 failed, 2 passed in 0.12s`, with or without rails.
+pub fn totals(text: &str) -> Option<Counts> {
+    let text = text.trim_start_matches(['=', ' ']);
+    if !text.starts_with(|first: char| first.is_ascii_digit() || first == 'n') {
+        return None;
+    }
+    let (items, time) = text.rsplit_once(" in ")?;
+    let unit = time
+        .strip_prefix(|first: char| first.is_ascii_digit())?
+        .trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    if !(unit.starts_with('s') || unit.starts_with(" seconds")) {
+        return None;
+    }
+    let (mut counts, mut known) = (Counts::default(), items == "no tests ran");
+    for item in items.split(", ").filter(|_| items != "no tests ran") {
+        let (number, word) = item.split_once(' ')?;
+        let number = number.parse().ok()?;
+        let count = match word {
+            "passed" => &mut counts.passed,
+            "failed" => &mut counts.failed,
+            "error" | "errors" => &mut counts.errors,
+            "skipped" => &mut counts.skipped,
+            "xfailed" => &mut counts.xfailed,
+            "xpassed" => &mut counts.xpassed,
+            "rerun" => &mut counts.rerun,
+            _ => {
+                known |= word == "deselected";
+                continue;
+            }
+        };
+        (*count, known) = (number, true);
+    }
+    known.then_some(counts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parameters_may_hold_spaces_brackets_and_status_words() {
+        let split = |text| split_node_id(text, |rest| leading_word(rest).is_some());
+        assert_eq!(split("a.py::t[x [1] FAIL: y] PASSED"), Some(("a.py::t[x [1] FAIL: y]", "PASSED")));
+        assert_eq!(split("a.py::t[a b] printed [1]"), Some(("a.py::t[a b]", "printed [1]")));
+        assert_eq!(split("a.py::C::t"), Some(("a.py::C::t", "")));
+        assert_eq!(split("std::vector<int> x"), None);
+    }
+
+    #[test]
+    fn progress_is_told_from_parameters() {
+        assert_eq!(split_percent("..F [ 52%]"), ("..F", Some(52)));
+        assert_eq!(split_percent("a.py::t PASSED [ 1/4]"), ("a.py::t PASSED", Some(25)));
+        assert_eq!(split_percent("a.py::t[50%]"), ("a.py::t[50%]", None));
+    }
+
+    #[test]
+    fn totals_are_read_in_old_and_new_forms() {
+        let counts = Counts { passed: 2, errors: 1, ..Counts::default() };
+        assert_eq!(totals("== 2 passed, 9 warnings, 1 error in 61.02s (0:01:01) =="), Some(counts));
+        assert_eq!(totals("2 passed, 1 error in 0.12 seconds"), Some(counts));
+        assert_eq!(totals("12 packages in 3s"), None);
+    }
+}

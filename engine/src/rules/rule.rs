@@ -1,0 +1,134 @@
+//! One error spelling, in the form that the default rules and `firstfault.toml` share.
+
+use std::sync::{Arc, OnceLock};
+
+use firstfault_report::{Category, Kind};
+use regex::Regex;
+use serde::Deserialize;
+
+/// Where a rule applies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// In both places.
+    #[default]
+    Anywhere,
+    /// In the error of a failing test, or the reason of an xfail.
+    Tests,
+    /// In any other line of a step's output.
+    Output,
+}
+
+/// An error spelling.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// What `--explain` calls it. A user's rule replaces the default rule of the same name.
+    pub name: Arc<str>,
+    /// The category of a job that fails with this error.
+    pub category: Category,
+    kind: Option<Kind>,
+    /// A line must have one of these, in any case. They let nearly every line be passed over unread.
+    pub contains: Vec<String>,
+    pattern: Option<Pattern>,
+    unless: Option<Pattern>,
+    /// Where it applies.
+    #[serde(default)]
+    pub scope: Scope,
+    /// How surely a line that matches is the cause, from 0 to 100. The heaviest rule that matches wins.
+    #[serde(default = "default_weight")]
+    pub weight: u8,
+    /// Whether this error, after a cascade's onset, is one of its victims.
+    #[serde(default)]
+    pub knock_on: bool,
+    /// A line that it must match.
+    pub example: String,
+}
+
+fn default_weight() -> u8 {
+    90
+}
+
+/// Why a rule cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    /// `contains` would match nothing or everything.
+    #[error("`contains` needs at least one text, and each must have 3 characters or more")]
+    Keywords,
+    /// `pattern` or `unless` does not compile.
+    #[error("`{0}` is not a regular expression: {1}")]
+    Pattern(&'static str, String),
+    /// The example does not match.
+    #[error("it does not match its own `example`")]
+    Example,
+}
+
+impl Rule {
+    /// The kind of event that this error is.
+    pub fn kind(&self) -> Kind {
+        self.kind.unwrap_or(match self.category {
+            Category::GpuOom => Kind::Oom,
+            Category::GpuFault => Kind::GpuFault,
+            Category::Crash => Kind::Crash,
+            Category::Timeout => Kind::Timeout,
+            _ => Kind::Failure,
+        })
+    }
+
+    /// Checks that the rule compiles and matches its example.
+    pub fn check(&self) -> Result<(), RuleError> {
+        if self.contains.is_empty() || self.contains.iter().any(|keyword| keyword.len() < 3) {
+            return Err(RuleError::Keywords);
+        }
+        for (field, pattern) in [("pattern", &self.pattern), ("unless", &self.unless)] {
+            if let Some(Err(error)) = pattern.as_ref().map(Pattern::compiled) {
+                return Err(RuleError::Pattern(field, regex_fault(error)));
+            }
+        }
+        let example = self.example.to_ascii_lowercase();
+        let has_keyword = self.contains.iter().any(|keyword| example.contains(&keyword.to_ascii_lowercase()));
+        (has_keyword && self.accepts(&self.example)).then_some(()).ok_or(RuleError::Example)
+    }
+
+    /// Whether a line that has one of the keywords passes the patterns too.
+    pub(super) fn accepts(&self, text: &str) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
+            && !self.unless.as_ref().is_some_and(|unless| unless.is_match(text))
+    }
+
+    /// Everything that can change what the rule makes of a line.
+    pub(super) fn definition(&self) -> String {
+        let Self { name, category, contains, scope, weight, knock_on, .. } = self;
+        let patterns = [&self.pattern, &self.unless].map(|pattern| pattern.as_ref().map(|it| &it.source));
+        format!("{name} {category} {} {contains:?} {patterns:?} {scope:?} {weight} {knock_on}", self.kind())
+    }
+}
+
+/// A regular expression that is compiled on first use: most logs need only a few of them.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+struct Pattern {
+    source: String,
+    compiled: OnceLock<Result<Regex, regex::Error>>,
+}
+
+impl From<String> for Pattern {
+    fn from(source: String) -> Self {
+        Self { source, compiled: OnceLock::new() }
+    }
+}
+
+impl Pattern {
+    fn compiled(&self) -> &Result<Regex, regex::Error> {
+        self.compiled.get_or_init(|| Regex::new(&self.source))
+    }
+
+    fn is_match(&self, text: &str) -> bool {
+        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text))
+    }
+}
+
+/// What is wrong with a pattern, in one line. The error's other lines draw the pattern.
+pub(crate) fn regex_fault(error: &regex::Error) -> String {
+    error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
+}
