@@ -1,9 +1,23 @@
 //! `firstfault.toml`.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
 
-use firstfault_engine::{Rules, row::RowPatterns};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use firstfault_engine::{
+    Rule, Rules,
+    row::{RowPattern, RowPatterns},
+};
 use firstfault_report::Triage;
+use serde::Deserialize;
+use toml::Spanned;
+
+const FILE_NAME: &str = "firstfault.toml";
 
 /// A project's settings.
 #[derive(Debug)]
@@ -18,6 +32,38 @@ pub struct Config {
     pub hygiene: firstfault_hygiene::Config,
 }
 
+/// Why a settings file cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It cannot be read.
+    #[error("cannot read the settings in {}: {reason}", path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        reason: io::Error,
+    },
+    /// Something in it is wrong.
+    #[error("{}:{line}: {message}", path.display())]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The line, from 1.
+        line: usize,
+        /// What is wrong there.
+        message: String,
+    },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    rule: Vec<Spanned<Rule>>,
+    row: Vec<Spanned<RowPattern>>,
+    family: BTreeMap<String, Triage>,
+    hygiene: firstfault_hygiene::Config,
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -27,4 +73,49 @@ impl Default for Config {
             hygiene: firstfault_hygiene::Config::default(),
         }
     }
+}
+
+impl Config {
+    /// Reads the file at `path`, or else the nearest one from the current folder up, if there is one.
+    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = path.map(Path::to_owned).or_else(nearest) else { return Ok(Self::default()) };
+        match read_text(&path) {
+            Ok(text) => Self::parse(&text, &path),
+            Err(reason) => Err(Error::Unreadable { path, reason }),
+        }
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+        let invalid = |offset: usize, message: &dyn Display| Error::Invalid {
+            path: path.to_owned(),
+            line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
+            message: message.to_string(),
+        };
+        let file: File = toml::from_str(text)
+            .map_err(|error| invalid(error.span().map_or(0, |span| span.start), &error.message()))?;
+        for spanned in &file.rule {
+            let rule = spanned.get_ref();
+            rule.check().map_err(|error| {
+                invalid(spanned.span().start, &format_args!("rule `{}`: {error}", rule.name))
+            })?;
+        }
+        let mut rows = RowPatterns::default();
+        for row in &file.row {
+            rows.add(row.get_ref())
+                .map_err(|error| invalid(row.span().start, &format_args!("row: {error}")))?;
+        }
+        let rules = Rules::with(file.rule.into_iter().map(Spanned::into_inner).collect());
+        Ok(Self { rules, rows, triage: file.family, hygiene: file.hygiene })
+    }
+}
+
+fn nearest() -> Option<PathBuf> {
+    std::env::current_dir().ok()?.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+}
+
+/// The text of a file as any editor may have saved it.
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    DecodeReaderBytesBuilder::new().strip_bom(true).build(fs::File::open(path)?).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
 }

@@ -6,6 +6,7 @@ mod demo;
 mod export;
 mod fetch;
 mod hygiene;
+mod inputs;
 mod manual;
 mod output;
 mod probe;
@@ -54,7 +55,7 @@ struct Globals {
 
 impl Globals {
     fn config(&self) -> Result<Config> {
-        Ok(Config::default())
+        Ok(Config::load(self.config.as_deref())?)
     }
 }
 
