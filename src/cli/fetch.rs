@@ -1,33 +1,165 @@
 //! `firstfault fetch`, and the way to the store and to GitHub for the other commands.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::{Exit, Globals};
-use crate::store::{self, Store};
+use super::{Exit, Globals, output};
+use crate::{
+    github::{self, Api, Github, Listener, Plan, Progress, RepositoryName},
+    store::{self, LastFetch, Store},
+};
 
+const DEFAULT_WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
+const DEFAULT_GREENS: usize = 3;
+const DEFAULT_RESERVE_PERCENT: u8 = 20;
+
+/// Fetch a repository's runs and logs into the store
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  firstfault fetch OWNER/REPO
+  firstfault fetch OWNER/REPO --since 30d --workflow ci.yml --branch main --green all
+
+The token is GH_TOKEN, GITHUB_TOKEN or gh's; for an Enterprise Server, GH_ENTERPRISE_TOKEN or gh's.")]
+pub(super) struct Args {
+    /// The repository
+    #[arg(value_name = "OWNER/REPO")]
+    repository: String,
+    #[command(flatten)]
+    options: FetchOptions,
+}
 
 impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
-        globals.open_store(None)?;
-        bail!("`fetch` is not built yet")
+        if let Err(error) = self.options.fetch(globals, &self.repository, progress_bar()) {
+            let Some(github::Error::Limit(limit)) = error.downcast_ref() else { return Err(error) };
+            output::warning(format_args!("nothing was fetched: {limit}"));
+        }
+        Ok(Exit::Done)
     }
 }
 
+/// What to fetch, for every command that can.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(super) struct FetchOptions {
+    /// How far back to go: a date, a time, or an age such as 36h, 30d or 8w [default to fetch: 14d]
+    #[arg(long, value_name = "DATE|AGE", value_parser = parse_since)]
+    pub(super) since: Option<Timestamp>,
+    /// Fetch only this workflow, by name, file or id; can be repeated
+    #[arg(long, value_name = "WORKFLOW")]
+    pub(super) workflow: Vec<String>,
+    /// Fetch only this branch
+    #[arg(long, value_name = "BRANCH")]
+    pub(super) branch: Option<String>,
+    /// How many of each row's newest green logs to fetch [default: 3]
+    #[arg(long, value_name = "all|N", value_parser = parse_greens)]
+    green: Option<usize>,
+    /// The part of the API's hourly quota to leave to other workflows [default: 20]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..100))]
+    reserve: Option<u8>,
+    /// Stop after this many API requests; the next fetch carries on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_requests: Option<u64>,
+}
+
+impl FetchOptions {
+    /// Brings a repository's history up to date, as far as the quota allows, and gives its store.
+    pub(super) fn fetch(&self, globals: &Globals, repository: &str, listener: Listener) -> Result<Store> {
+        let name: RepositoryName = repository.parse()?;
+        let config = globals.config()?;
+        let (github, root) = (globals.connect(&name, listener.clone())?, globals.store_root()?);
+        let store = match github.open_store(&root, &name) {
+            Err(error @ github::Error::Limit(_)) => {
+                // What is stored is still worth a report, which must say that it is stale.
+                let Ok(store) = Store::open(&root, Some(name.as_str())) else { return Err(error.into()) };
+                let gap = format!("The last fetch stopped before it listed any run: {error}.");
+                store.save_last_fetch(&LastFetch { gaps: vec![gap.clone()], sweep: None })?;
+                listener(Progress::Warning(gap));
+                return Ok(store);
+            }
+            store => store?,
+        };
+        let plan = Plan {
+            since: self.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_WINDOW),
+            workflows: &self.workflow,
+            branch: self.branch.as_deref(),
+            greens: self.green.unwrap_or(DEFAULT_GREENS),
+            rows: &config.rows,
+            reserve_percent: self.reserve.unwrap_or(DEFAULT_RESERVE_PERCENT),
+            max_requests: self.max_requests,
+        };
+        github.fetch_history(&store, &plan)?;
+        Ok(store)
+    }
+}
+
+/// A date or a time, in UTC unless it says otherwise, or an age.
+pub(super) fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+    let age = || {
+        let (count, hours) = [("h", 1), ("d", 24), ("w", 7 * 24)]
+            .into_iter()
+            .find_map(|(unit, hours)| Some((text.strip_suffix(unit)?.parse::<u32>().ok()?, hours)))?;
+        Timestamp::now().checked_sub(SignedDuration::from_hours(i64::from(count) * hours)).ok()
+    };
+    let civil = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let time = text.parse().ok().or_else(civil).or_else(age);
+    time.map(|time| time.max(Timestamp::UNIX_EPOCH))
+        .ok_or("expected a date such as 2026-12-01, or an age such as 36h, 30d or 8w")
+}
+
+fn parse_greens(text: &str) -> Result<usize, &'static str> {
+    if text == "all" { Ok(usize::MAX) } else { text.parse().map_err(|_| "expected `all` or a number") }
+}
+
+/// Shows a fetch on stderr: a bar while it works, if that is a terminal, and a line when it is done.
+pub(super) fn progress_bar() -> Listener {
+    let shown = Mutex::new(None::<ProgressBar>);
+    Arc::new(move |progress| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        match progress {
+            Progress::Working(tally) => {
+                let bar = shown.get_or_insert_with(new_bar);
+                bar.set_length(tally.jobs_wanted.max(1));
+                bar.set_position(tally.jobs_done);
+                bar.set_message(tally.to_string());
+            }
+            Progress::Warning(message) => match &*shown {
+                Some(bar) => bar.suspend(|| output::warning(message)),
+                None => output::warning(message),
+            },
+            Progress::Idle => *shown = None,
+            Progress::Done(tally) => eprintln!("fetched: {tally}"),
+        }
+    })
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} fetching {bar:20} {wide_msg}");
+    let bar = ProgressBar::new(1)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
+}
+
 impl Globals {
-    fn store_root(&self) -> store::Result<PathBuf> {
+    pub(super) fn store_root(&self) -> store::Result<PathBuf> {
         self.store.clone().map_or_else(store::default_root, Ok)
     }
 
     /// Opens a stored repository without the network: the one named, or else the one fetched last.
     pub(super) fn open_store(&self, repository: Option<&str>) -> Result<Store> {
         let root = self.store_root()?;
-        let store = Store::open(&root, repository)?;
+        let name = repository.map(str::parse::<RepositoryName>).transpose()?;
+        let store = Store::open(&root, name.as_ref().map(RepositoryName::as_str))?;
         let mut others = store::origins(&root)?;
-        others.retain(|other| other != store.origin());
+        others.retain(|other| other.id != store.origin().id);
         if repository.is_none() && !others.is_empty() {
             let others: Vec<_> = others.iter().map(|other| other.repository.name.as_str()).collect();
             eprintln!(
@@ -37,5 +169,30 @@ impl Globals {
             );
         }
         Ok(store)
+    }
+
+    /// Finds a repository's API and its token. Go on with `open_store(&globals.store_root()?, name)`.
+    pub(super) fn connect(&self, name: &RepositoryName, listener: Listener) -> Result<Github> {
+        let origins = store::origins(&self.store_root()?)?;
+        // A store that was chosen by name belongs to one host, while the default one serves them all.
+        let origin = origins.iter().find(|origin| origin.is_called(name.as_str()));
+        let origin = origin.or_else(|| origins.first().filter(|_| self.store.is_some()));
+        let api = Api::choose(self.api_url.as_deref(), origin.map(|origin| &*origin.api_url), name.host())?;
+        Ok(Github::connect(api, listener)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn since_is_a_date_a_time_or_an_age() {
+        for text in ["2026-12-01", "2026-12-01T00:00", "2026-12-01T01:00:00+01:00"] {
+            assert_eq!(parse_since(text).unwrap().to_string(), "2026-12-01T00:00:00Z");
+        }
+        let hours = |text| parse_since(text).unwrap().duration_until(Timestamp::now()).as_hours();
+        assert_eq!(["36h", "2d", "1w"].map(hours), [36, 48, 168]);
+        assert!(["", "d", "-3d", "30", "2026-13-01"].iter().all(|text| parse_since(text).is_err()));
     }
 }

@@ -33,6 +33,24 @@ impl Origin {
 pub struct LastFetch {
     /// What it left undone, a sentence each.
     pub gaps: Vec<String>,
+    /// The last time that every run was listed.
+    pub sweep: Option<Sweep>,
+}
+
+/// A listing of runs that reached its end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sweep {
+    /// When it began.
+    pub at: Timestamp,
+    /// How far back it went.
+    pub since: Timestamp,
+    /// The workflows that it was confined to, by id.
+    pub workflows: Vec<u64>,
+    /// The branch that it was confined to.
+    pub branch: Option<String>,
+    /// Every run created before this had finished, and was stored.
+    pub settled_before: Timestamp,
 }
 
 /// One finished attempt of a workflow run.
@@ -91,4 +109,6 @@ pub struct Execution {
     pub failed_step: Option<String>,
     /// Whether a step never finished, as when the runner is lost.
     pub unfinished: bool,
+    /// The id of its check run, if that is not its own.
+    pub check_run: Option<u64>,
 }

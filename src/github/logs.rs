@@ -1,0 +1,140 @@
+//! Fetches what explains a job: its log and, where they tell something, its annotations.
+
+use std::cell::Cell;
+
+use firstfault_report::Outcome;
+use http::{Method, StatusCode};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Error, Result,
+    client::{Client, MOST_REDIRECTS, location},
+    jobs::LAG,
+    patience::TRIES,
+    replies::Annotation,
+    route,
+};
+use crate::store::{Execution, LogWriter, Store};
+
+/// A log shorter than this ends before the runner's set-up does.
+const STUB_BYTES: u64 = 2048;
+
+/// What the service says of a job that was cancelled for reasons that are not in its log.
+const CANCELLED_FROM_OUTSIDE: [&str; 3] =
+    ["higher priority waiting request", "canceled because", "canceled by"];
+
+pub(super) struct Downloader<'a> {
+    client: &'a Client,
+    store: &'a Store,
+    may_read_annotations: Cell<bool>,
+}
+
+impl<'a> Downloader<'a> {
+    pub(super) fn new(client: &'a Client, store: &'a Store) -> Self {
+        Self { client, store, may_read_annotations: true.into() }
+    }
+
+    /// Whether [`explain`](Self::explain) has anything to fetch.
+    pub(super) fn is_wanted(&self, job: &Execution) -> bool {
+        match self.store.fetched_annotations(job.id) {
+            Some(Err(_)) => true,
+            None if job.outcome == Outcome::Cancelled => true,
+            _ => self.has_telling_log(job) && self.store.lacks_log(job.id),
+        }
+    }
+
+    /// Fetches what a job lacks, and says whether a log was added.
+    pub(super) async fn explain(&self, job: &Execution) -> Result<bool> {
+        if job.outcome == Outcome::Cancelled || self.store.fetched_annotations(job.id).is_some() {
+            self.annotations(job).await?;
+        }
+        if self.has_telling_log(job) { self.log(job).await } else { Ok(false) }
+    }
+
+    /// Fetches a job's log unless it is stored, and says whether it was added.
+    pub(super) async fn log(&self, job: &Execution) -> Result<bool> {
+        if !self.store.lacks_log(job.id) {
+            return Ok(false);
+        }
+        // A link expires within a minute, so each try asks for a new one.
+        let log = self.client.patience.retry(TRIES, async || self.download(job.id).await).await?;
+        // The log is placed last, so that having it implies having whatever goes with it.
+        let says_too_little = job.unfinished || log.as_ref().is_none_or(|log| log.length() < STUB_BYTES);
+        if job.outcome != Outcome::Passed && says_too_little {
+            self.annotations(job).await?;
+        }
+        let added = log.is_some();
+        match log {
+            Some(log) => log.finish()?,
+            None if ended_at(job) > Timestamp::now() - LAG => {}
+            None => self.store.mark_unavailable(job.id)?,
+        }
+        Ok(added)
+    }
+
+    fn has_telling_log(&self, job: &Execution) -> bool {
+        let blames_another =
+            |message: &String| CANCELLED_FROM_OUTSIDE.iter().any(|sign| message.contains(sign));
+        job.outcome != Outcome::Cancelled
+            || job.seconds.is_some() && !self.store.annotations(job.id).iter().any(blames_another)
+    }
+
+    /// Gives `None` if the log has expired or never existed.
+    async fn download(&self, job: u64) -> Result<Option<LogWriter<'a>>> {
+        let path = route(self.store, format_args!("actions/jobs/{job}/logs"));
+        let mut url = self.client.api.url(&path)?;
+        let mut response = match self.client.send(Method::GET, &path, None).await {
+            Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => return Ok(None),
+            response => response?,
+        };
+        for _ in 0..MOST_REDIRECTS {
+            let Some(next) = location(&url, &response) else { break };
+            url = next;
+            let sent = self.client.anonymous.get(url.clone()).send().await;
+            response = sent.map_err(|error| Error::unreachable(&url, error.without_url()))?;
+        }
+        match response.status() {
+            StatusCode::OK => {}
+            StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
+            status => return Err(Error::Unavailable { status: status.as_u16(), path }),
+        }
+        let mut log = self.store.log_writer(job)?;
+        while let Some(chunk) =
+            response.chunk().await.map_err(|e| Error::unreachable(&url, e.without_url()))?
+        {
+            log.append(&chunk)?;
+        }
+        Ok(Some(log))
+    }
+
+    async fn annotations(&self, job: &Execution) -> Result<()> {
+        if let Some(Ok(_)) = self.store.fetched_annotations(job.id) {
+            return Ok(());
+        }
+        let check_run = job.check_run.unwrap_or(job.id);
+        let path = route(self.store, format_args!("check-runs/{check_run}/annotations?per_page=100"));
+        let reply =
+            if self.may_read_annotations.get() { self.client.get(&path).await } else { Ok(Vec::new()) };
+        let annotations: Vec<Annotation> = match reply {
+            Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => Vec::new(),
+            Err(Error::Forbidden { .. }) => {
+                if self.may_read_annotations.replace(false) {
+                    let warning = "the token cannot read annotations, which explain timeouts and lost runners; \
+                                   give it the permission checks=read";
+                    self.client.warn(warning.to_owned());
+                }
+                Vec::new()
+            }
+            reply => reply?,
+        };
+        let telling =
+            annotations.into_iter().filter(|note| note.annotation_level.as_deref() != Some("notice"));
+        let messages: Vec<_> = telling.filter_map(|note| note.message).collect();
+        Ok(self.store.save_annotations(job.id, &messages)?)
+    }
+}
+
+pub(super) fn ended_at(job: &Execution) -> Timestamp {
+    let held = SignedDuration::from_secs(job.seconds.unwrap_or(0).into());
+    job.started_at.checked_add(held).unwrap_or(job.started_at)
+}

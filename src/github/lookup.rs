@@ -1,0 +1,103 @@
+//! Fetches what a link points to.
+
+use firstfault_report::Outcome;
+
+use super::{
+    Error, Github, Progress, Result,
+    client::PageSize,
+    jobs,
+    patience::TRIES,
+    replies::{self, Job, Run, Runs},
+    route,
+    work::Work,
+};
+use crate::store::{Attempt, Execution, Store};
+
+/// A pull request, and the runs of its newest commit.
+#[derive(Clone, Debug)]
+pub struct PullRequest {
+    /// Its title.
+    pub title: String,
+    /// Its web page.
+    pub url: Option<String>,
+    /// The full SHA of its newest commit.
+    pub head: String,
+    /// The branch that it comes from.
+    pub head_branch: String,
+    /// The full SHA of the commit that it is compared with.
+    pub base: String,
+    /// The branch that it is meant for.
+    pub base_branch: String,
+    /// The ids of the runs at `head`, newest first.
+    pub runs: Vec<u64>,
+}
+
+impl Github {
+    /// Fetches a run's attempts, in order, and what explains each job that did not pass.
+    ///
+    /// An attempt that is not over comes with the jobs that have ended. Their logs are stored, but it is not.
+    pub fn fetch_run(&self, store: &Store, run: u64) -> Result<Vec<Attempt>> {
+        let attempts = self.runtime.block_on(self.attempts(store, run))?;
+        let jobs =
+            attempts.iter().flat_map(|attempt| &attempt.jobs).filter(|job| job.outcome != Outcome::Passed);
+        self.fetch_logs(store, &jobs.cloned().collect::<Vec<_>>())?;
+        Ok(attempts)
+    }
+
+    /// Fetches a job's log, whatever its outcome, and gives its attempt with no other job in it.
+    ///
+    /// The id of a copy that a re-run lists leads to the execution that it was copied from.
+    pub fn fetch_job(&self, store: &Store, id: u64) -> Result<Attempt> {
+        self.runtime.block_on(async {
+            let job: Job = self.client.get(&route(store, format_args!("actions/jobs/{id}"))).await?;
+            let attempts = self.attempts(store, job.run_id.ok_or(Error::NotRun(id))?).await?;
+            let find = |is_it: &dyn Fn(&Execution) -> bool| {
+                attempts
+                    .iter()
+                    .find_map(|attempt| Some((attempt, attempt.jobs.iter().find(|&job| is_it(job))?)))
+            };
+            let (attempt, execution) = find(&|other| other.id == id)
+                .or_else(|| find(&|other| other.name == job.name && Some(other.started_at) == job.started_at))
+                .ok_or(Error::NotRun(id))?;
+            let downloader = Work::new(&self.client, store).downloader;
+            downloader.explain(execution).await?;
+            downloader.log(execution).await?;
+            Ok(Attempt { jobs: vec![execution.clone()], ..attempt.clone() })
+        })
+    }
+
+    /// Fetches the logs that the store lacks of these jobs, green or not. Those that fail are warned of.
+    pub fn fetch_logs(&self, store: &Store, jobs: &[Execution]) -> Result<()> {
+        let work = Work::new(&self.client, store);
+        let result = self.runtime.block_on(work.explain(jobs));
+        (self.client.listener)(Progress::Idle);
+        work.gaps().into_iter().for_each(|gap| self.client.warn(gap));
+        result
+    }
+
+    /// Looks up a pull request by its number.
+    pub fn pull_request(&self, store: &Store, number: u64) -> Result<PullRequest> {
+        let replies::PullRequest { title, html_url, head, base } =
+            self.get(store, &format!("pulls/{number}"))?;
+        let path = route(store, format_args!("actions/runs?head_sha={}&per_page=100", head.sha));
+        let pages: Vec<Runs> = self.runtime.block_on(self.client.pages(path, TRIES))?;
+        Ok(PullRequest {
+            title: title.unwrap_or_default(),
+            url: html_url,
+            head: head.sha,
+            head_branch: head.name,
+            base: base.sha,
+            base_branch: base.name,
+            runs: pages.iter().flat_map(|page| &page.workflow_runs).map(|run| run.id).collect(),
+        })
+    }
+
+    async fn attempts(&self, store: &Store, id: u64) -> Result<Vec<Attempt>> {
+        let run: Run = self.client.get(&route(store, format_args!("actions/runs/{id}"))).await?;
+        if let Some(stored) = (1..=run.attempts()).map(|number| store.attempt(id, number)).collect() {
+            return Ok(stored);
+        }
+        let fetched = jobs::fetch(&self.client, store, &PageSize::default(), &run).await?;
+        Ok(fetched.finished.into_iter().chain(fetched.unfinished).collect())
+    }
+}
