@@ -118,6 +118,7 @@ impl<'a> Fetch<'a> {
 
     async fn run(&mut self, record: &mut LastFetch) -> Result<()> {
         let loaded = self.work.store.attempts(None)?;
+        let was_complete = loaded.gaps.is_empty();
         for attempt in loaded.attempts {
             self.stored.entry(attempt.run).or_default().push(attempt);
         }
@@ -130,7 +131,7 @@ impl<'a> Fetch<'a> {
         };
         record.gaps = vec!["The last fetch did not finish, so runs and logs may be missing.".to_owned()];
         self.work.store.save_last_fetch(record)?;
-        let fresh = record.sweep.take().filter(|sweep| loaded.unreadable == 0 && stands_for(sweep, &scope));
+        let fresh = record.sweep.take().filter(|sweep| was_complete && stands_for(sweep, &scope));
         let sweep = self.walk(scope, fresh).await?;
         record.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
 

@@ -21,8 +21,6 @@ pub struct Loaded {
     pub attempts: Vec<Attempt>,
     /// What the last fetch left undone and what could not be read, as sentences for a report's coverage.
     pub gaps: Vec<String>,
-    /// How many attempts could not be read.
-    pub unreadable: usize,
 }
 
 impl Store {
@@ -45,7 +43,7 @@ impl Store {
         if let Some(first) = unreadable.first() {
             gaps.push(format!("{} could not be read: {first}.", plural(unreadable.len(), "stored attempt")));
         }
-        Ok(Loaded { attempts, gaps, unreadable: unreadable.len() })
+        Ok(Loaded { attempts, gaps })
     }
 
     /// One attempt, if it is stored and undamaged.
