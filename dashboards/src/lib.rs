@@ -16,9 +16,11 @@
 //! assert_eq!(text::report(&report, text::Options::default()), "PASSED  lint\n");
 //! ```
 
+mod grid;
 pub mod markdown;
 mod phrase;
 pub mod safe;
 mod story;
 mod strip;
 pub mod text;
+pub mod tui;

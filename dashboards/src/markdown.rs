@@ -1,6 +1,6 @@
 //! The report in GitHub's Markdown, for a job summary, an issue or a bug report.
 
-use firstfault_report::{Family, Report, plural};
+use firstfault_report::{Family, Report, Row, plural};
 
 use crate::{
     phrase::{Phrase, Tone, code, plain},
@@ -50,7 +50,7 @@ pub fn report(report: &Report, options: Options) -> String {
             |(rank, family)| section(&format!("{}. ", rank + 1), &family::tell(report, family, depth));
         page.list("", families().map(section), told, "family's details");
         let heading = table_heading(&[&["row"], &rows::COUNTS[..], &["began at"]].concat());
-        let line = |row: &firstfault_report::Row| {
+        let line = |(_, row): (usize, &Row)| {
             table_line([code(&row.name)].into_iter().chain(rows::counts(row)).chain([rows::onset(row)]))
         };
         page.list(
@@ -61,7 +61,7 @@ pub fn report(report: &Report, options: Options) -> String {
         );
     } else {
         let jobs = overview::jobs_by_interest(report).into_iter();
-        page.list("", jobs.map(|job| section("", &job::tell(report, job, depth))), listed, "log");
+        page.list("", jobs.map(|(_, job)| section("", &job::tell(report, job, depth))), listed, "log");
     }
     page.finish()
 }
@@ -143,7 +143,7 @@ fn family_line(report: &Report, rank: usize, family: &Family) -> String {
         plain((rank + 1).to_string()),
         family::badge(family),
         plain(&family.title) + family::state(family),
-        plain(words::rate(family.rate)),
+        plain(family::rate(family)),
         family::place(family),
         family::since(family).unwrap_or_default(),
         code(words::trend(&family.trend).text()),

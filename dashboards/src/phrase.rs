@@ -19,6 +19,8 @@ pub(crate) enum Tone {
     Warning,
     Bad,
     Fatal,
+    /// What a search was for.
+    Found,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,6 +84,16 @@ impl Phrase {
     pub fn linked(mut self, address: Option<&str>) -> Self {
         self.0.iter_mut().for_each(|span| span.link = address.map(str::to_owned));
         self
+    }
+
+    pub fn trim_end(&self) -> Self {
+        self.slice(0..self.text().trim_end().len())
+    }
+
+    /// What comes before the last of any of these separators.
+    pub fn before_last(&self, separators: &[&str]) -> Option<Self> {
+        let text = self.text();
+        Some(self.slice(0..separators.iter().filter_map(|separator| text.rfind(separator)).max()?))
     }
 
     /// At most `width` columns, with an ellipsis for the end if it is cut.

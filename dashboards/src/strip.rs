@@ -19,6 +19,16 @@ pub(crate) enum Mark {
 }
 
 impl Mark {
+    pub const ALL: [Self; 7] = [
+        Self::Clear,
+        Self::Background,
+        Self::Isolated,
+        Self::Onset,
+        Self::Victim,
+        Self::Death,
+        Self::Unreached,
+    ];
+
     /// An ordinary xfail is as expected as a pass, and has none.
     pub fn of(event: &Event) -> Option<Self> {
         match event.role {
@@ -33,31 +43,29 @@ impl Mark {
         }
     }
 
-    pub fn glyph(self) -> &'static str {
+    /// Its glyph, its tone and its name.
+    fn looks(self) -> (&'static str, Tone, &'static str) {
         match self {
-            Self::Unreached => "·",
-            Self::Clear => "─",
-            Self::Background => "○",
-            Self::Victim => "▒",
-            Self::Isolated => "◆",
-            Self::Death => "X",
-            Self::Onset => "▼",
+            Self::Unreached => ("·", Tone::Dim, "never ran"),
+            Self::Clear => ("─", Tone::Good, "fine"),
+            Self::Background => ("○", Tone::Muted, "background"),
+            Self::Victim => ("▒", Tone::Warning, "victim"),
+            Self::Isolated => ("◆", Tone::Bad, "isolated"),
+            Self::Death => ("X", Tone::Fatal, "death"),
+            Self::Onset => ("▼", Tone::Bad, "onset"),
         }
     }
 
     pub fn tone(self) -> Tone {
-        match self {
-            Self::Unreached => Tone::Dim,
-            Self::Clear => Tone::Good,
-            Self::Background => Tone::Muted,
-            Self::Victim => Tone::Warning,
-            Self::Isolated | Self::Onset => Tone::Bad,
-            Self::Death => Tone::Fatal,
-        }
+        self.looks().1
+    }
+
+    pub fn name(self) -> &'static str {
+        self.looks().2
     }
 
     pub fn drawn(self) -> Phrase {
-        toned(self.tone(), self.glyph())
+        toned(self.tone(), self.looks().0)
     }
 }
 
@@ -135,8 +143,7 @@ impl Strip {
                 Mark::Onset => format!("onset at {percent}%"),
                 Mark::Death => format!("died at {percent}%"),
                 Mark::Victim => plural(count, "victim"),
-                Mark::Background => format!("{count} background"),
-                _ => plural(count, "lone failure"),
+                _ => format!("{count} {}", mark.name()),
             };
             (mark, percent, caption)
         })

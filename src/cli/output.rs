@@ -5,6 +5,7 @@ use std::{
     fs::File,
     io::{self, BufWriter, IsTerminal, Write},
     path::PathBuf,
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::{Context, Result};
@@ -139,9 +140,30 @@ pub(super) fn warning(message: impl Display) {
     tell("warning", message);
 }
 
+/// Keeps errors and warnings off the screen while `work` draws on it, and prints them afterwards.
+pub(super) fn holding_messages<T>(work: impl FnOnce() -> T) -> T {
+    *held_messages() = Some(Vec::new());
+    let result = work();
+    held_messages().take().iter().flatten().for_each(|line| print_message(line));
+    result
+}
+
+fn held_messages() -> MutexGuard<'static, Option<Vec<String>>> {
+    static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
+    HELD.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn tell(level: &str, message: impl Display) {
+    let line = safe::line(&format!("{level}: {message}"));
+    match &mut *held_messages() {
+        Some(held) => held.push(line),
+        None => print_message(&line),
+    }
+}
+
+fn print_message(line: &str) {
     // With stderr closed, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", safe::line(&format!("{level}: {message}")));
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 #[cfg(test)]

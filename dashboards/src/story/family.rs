@@ -36,7 +36,8 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     }
     teller.suspects(family);
     if let Some(probe) = probe(report, family) {
-        teller.say(Glance, "probe", [answer(probe) + ": " + plain(&probe.summary)]);
+        let gpu = probe.platform.gpu.as_ref().map(|gpu| plain(format!(" on {gpu}")));
+        teller.say(Glance, "probe", [answer(probe) + gpu + ": " + plain(&probe.summary)]);
         teller.say(Full, "probe", trials(probe));
     }
     let rows =
@@ -74,6 +75,11 @@ pub(crate) fn short_id<'a>(report: &Report, family: &'a Family) -> &'a str {
     family.id.get(..longest.unwrap_or(0).max(3) + 1).unwrap_or(&family.id)
 }
 
+/// `61 of 229`, or only the count where nothing says how many jobs could have shown it.
+pub(crate) fn rate(family: &Family) -> String {
+    if family.rate.of == 0 { family.members.len().to_string() } else { words::rate(family.rate) }
+}
+
 /// The axis values that explain it: `windows + L4`.
 pub(crate) fn place(family: &Family) -> Phrase {
     let value = |found: &Concentration| match found.value.to_lowercase().as_str() {
@@ -99,7 +105,7 @@ pub(crate) fn answer(probe: &Confirmation) -> Phrase {
         Answer::Refuted => Tone::Bad,
         Answer::Inconclusive | Answer::Unavailable => Tone::Dim,
     };
-    toned(tone, probe.answer.as_str()) + probe.platform.gpu.as_ref().map(|gpu| plain(format!(" on {gpu}")))
+    toned(tone, probe.answer.as_str())
 }
 
 fn seen(report: &Report, family: &Family) -> Phrase {
@@ -113,16 +119,17 @@ fn seen(report: &Report, family: &Family) -> Phrase {
         None => jobs(family.rate.hits, family.rate.of),
     };
     let is_background = family.nature == Nature::Background;
-    let has_cascade = report
-        .families
-        .iter()
-        .any(|other| other.cascade && other.rows.iter().any(|row| family.rows.contains(row)));
+    let has_cascade = is_background
+        && report
+            .families
+            .iter()
+            .any(|other| other.cascade && other.rows.iter().any(|row| family.rows.contains(row)));
     rate + (family.inferred > 0).then(|| dim(format!(" ({} inferred)", family.inferred)))
         + since(family).map(|commit| plain(", since ") + commit)
         + family.fixed_at.as_ref().map(|commit| plain(", fixed at ") + code(short_sha(commit)))
         + family.branch.as_ref().map(|branch| plain(", only on branch ") + code(branch))
         + is_background.then(|| plain(", green ones too"))
-        + (is_background && has_cascade).then(|| plain(". Not a cascade's start"))
+        + has_cascade.then(|| plain(". Not a cascade's start"))
 }
 
 fn axis(found: &Concentration) -> Phrase {

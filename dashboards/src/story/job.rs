@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use firstfault_report::{
-    Event, Job, LogState, Outcome, Phase, Report, Role, Session, Status, plural, short_sha,
+    Event, Job, Kind, LogState, Outcome, Phase, Report, Role, Session, Status, plural, short_sha,
 };
 
-use super::{Depth, Depth::*, Story, Teller, words};
+use super::{Depth, Depth::*, Fact, Story, Teller, words};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
     strip::{Mark, Strip},
@@ -68,10 +68,42 @@ pub(crate) fn origin(report: &Report, job: &Job) -> Phrase {
 
 /// `run 9, attempt 2`, or else the job's file.
 pub(crate) fn attempt(report: &Report, job: &Job) -> Phrase {
-    let Some(id) = job.run else { return code(job.source.as_ref().unwrap_or(&job.name)) };
-    let number = report.runs.iter().find(|run| run.id == id).map_or(id, |run| run.number);
+    let Some(number) = run_number(report, job) else { return code(job.source.as_ref().unwrap_or(&job.name)) };
     let attempt = job.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
     plain(format!("run {number}{attempt}")).linked(job.url.as_deref())
+}
+
+/// `9`, or `9 (2)` for a second attempt.
+pub(crate) fn short_attempt(report: &Report, job: &Job) -> Phrase {
+    let attempt = job.attempt.filter(|&attempt| attempt > 1).map(|attempt| dim(format!(" ({attempt})")));
+    run_number(report, job).map(|number| plain(number.to_string()) + attempt).unwrap_or_default()
+}
+
+fn run_number(report: &Report, job: &Job) -> Option<u64> {
+    job.run.map(|id| report.runs.iter().find(|run| run.id == id).map_or(id, |run| run.number))
+}
+
+/// `error, OOM`: what the runner said, and what happened where that adds something.
+pub(crate) fn outcome(event: &Event) -> String {
+    match event.kind {
+        Kind::Failure | Kind::Xfail | Kind::Unknown | Kind::Crash => event.status.to_string(),
+        kind => format!("{}, {}", event.status, words::kind(kind)),
+    }
+}
+
+/// Everything about one event.
+pub(crate) fn event_facts(event: &Event) -> Vec<Fact> {
+    let mut teller = Teller::new(Full);
+    teller.say(Full, event.status.as_str(), [located(event)]);
+    teller.say(Full, "said", message(event));
+    teller.say(Full, "stack", [join(event.frames.iter().map(code), " ← ")]);
+    teller.facts
+}
+
+pub(crate) fn quote_facts(line: u64, text: &str) -> Vec<Fact> {
+    let mut teller = Teller::new(Full);
+    teller.say(Full, "text", [words::quote(Some(line), text)]);
+    teller.facts
 }
 
 pub(crate) fn cause(job: &Job) -> Phrase {
@@ -198,7 +230,7 @@ fn new_message(event: &Event, cause_line: Option<u64>) -> Option<Phrase> {
     message(event).filter(|_| line.is_none() || line != cause_line)
 }
 
-pub(crate) fn stack(event: &Event, most: usize) -> Option<Phrase> {
+fn stack(event: &Event, most: usize) -> Option<Phrase> {
     let frames = join(event.frames.iter().take(most).map(code), " ← ");
     (!frames.is_empty()).then(|| dim("stack: ") + frames)
 }
@@ -222,7 +254,7 @@ fn victims(job: &Job) -> Option<Phrase> {
     Some(strong(victims.len().to_string()) + plain(format!(" followed, {extent}: ")) + kinds + guessed)
 }
 
-fn results(session: &Session) -> Phrase {
+pub(crate) fn results(session: &Session) -> Phrase {
     let counts = session.counts;
     let counts = [
         (counts.failed, "failed"),

@@ -6,6 +6,7 @@ pub(crate) mod overview;
 pub(crate) mod rows;
 mod verdict;
 pub(crate) mod words;
+pub(crate) mod xfail;
 
 use crate::{phrase::Phrase, strip::Strip};
 
@@ -74,6 +75,10 @@ impl Teller {
 }
 
 impl Story {
+    pub fn heading(&self) -> Phrase {
+        self.badge.clone() + "  " + self.title.clone()
+    }
+
     /// Its facts, in runs that share a label.
     pub fn paragraphs(&self) -> impl Iterator<Item = (&'static str, &[Fact])> {
         self.facts.chunk_by(|a, b| a.label == b.label).map(|facts| (facts[0].label, facts))

@@ -61,10 +61,10 @@ pub(crate) fn nothing_found(report: &Report) -> &'static str {
     }
 }
 
-/// The jobs, with those that have most to tell first.
-pub(crate) fn jobs_by_interest(report: &Report) -> Vec<&Job> {
-    let mut jobs: Vec<_> = report.jobs.iter().collect();
-    jobs.sort_by_cached_key(|job| {
+/// The jobs and their indexes, with those that have most to tell first.
+pub(crate) fn jobs_by_interest(report: &Report) -> Vec<(usize, &Job)> {
+    let mut jobs: Vec<_> = report.jobs.iter().enumerate().collect();
+    jobs.sort_by_cached_key(|(_, job)| {
         let is_green = job.outcome == Outcome::Passed;
         let hides_oom = job.events.iter().any(|event| event.is_hidden_oom());
         (is_green, job.consequence, job.outcome != Outcome::Failed, job.onset().is_none(), !hides_oom)

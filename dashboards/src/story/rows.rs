@@ -2,19 +2,22 @@
 
 use std::cmp::Reverse;
 
-use firstfault_report::{Report, Row};
+use firstfault_report::{Report, Row, Run, plural, short_sha};
 
 use super::words;
-use crate::phrase::{Phrase, Tone, code, dim, plain, toned};
+use crate::{
+    grid::Group,
+    phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
+};
 
 /// The headings of [`counts`].
 pub(crate) const COUNTS: [&str; 7] =
     ["jobs", "failed", "logs", "crashes", "xfails", "hidden OOMs", "cascades"];
 
-/// The rows, with the most troubled first.
-pub(crate) fn ranked(report: &Report) -> Vec<&Row> {
-    let mut rows: Vec<_> = report.rows.iter().collect();
-    rows.sort_by_key(|row| Reverse((row.failed, row.cascades, row.hidden_ooms)));
+/// The rows and their indexes, with the most troubled first.
+pub(crate) fn ranked(report: &Report) -> Vec<(usize, &Row)> {
+    let mut rows: Vec<_> = report.rows.iter().enumerate().collect();
+    rows.sort_by_key(|(_, row)| Reverse((row.failed, row.cascades, row.hidden_ooms)));
     rows
 }
 
@@ -37,4 +40,20 @@ pub(crate) fn onset(row: &Row) -> Phrase {
     onset.percent.map(|percent| plain(format!("{percent}% "))).unwrap_or_default()
         + code(words::short_test(&onset.test))
         + dim(format!(" ({} of {})", onset.jobs, row.cascades))
+}
+
+/// `gpu = L4  30 of 80 jobs failed`.
+pub(crate) fn group_heading(axis: &str, group: &Group) -> Phrase {
+    let name = group.value.as_ref().map_or_else(|| format!("no {axis}"), |value| format!("{axis} = {value}"));
+    strong(name) + dim(format!("  {} of {} failed", group.failed, plural(group.jobs, "job")))
+}
+
+/// `run 9, 2026-01-02, 3f9c2e1 on main: Its title`.
+pub(crate) fn run(run: &Run) -> Phrase {
+    let day = run.created_at.map(|time| plain(time.strftime("%Y-%m-%d").to_string()));
+    let commit =
+        code(short_sha(&run.commit)) + run.branch.as_ref().map(|branch| plain(" on ") + code(branch));
+    let about =
+        join([Some(plain(format!("run {}", run.number))), day, Some(commit)].into_iter().flatten(), ", ");
+    join([about, plain(&run.title)], ": ")
 }

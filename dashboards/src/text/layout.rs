@@ -24,6 +24,13 @@ pub(crate) fn facts(story: &Story, width: usize, most: usize) -> Vec<Phrase> {
     lines
 }
 
+/// The facts in at most `height` lines: each is cut shorter before any is left out.
+pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Phrase> {
+    let fitting =
+        [8, 4, 3, 2].into_iter().map(|most| facts(story, width, most)).find(|it| it.len() <= height);
+    fitting.unwrap_or_else(|| facts(story, width, 1).into_iter().take(height).collect())
+}
+
 /// The rows' totals. Where their cascades began goes beside them if it fits, and else below.
 pub(super) fn row_table(shown: &[&Row], width: usize) -> Vec<Phrase> {
     const NARROWEST_ONSET: usize = 34;

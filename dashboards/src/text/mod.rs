@@ -70,7 +70,7 @@ struct Page<'a> {
 impl Page<'_> {
     fn history(&mut self) {
         const ROWS: usize = 6;
-        let rows = rows::ranked(self.report);
+        let rows: Vec<_> = rows::ranked(self.report).into_iter().map(|(_, row)| row).collect();
         let shown = if self.all { rows.len() } else { rows.len().min(ROWS) };
         let table = layout::row_table(&rows[..shown], self.width);
         if self.report.families.is_empty() {
@@ -84,11 +84,11 @@ impl Page<'_> {
     }
 
     fn files(&mut self) {
-        let jobs = overview::jobs_by_interest(self.report);
+        let jobs: Vec<_> = overview::jobs_by_interest(self.report).into_iter().map(|(_, job)| job).collect();
         let depth = if self.all { Depth::Full } else { Depth::Summary };
         let story = |job: &Job| {
             let story = job::tell(self.report, job, depth);
-            self.story(story.badge.clone() + "  " + story.title.clone(), &story, 2, 3)
+            self.story(story.heading(), &story, 2, 3)
         };
         let stories: Vec<_> =
             jobs.iter().take(if self.all { usize::MAX } else { SCREEN }).map(|job| story(job)).collect();
@@ -132,7 +132,7 @@ impl Page<'_> {
         let family = &self.report.families[rank];
         let story = family::tell(self.report, family, depth);
         let margin = words::trend(&family.trend) + "  " + dim(family::short_id(self.report, family));
-        let heading = plain(format!("{} ", rank + 1)) + story.badge.clone() + "  " + story.title.clone();
+        let heading = plain(format!("{} ", rank + 1)) + story.heading();
         let heading = match self.all && heading.width() + margin.width() >= self.width {
             true => heading + " ",
             false => heading.fit(self.width.saturating_sub(margin.width() + 1)) + " ",
@@ -202,7 +202,8 @@ fn painted(line: &Phrase, color: bool) -> String {
             Tone::Dim => "2",
             Tone::Good => "32",
             Tone::Muted => "36",
-            Tone::Warning => "33",
+            Tone::Warning => "38;5;172",
+            Tone::Found => "7",
             Tone::Bad => "1;31",
             Tone::Fatal => "1;35",
         };

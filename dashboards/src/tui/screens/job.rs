@@ -1,0 +1,272 @@
+//! One job: its strip, and below that its events and the evidence.
+
+use firstfault_report::{Event, Family, Job, Role};
+use ratatui::layout::Rect;
+
+use super::{Effect, Hint, Screen, Subject, log::Log, session};
+use crate::{
+    phrase::{Phrase, code, dim, join, plain, toned},
+    story::{Body, Depth, Story, job, words},
+    strip::{Mark, Strip},
+    text::layout,
+    tui::{
+        canvas::{Canvas, inset, take_bottom, take_left, take_top},
+        keys::Action,
+        list::List,
+        model::Filter,
+    },
+};
+
+/// A line of the log that is worth opening.
+pub(super) struct Entry {
+    /// What it is: `▼ onset`, `evidence`.
+    pub label: Phrase,
+    /// The line with its text.
+    pub line: u64,
+    /// The line with its status, where that is another.
+    pub status_line: u64,
+    text: String,
+    /// An index into the job's events.
+    event: Option<usize>,
+}
+
+/// The cause, the evidence, the notes and then the events. An ordinary xfail is there only if on `wanted`.
+pub(super) fn entries(job: &Job, wanted: Option<u64>) -> Vec<Entry> {
+    let of_event = |(index, event): (usize, &Event)| {
+        let label = match Mark::of(event) {
+            Some(mark) => mark.drawn() + toned(mark.tone(), format!(" {}", mark.name())),
+            None => Some(dim(format!("  {}", event.status))).filter(|_| Some(event.line) == wanted)?,
+        };
+        let message = event.message.as_ref();
+        let line = message.and_then(|message| message.line).unwrap_or(event.line);
+        let text = message.map(|message| message.text.to_string()).unwrap_or_default();
+        Some(Entry { label, line, status_line: event.line, text, event: Some(index) })
+    };
+    let events: Vec<_> = job.events.iter().enumerate().filter_map(of_event).collect();
+    let cause = job.cause.iter().filter_map(|cause| Some(("cause", cause.line?, &cause.text)));
+    let cause = cause.filter(|&(_, line, _)| !events.iter().any(|entry| entry.is_at(line)));
+    let evidence =
+        job.verdict.iter().flat_map(|it| &it.evidence).map(|quote| ("evidence", quote.line, &quote.text));
+    let notes = job.notes.iter().filter_map(|note| Some(("note", note.line?, &note.text)));
+    let quote = |(label, line, text): (&str, u64, &String)| Entry {
+        label: plain(format!("» {label}")),
+        line,
+        status_line: line,
+        text: text.clone(),
+        event: None,
+    };
+    let quotes: Vec<_> = cause.chain(evidence).chain(notes).map(quote).collect();
+    quotes.into_iter().chain(events).collect()
+}
+
+impl Entry {
+    fn is_at(&self, line: u64) -> bool {
+        self.line == line || self.status_line == line
+    }
+}
+
+pub(super) struct JobScreen {
+    subject: Subject,
+    /// The jobs that left and right go through, as indexes into the report's.
+    siblings: Vec<usize>,
+    /// The line that it was opened for.
+    wanted: Option<u64>,
+    filter: Filter,
+    list: List<Entry>,
+    strip_area: Rect,
+}
+
+impl JobScreen {
+    pub fn open(subject: Subject, siblings: Vec<usize>, wanted: Option<u64>) -> Option<Effect> {
+        subject.job()?;
+        let (filter, list, strip_area) = Default::default();
+        let mut screen = Self { subject, siblings, wanted, filter, list, strip_area };
+        screen.fill();
+        Some(Effect::Open(Box::new(screen)))
+    }
+
+    /// Lists the entries, and selects the wanted line, or else the family's, or else the cause.
+    fn fill(&mut self) {
+        let Some(job) = self.subject.job() else { return };
+        let family = self.subject.family.and_then(|_| self.subject.family());
+        let line = self.wanted.or_else(|| line_of(family?, job)).or_else(|| job.cause.as_ref()?.line);
+        let mut entries = entries(job, self.wanted);
+        entries.retain(|entry| {
+            let test = entry.event.and_then(|index| job.events[index].test.as_deref());
+            self.filter.accepts([&entry.label.text(), &entry.text, test.unwrap_or("")])
+        });
+        let is_wanted = |entry: &Entry| line.is_some_and(|line| entry.is_at(line));
+        let has_event = entries.iter().any(|entry| is_wanted(entry) && entry.event.is_some());
+        self.list.fill(entries, |entry| is_wanted(entry) && entry.event.is_some() == has_event);
+    }
+
+    fn place_among_siblings(&self) -> Option<usize> {
+        self.siblings.iter().position(|&job| job == self.subject.job)
+    }
+
+    fn event<'a>(&self, job: &'a Job) -> Option<&'a Event> {
+        job.events.get(self.list.selected()?.event?)
+    }
+
+    fn draw_heading(&self, canvas: &mut Canvas, area: &mut Rect, job: &Job, story: &Story) {
+        let place = self.place_among_siblings().filter(|_| self.siblings.len() > 1);
+        let place = place.map(|index| dim(format!("← job {} of {} →", index + 1, self.siblings.len())));
+        canvas.rule(take_top(area, 1), story.heading(), place.unwrap_or_default());
+        let origin = job.run.map(|_| job::origin(&self.subject.model.report, job));
+        let file = job.source.as_ref().filter(|&source| *source != job.name).map(code);
+        let results = job.sessions.last().map(job::results);
+        let about = join([origin, file, results].into_iter().flatten(), ". ");
+        let width = usize::from(inset(*area).width);
+        let lines = [(about, 1), (job::cause(job), 2)].into_iter().filter(|(words, _)| !words.is_empty());
+        let lines: Vec<_> = lines.flat_map(|(words, most)| words.wrap(width, most)).collect();
+        canvas.lines(inset(take_top(area, lines.len())), lines);
+    }
+
+    fn draw_strip(&mut self, canvas: &mut Canvas, area: &mut Rect, job: &Job) {
+        let event = self.event(job).filter(|event| event.percent.is_some());
+        let Some(strip) = event.map(|event| Strip::of_session(job, event.session)).or_else(|| Strip::of(job))
+        else {
+            return;
+        };
+        let (margin, height) = (u16::from(area.height >= 30), usize::from(area.height / 9).min(5));
+        let lines =
+            session::lines(&strip, inset(*area).width.into(), height, event.and_then(|event| event.percent));
+        take_top(area, margin);
+        self.strip_area = inset(take_top(area, lines.len()));
+        canvas.lines(self.strip_area, lines);
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas, mut area: Rect, job: &Job) {
+        canvas.rule(take_top(&mut area, 1), plain("Evidence and events"), self.list.position());
+        if self.list.items().is_empty() {
+            return canvas.notice(area, dim("Nothing to list. Press enter for the log."));
+        }
+        let digits = self.list.items().iter().map(|entry| entry.line).max().unwrap_or(0).to_string().len();
+        let room = usize::from(area.width).saturating_sub(digits + 21);
+        self.list.draw(canvas, area, |entry| {
+            let event = entry.event.map(|index| &job.events[index]);
+            let percent = event.and_then(|event| event.percent).map(|percent| plain(format!("{percent}%")));
+            let what = match event.and_then(|event| Some((event, event.test.as_deref()?))) {
+                Some((event, test)) => {
+                    let outcome = dim(format!("  {}", job::outcome(event)));
+                    code(words::short_test(test)).squeeze(room.saturating_sub(outcome.width())) + outcome
+                }
+                None => code(entry.text.trim()),
+            };
+            let line = dim(entry.line.to_string()).right(digits + 1);
+            entry.label.clone().fit(12) + percent.unwrap_or_default().right(5) + line + "  " + what
+        });
+    }
+
+    /// The selected entry in full, and then the job's story without what is on the screen already.
+    fn draw_pane(&self, canvas: &mut Canvas, mut area: Rect, job: &Job, mut story: Story, is_beside: bool) {
+        let selected = match (self.event(job), self.list.selected()) {
+            (Some(event), _) => job::event_facts(event),
+            (_, Some(entry)) => job::quote_facts(entry.line, &entry.text),
+            _ => Vec::new(),
+        };
+        let is_verdict = |label: &str| ["mechanism", "remedy", "to settle"].contains(&label);
+        let is_new = |label: &str| !["file", "run", "cause", "test", "results", "evidence"].contains(&label);
+        story.facts.retain(|fact| matches!(fact.body, Body::Words(_)) && is_new(fact.label));
+        story.facts.retain(|fact| is_beside || is_verdict(fact.label));
+        let selected = Story { facts: selected, ..story.clone() };
+        let width = usize::from(inset(area).width);
+        for (title, story, share) in
+            [("Selected", &selected, if story.facts.is_empty() { 1 } else { 2 }), ("Diagnosis", &story, 1)]
+        {
+            if !story.facts.is_empty() {
+                let lines =
+                    layout::fitted_facts(story, width, usize::from(area.height / share).saturating_sub(1));
+                canvas.rule(take_top(&mut area, 1), plain(title), Phrase::default());
+                canvas.lines(inset(take_top(&mut area, lines.len())), lines);
+            }
+        }
+    }
+
+    /// Selects the event nearest to a column of the strip.
+    fn point(&mut self, column: u16) -> Option<()> {
+        let job = self.subject.job()?;
+        let percent = (u32::from(column - self.strip_area.x) * 101 / u32::from(self.strip_area.width)) as u8;
+        let session = self.event(job).or(job.onset()).map(|event| event.session);
+        let distance = |(index, entry): (usize, &Entry)| {
+            let event =
+                job.events.get(entry.event?).filter(|event| session.is_none_or(|it| it == event.session))?;
+            Some((event.percent?.abs_diff(percent), index))
+        };
+        let (_, nearest) = self.list.items().iter().enumerate().filter_map(distance).min()?;
+        self.list.select(nearest);
+        Some(())
+    }
+}
+
+/// Where a family shows in one of its jobs.
+fn line_of(family: &Family, job: &Job) -> Option<u64> {
+    let is_its = |event: &&Event| match &event.test {
+        _ if family.cascade => event.role == Role::Onset,
+        Some(test) => event.kind == family.kind && family.tests.iter().any(|its| **its == **test),
+        None => false,
+    };
+    job.events.iter().find(is_its).map(|event| event.line)
+}
+
+impl Screen for JobScreen {
+    fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
+        let subject = self.subject.clone();
+        let Some(job) = subject.job() else { return };
+        let story = job::tell(&subject.model.report, job, Depth::Summary);
+        self.draw_heading(canvas, &mut area, job, &story);
+        self.draw_strip(canvas, &mut area, job);
+        let Rect { width, height, .. } = area;
+        if width >= 140 {
+            self.draw_list(canvas, take_left(&mut area, width / 2), job);
+            take_left(&mut area, 1);
+            self.draw_pane(canvas, area, job, story, true);
+        } else {
+            let list = (self.list.items().len().max(3) + 1).min(usize::from(height) * 9 / 20);
+            let pane = take_bottom(&mut area, usize::from(height) - list);
+            self.draw_list(canvas, area, job);
+            self.draw_pane(canvas, pane, job, story, pane.height >= 16);
+        }
+    }
+
+    fn act(&mut self, action: Action) -> Option<Effect> {
+        match action {
+            Action::Sideways(step) => {
+                let place =
+                    self.place_among_siblings()?.saturating_add_signed(step).min(self.siblings.len() - 1);
+                if std::mem::replace(&mut self.subject.job, self.siblings[place]) != self.subject.job {
+                    self.wanted = None;
+                    self.fill();
+                }
+            }
+            Action::Click(at) if self.strip_area.contains(at) => self.point(at.x)?,
+            _ if self.list.act(action) => {
+                let line = self.list.selected().map(|entry| entry.line);
+                return Log::open(self.subject.clone(), line);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn hints(&self) -> &'static [Hint] {
+        &[
+            ("enter", "log"),
+            ("esc", "back"),
+            ("←→", "other jobs"),
+            ("space", "details"),
+            ("o", "browser"),
+            ("/", "filter"),
+            ("y", "copy"),
+        ]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(self.subject.clone())
+    }
+
+    fn set_query(&mut self, query: &str) {
+        self.filter = Filter::new(query);
+        self.fill();
+    }
+}
