@@ -27,6 +27,11 @@ pub(super) fn reserves_window(operation: Operation) -> bool {
     matches!(operation, Operation::CreatePool | Operation::DefaultPool | Operation::GraphAllocate)
 }
 
+/// What the process's allocator holds, in use or not.
+pub(super) fn held(print: &Fingerprint) -> Option<u64> {
+    Some(print.allocated?.saturating_add(print.cached.unwrap_or(0)))
+}
+
 /// Whether an error asks for more than the device has.
 pub(super) fn is_oversized(error: &Error, total: Option<u64>) -> bool {
     let requested = (error.kind == Kind::Oom).then(|| requested(&error.text)).flatten();
@@ -60,7 +65,7 @@ pub(super) fn gather(incident: &[&Observed<'_>], facts: &Facts) -> Clues {
 /// Whether a reading was taken for this incident, and not for an unrelated error.
 fn measures(reading: &Reading, incident: &[&Observed<'_>]) -> bool {
     match &reading.test {
-        Some((test, _)) => incident.iter().any(|it| it.test() == Some(test)),
+        Some((test, _)) => incident.iter().any(|it| it.is_of(test)),
         None => {
             reading.instrument == Instrument::Allocator
                 && incident.iter().any(|it| it.quote().line == reading.line)
@@ -85,8 +90,7 @@ impl Clues {
         let reserved = before(&[" reserved in total"])
             .map(|reserved| reserved.saturating_sub(print.allocated.unwrap_or(0)));
         print.cached = before(&[" is reserved by ", " cached)"]).or(reserved);
-        print.others =
-            other_processes(text, print.allocated.unwrap_or(0).saturating_add(print.cached.unwrap_or(0)));
+        print.others = other_processes(text, held(print).unwrap_or(0));
         if let Some((free, total)) = startup_figures(text) {
             // The process has allocated nothing yet, so whatever is missing is somebody else's.
             (print.free, print.total, print.others) =
@@ -126,7 +130,9 @@ impl Clues {
         let print = &mut self.fingerprint;
         if let Some(gpu) = last_table.iter().max_by_key(|gpu| gpu.free) {
             let used = gpu.total.zip(gpu.free).map(|(total, free)| total.saturating_sub(free));
-            print.others = print.others.or(used);
+            // Whoever was on the device then may have left since.
+            let unexplained = || Some(print.total?.saturating_sub(print.free?).saturating_sub(held(print)?));
+            print.others = print.others.max(used.map(|used| used.min(unexplained().unwrap_or(used))));
             self.device = gpu.figures.clone();
         }
         print.total = print.total.or_else(|| tables().filter_map(|gpu| gpu.total).max());

@@ -25,10 +25,10 @@ fn misleading_banner(onset: &Observed<'_>, observed: &[Observed<'_>], facts: &Fa
     let (test, quote) = banners
         .filter(|banner| (session.line..=session.end_line).contains(&banner.line))
         .find_map(|banner| banner.test.as_ref())?;
-    if onset.test() == Some(test) {
+    if onset.is_of(test) {
         return None;
     }
-    let named = observed.iter().find(|it| it.event.session == onset.event.session && it.test() == Some(test));
+    let named = observed.iter().find(|it| it.event.session == onset.event.session && it.is_of(test));
     let reason = match named.map(|it| it.event.role) {
         Some(Role::Background) => "it fires once, and was spent on that background error",
         Some(Role::Victim) => "it ignores xfails, and that test is already a victim",

@@ -23,6 +23,10 @@ impl Observed<'_> {
         self.event.test.as_deref()
     }
 
+    pub fn is_of(&self, test: &str) -> bool {
+        self.test().is_some_and(|own| is_same_test(own, test))
+    }
+
     /// The error's own text, or the status line if that was lost.
     pub fn quote(&self) -> Quote {
         let status_line = || {
@@ -42,6 +46,12 @@ impl Observed<'_> {
 /// A test's name without its parameters.
 pub fn test_function(test: &str) -> &str {
     test.split_once('[').map_or(test, |(function, _)| function)
+}
+
+/// On Windows, pytest's progress can spell a path with backslashes where its plugins use slashes.
+fn is_same_test(a: &str, b: &str) -> bool {
+    let unify = |byte| if byte == b'\\' { b'/' } else { byte };
+    a.bytes().map(unify).eq(b.bytes().map(unify))
 }
 
 /// The job's events, in execution order, with no roles yet.
@@ -131,7 +141,7 @@ fn attach_instrument_errors<'a>(observed: &mut [Observed<'a>], session: &Session
             let same_phase = reading.phase.zip(it.event.phase).is_none_or(|(a, b)| a == b);
             it.event.status != Status::Died
                 && same_phase
-                && it.test().is_none_or(|name| name == &**test)
+                && it.test().is_none_or(|name| is_same_test(name, test))
                 && it.event.line >= reading.line
         };
         let Some(it) = observed.iter_mut().find(is_its) else { continue };

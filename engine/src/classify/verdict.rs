@@ -3,7 +3,7 @@
 use firstfault_report::{Fingerprint, Kind, Mechanism, Operation, Quote, Role, Status, Verdict, size};
 
 use super::{
-    fingerprint::{self, Clues},
+    fingerprint::{self, Clues, held},
     observe::Observed,
 };
 use crate::log::Facts;
@@ -230,11 +230,6 @@ fn remedy(mechanism: Mechanism) -> Option<&'static str> {
         Mechanism::AllocatorCap => "Raise the limit, or restore it in the earlier test that set it.",
         Mechanism::Undetermined => return None,
     })
-}
-
-/// What the process's allocator holds, in use or not.
-fn held(print: &Fingerprint) -> Option<u64> {
-    Some(print.allocated?.saturating_add(print.cached.unwrap_or(0)))
 }
 
 /// Whether the device had too little free for the request, if the log says how much it had.

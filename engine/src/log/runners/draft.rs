@@ -29,8 +29,7 @@ impl Draft {
     /// Offers the line that states an error.
     pub fn headline(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
         if !self.is_known() && !text.trim().is_empty() {
-            let rule = recorder.rule_for(text).filter(|_| !merely_mentions_errors(text));
-            self.error = Some(recorder.error_by(rule, line, text));
+            self.error = Some(recorder.error(line, text));
         }
     }
 
@@ -39,7 +38,6 @@ impl Draft {
         if !self.is_known()
             && let Some(rule) = recorder.rule_for(text)
             && (!rule.knock_on || self.error.as_ref().is_none_or(|error| !error.knock_on))
-            && !merely_mentions_errors(text)
         {
             self.error = Some(recorder.error_by(Some(rule), line, text));
         }

@@ -5,6 +5,7 @@ use std::{mem, sync::Arc};
 use firstfault_report::{Category, Kind, Operation, Quote, Status, size};
 use rustc_hash::FxHashSet;
 
+use super::draft::merely_mentions_errors;
 use crate::{
     Rule, Rules, Scope,
     log::{
@@ -107,7 +108,7 @@ impl<'a> Recorder<'a> {
 
     /// The rule that matches a line of a test's error.
     pub fn rule_for(&self, text: &str) -> Option<&'a Rule> {
-        self.rules.find(text, Scope::Tests)
+        self.rules.find(text, Scope::Tests).filter(|_| !merely_mentions_errors(text))
     }
 
     /// The request to the driver that a function's name or an error's text stands for.

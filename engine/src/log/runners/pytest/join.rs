@@ -66,7 +66,7 @@ impl<'a> Joiner<'a> {
             let file = entry.test.split_once("::").map(|(file, _)| file);
             let by_letter =
                 || self.next_unnamed(letter, Some(file?), cursors.entry(entry.status).or_default());
-            let at = named.or_else(by_letter).unwrap_or_else(|| self.add(entry.line));
+            let at = named.or_else(by_letter).unwrap_or_else(|| self.add(entry.line, &entry.test));
             let result = &mut self.results[at];
             if result.test.is_none() {
                 result.status = entry.status;
@@ -105,10 +105,10 @@ impl<'a> Joiner<'a> {
                 Some(at) => Some(at),
                 None if repeats => None,
                 None if name.is_empty() => failures.pop_front().filter(|_| lines_match),
-                None if traceback.phase == Phase::Collect => Some(self.add(traceback.lines.0)),
+                None if traceback.phase == Phase::Collect => Some(self.add(traceback.lines.0, name)),
                 None => {
                     let by_letter = self.next_unnamed(status, None, cursors.entry(status).or_default());
-                    Some(by_letter.unwrap_or_else(|| self.add(traceback.lines.0)))
+                    Some(by_letter.unwrap_or_else(|| self.add(traceback.lines.0, name)))
                 }
             };
             if let Some(at) = at {
@@ -163,8 +163,9 @@ impl<'a> Joiner<'a> {
         self.files[..started].last().filter(|_| at < self.seen).map(|(_, file)| file.as_str())
     }
 
-    fn add(&mut self, line: u64) -> usize {
-        self.results.push(TestResult { line, ..TestResult::default() });
+    /// Adds a result that the progress did not show, with the words by which `line` names it.
+    fn add(&mut self, line: u64, name: &str) -> usize {
+        self.results.push(TestResult { line, status_text: Some(name.into()), ..TestResult::default() });
         self.results.len() - 1
     }
 }

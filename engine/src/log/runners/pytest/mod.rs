@@ -100,6 +100,12 @@ impl Runner for Pytest {
             return Heard::Mine;
         }
         match self.section {
+            // With `-q`, no header parts a session that died from the next.
+            Section::Progress
+                if !recorder.session_deaths().is_empty() && self.progress.is_restarted_by(text) =>
+            {
+                Heard::Over
+            }
             Section::Progress => self.progress.read(line, recorder),
             Section::Tracebacks(status) => self.read_traceback(status, line, recorder),
             Section::Summary => {

@@ -68,6 +68,15 @@ impl Progress {
         self.running_since.map(|line| (self.test.as_str(), line))
     }
 
+    /// Whether a line is progress that cannot be this session's: it goes backwards, or is in the other form.
+    pub fn is_restarted_by(&self, text: &str) -> bool {
+        let (body, percent) = syntax::split_percent(text);
+        percent.is_some()
+            && self.percent.is_some()
+            && is_progress(text)
+            && (percent < self.percent || self.verbose != split_verbose(body).is_some())
+    }
+
     fn read_named(&mut self, test: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
         self.verbose = true;
         if test != self.test {

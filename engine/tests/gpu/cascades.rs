@@ -1,0 +1,129 @@
+//! Onsets, victims, background, and what only looks like a cascade.
+
+use firstfault_report::{Category, Job, Kind};
+
+use crate::suite::{OOM, Suite, alone, among};
+
+const HIDDEN: &str = "TODO(#7): Resolve CUDA_ERROR_OUT_OF_MEMORY";
+
+fn roles(job: &Job) -> String {
+    let role = |event: &firstfault_report::Event| {
+        format!("{}:{}", event.test.as_deref().unwrap().trim_start_matches("t.py::"), event.role)
+    };
+    job.events.iter().map(role).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_cascade_is_the_cause_even_after_an_unrelated_failure_and_between_passes() {
+    let job = alone(
+        &Suite::default()
+            .fails("a", "assert 0")
+            .all_fail("b c", OOM)
+            .passes("d")
+            .fails("e", "assert 0")
+            .fails("f", OOM)
+            .ends(),
+    );
+    assert_eq!(roles(&job), "a:isolated b:onset c:victim e:isolated f:victim");
+    assert_eq!((job.category, job.cause.unwrap().test.as_deref()), (Some(Category::GpuOom), Some("t.py::b")));
+}
+
+#[test]
+fn two_ooms_a_shared_bug_or_oversized_requests_are_no_cascade() {
+    let oversized = "CUDA out of memory. Tried to allocate 9.00 GiB. GPU 0 has a total capacity of 8.00 GiB of which 7.00 GiB is free.";
+    for (tests, error) in [("a b", OOM), ("a b c d", "KeyError: 'x'"), ("a b c", oversized)] {
+        assert_eq!(alone(&Suite::default().all_fail(tests, error).ends()).onset(), None, "{error}");
+    }
+}
+
+#[test]
+fn an_earlier_lone_oom_in_a_different_call_is_isolated() {
+    let creates = |suite: Suite, test| suite.fails_in(test, "cuMemPoolCreate", OOM);
+    let log = |first_call| {
+        ["b", "c", "d"].into_iter().fold(Suite::default().fails_in("a", first_call, OOM), creates).ends()
+    };
+    assert_eq!(roles(&alone(&log("cuMemAllocFromPoolAsync"))), "a:isolated b:onset c:victim d:victim");
+    assert_eq!(roles(&alone(&log("cuDeviceGetDefaultMemPool"))), "a:onset b:victim c:victim d:victim");
+}
+
+#[test]
+fn an_xfail_is_the_onset_only_if_it_passes_when_the_row_is_healthy() {
+    let log = Suite::default().xfails("known", HIDDEN).xfails("new", HIDDEN).all_fail("a b c", OOM).ends();
+    let green = Suite::default().xfails("known", HIDDEN).passes("new").ends();
+    assert_eq!(roles(&alone(&log)), "known:isolated new:isolated a:onset b:victim c:victim");
+    assert_eq!(roles(&among(&log, &[&green], &[])), "known:background new:onset a:victim b:victim c:victim");
+}
+
+#[test]
+fn one_green_job_with_a_short_cascade_does_not_make_its_xfail_background() {
+    let (healthy, touched) =
+        (Suite::default().passes("x").ends(), Suite::default().xfails("x", HIDDEN).ends());
+    let log = Suite::default().all_fail("a b c", OOM).xfails("x", HIDDEN).ends();
+    assert!(roles(&among(&log, &[&healthy, &healthy, &touched], &[])).ends_with("x:victim"));
+}
+
+#[test]
+fn an_xfail_reason_with_no_oom_word_still_hides_one() {
+    let job = alone(
+        &Suite::default()
+            .xfails("a", "could not reserve VA for mempool operations on Windows MCDM")
+            .xfails("b", "not implemented")
+            .ends(),
+    );
+    assert_eq!(job.events.iter().map(|event| event.kind).collect::<Vec<_>>(), [Kind::Oom, Kind::Xfail]);
+    assert_eq!((roles(&job).as_str(), job.category), ("a:background b:background", None));
+}
+
+#[test]
+fn a_sticky_error_is_a_fault_and_the_allocation_errors_after_it_are_its_victims() {
+    let suite = Suite::default()
+        .fails("a", "CUDARuntimeError: cudaErrorIllegalAddress: an illegal memory access was encountered")
+        .fails("b", "MemoryError: std::bad_alloc: CUDA error (failed to allocate 64 bytes)")
+        .fails("c", "CURANDError: CURAND_STATUS_INITIALIZATION_FAILED");
+    let job = alone(&suite.ends());
+    assert_eq!(roles(&job), "a:onset b:victim c:victim");
+    assert_eq!((job.category, job.verdict), (Some(Category::GpuFault), None));
+}
+
+#[test]
+fn each_xdist_worker_is_its_own_process() {
+    let log = |workers: [u8; 3]| {
+        let named = ["a", "b", "c"].into_iter().zip(workers);
+        named.fold(Suite::default().all_fail("a b c", OOM).ends(), |log, (test, worker)| {
+            log.replace(
+                &format!("t.py::{test} FAILED [ 50%]"),
+                &format!("[gw{worker}] [ 50%] FAILED t.py::{test}"),
+            )
+        })
+    };
+    assert_eq!(roles(&alone(&log([0, 0, 0]))), "a:onset b:victim c:victim");
+    assert_eq!(roles(&alone(&log([0, 1, 0]))), "a:isolated b:isolated c:isolated");
+}
+
+#[test]
+fn three_different_tests_failing_before_a_death_are_an_inferred_cascade() {
+    let job = alone(&Suite::default().all_fail("a b c", OOM).crashes());
+    assert_eq!(roles(&job), "a:onset b:victim c:victim last:terminal");
+    assert_eq!(
+        (job.events[0].kind, job.events[0].inferred, job.category),
+        (Kind::Unknown, true, Some(Category::Crash))
+    );
+    assert_eq!(alone(&Suite::default().all_fail("a[1] a[2] a[3]", OOM).crashes()).onset(), None);
+}
+
+#[test]
+fn siblings_give_back_the_errors_that_a_crash_took() {
+    let suite = Suite::default().fails("bug", "assert 0").all_fail("a[1] a[2] a[3]", OOM);
+    let job = among(&suite.crashes(), &[], &[&suite.ends()]);
+    assert_eq!(roles(&job), "bug:isolated a[1]:onset a[2]:victim a[3]:victim last:terminal");
+    assert_eq!((job.category, job.inferred), (Some(Category::GpuOom), true));
+    assert_eq!(job.cause.unwrap().text, "t.py::a[1] FAILED [ 50%]");
+}
+
+#[test]
+fn a_windows_exception_that_the_process_survives_is_no_crash() {
+    let dump =
+        "Windows fatal exception: code 0x80010108\n\nCurrent thread 0x000057a4 (most recent call first):";
+    let job = alone(&Suite::default().prints(dump).passes("a").fails("b", "assert 0").ends());
+    assert_eq!((roles(&job).as_str(), job.category), ("b:isolated", Some(Category::TestFailure)));
+}
