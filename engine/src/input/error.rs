@@ -4,7 +4,9 @@ use std::io;
 
 use firstfault_report::size;
 
-use super::limits::{MAX_ENTRIES, MAX_EXPANSION, MAX_HELD, MAX_NESTING, MAX_UNPACKED};
+use super::limits::{
+    MAX_ENTRIES, MAX_EXPANSION, MAX_HELD, MAX_NESTING, MAX_UNPACKED, MAX_XML_DEPTH, MAX_XML_NODE,
+};
 
 /// Why a log could not be read. Each message reads well after the file's name and a colon.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +50,20 @@ pub enum Error {
     /// A part that has to be held in memory is too large.
     #[error("it would take over {} of memory to unpack; unpack it first", size(MAX_HELD))]
     TooLarge,
+    /// It is a JUnit report that breaks off before any failure.
+    #[error("the XML is cut off or damaged at line {line} ({reason}); give the job's log instead")]
+    Xml {
+        /// Where.
+        line: u64,
+        /// What the parser said.
+        reason: String,
+    },
+    /// Its elements nest as no real report's do.
+    #[error("the XML nests over {MAX_XML_DEPTH} elements deep, which no JUnit report does")]
+    XmlTooDeep,
+    /// One of its nodes is too large to hold.
+    #[error("the XML has over {} in one node; give the job's log instead", size(MAX_XML_NODE as u64))]
+    XmlTooLarge,
     /// [`open`](super::open) was asked for a log that is not there.
     #[error("it no longer holds that log")]
     NoSuchEntry,

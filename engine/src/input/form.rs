@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::gh;
+use super::{gh, xml};
 
 /// How much of a stream is looked at.
 const HEAD: usize = 16 << 10;
@@ -22,6 +22,7 @@ pub enum Form {
     Utf16([u8; 2]),
     /// The output of `gh run view --log`.
     Gh,
+    Junit,
     Text,
 }
 
@@ -71,6 +72,8 @@ impl Form {
             Self::Empty
         } else if is_binary(text) {
             Self::Binary
+        } else if xml::recognises(text) {
+            Self::Junit
         } else if gh::recognises(text) {
             Self::Gh
         } else {

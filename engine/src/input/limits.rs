@@ -20,6 +20,12 @@ pub const MAX_ENTRIES: usize = 50_000;
 pub const MAX_NESTING: usize = 6;
 /// The most that is held in memory where streaming cannot work.
 pub const MAX_HELD: u64 = 256 << 20;
+/// How deep a JUnit report's elements may nest.
+pub const MAX_XML_DEPTH: usize = 128;
+/// The largest tag or run of text in one.
+pub const MAX_XML_NODE: usize = 64 << 20;
+/// The text that is read of one test case.
+pub const MAX_CASE_TEXT: usize = 8 << 20;
 
 /// What an input has used so far, over all of its layers.
 #[derive(Default)]

@@ -12,6 +12,7 @@ mod sink;
 #[cfg(test)]
 mod tests;
 mod walk;
+mod xml;
 
 use std::io::{Read, Seek, Write};
 

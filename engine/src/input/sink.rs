@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Error, Log};
+use super::{Error, Log, xml};
 use crate::{Rules, log};
 
 /// Where a log is in its input.
@@ -26,6 +26,7 @@ pub struct Text<'a> {
     pub reader: &'a mut dyn Read,
     /// How many lines of the decoded file are other logs' and come before it.
     pub lines_before: u64,
+    pub is_junit: bool,
 }
 
 impl Text<'_> {
@@ -65,7 +66,11 @@ impl Sink for Parser<'_> {
     }
 
     fn log(&mut self, place: &Place, text: Text) -> Result<(), Error> {
-        let facts = log::read(text.padded(), self.rules)?;
+        let facts = if text.is_junit {
+            xml::read(text.reader, self.rules)?
+        } else {
+            log::read(text.padded(), self.rules)?
+        };
         self.push(place, Ok(facts));
         Ok(())
     }

@@ -86,7 +86,9 @@ impl Walk<'_> {
                 self.recognise(place, &mut text, Form::of_text)
             }
             Form::Gh => self.gh(place, gh::Jobs::new(BufReader::with_capacity(BUFFER, source), &head)?),
-            Form::Text => self.log(place, Text { reader: source, lines_before: 0 }),
+            form @ (Form::Junit | Form::Text) => {
+                self.log(place, Text { reader: source, lines_before: 0, is_junit: form == Form::Junit })
+            }
         }
     }
 
@@ -198,7 +200,10 @@ impl Walk<'_> {
                 1 => name.clone(),
                 count => format!("{name} #{count}"),
             };
-            self.log(&place.inside(&entry, Some(&name)), Text { reader: &mut jobs, lines_before })?;
+            self.log(
+                &place.inside(&entry, Some(&name)),
+                Text { reader: &mut jobs, lines_before, is_junit: false },
+            )?;
             next = jobs.next_job()?;
         }
         Ok(())

@@ -33,6 +33,11 @@ impl Draft {
         }
     }
 
+    /// Offers a line that states an error by quoting the test's source, so that no rule applies to it.
+    pub fn plain_headline(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
+        self.error.get_or_insert_with(|| recorder.error_by(None, line, text));
+    }
+
     /// Offers a further line of an error's message, which counts only if a rule knows it.
     pub fn detail(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
         if !self.is_known()

@@ -1,8 +1,26 @@
 //! Test runners. Each is one file that implements [`Runner`], and one entry in [`RUNNERS`].
 
+mod account;
+mod cargo_test;
+mod ctest;
 mod draft;
+mod go_test;
+mod googletest;
+mod gradle;
+mod jest;
+pub(crate) mod junit;
+mod ledger;
+mod maven;
+mod nested;
+mod nextest;
+mod playwright;
 mod pytest;
 mod recorder;
+#[cfg(test)]
+mod tests;
+mod totals;
+mod unittest;
+mod vitest;
 
 pub(crate) use self::{draft::Draft, recorder::Recorder};
 use super::lines::Line;
@@ -12,7 +30,25 @@ use crate::Rules;
 type Opener = fn(&str) -> Option<Box<dyn Runner>>;
 
 /// Each runner's name in reports, and its opener.
-const RUNNERS: &[(&str, Opener)] = &[("pytest", pytest::open)];
+const RUNNERS: &[(&str, Opener)] = &[
+    ("pytest", pytest::open),
+    ("googletest", googletest::open),
+    ("ctest", ctest::open),
+    ("cargo test", cargo_test::open),
+    ("nextest", nextest::open),
+    ("go test", go_test::open),
+    ("unittest", unittest::open),
+    ("jest", jest::open),
+    ("vitest", vitest::open),
+    ("playwright", playwright::open),
+    ("maven", maven::open),
+    ("gradle", gradle::open),
+];
+
+/// The runner whose session a line opens, and its name.
+fn opened_by(text: &str) -> Option<(&'static str, Box<dyn Runner>)> {
+    RUNNERS.iter().find_map(|&(name, open)| Some((name, open(text)?)))
+}
 
 /// Reads one session of a test runner.
 trait Runner {
@@ -21,6 +57,11 @@ trait Runner {
 
     /// Records whatever is left, once the session or its step has ended.
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>);
+
+    /// Whether the session may have ended without a closing line, so that another runner's can take over.
+    fn may_have_ended(&self, _recorder: &Recorder<'_>) -> bool {
+        false
+    }
 }
 
 /// What a runner made of a line.
@@ -52,6 +93,10 @@ impl<'a> Sessions<'a> {
     pub fn read(&mut self, line: &Line<'_>) -> Heard {
         match self.pass_on(line) {
             Some(Heard::Over) | None => self.open(line).unwrap_or(Heard::Other),
+            Some(Heard::Other) if self.is_taken_over(line) => {
+                self.close();
+                self.open(line).unwrap_or(Heard::Other)
+            }
             Some(heard) => heard,
         }
     }
@@ -64,8 +109,13 @@ impl<'a> Sessions<'a> {
         }
     }
 
+    fn is_taken_over(&self, line: &Line<'_>) -> bool {
+        self.runner.as_ref().is_some_and(|runner| runner.may_have_ended(&self.recorder))
+            && opened_by(line.text).is_some_and(|(name, _)| name != self.recorder.session.runner)
+    }
+
     fn open(&mut self, line: &Line<'_>) -> Option<Heard> {
-        let (name, runner) = RUNNERS.iter().find_map(|(name, open)| Some((name, open(line.text)?)))?;
+        let (name, runner) = opened_by(line.text)?;
         self.recorder.begin_session(name, line.number);
         self.runner = Some(runner);
         self.pass_on(line)

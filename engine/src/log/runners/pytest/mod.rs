@@ -13,12 +13,8 @@ use std::mem;
 
 use firstfault_report::{Category, Kind, Status};
 
-use self::{
-    join::Joiner,
-    progress::Progress,
-    summary::Summary,
-    traceback::{Traceback, TracebackReader},
-};
+pub(super) use self::traceback::TracebackReader;
+use self::{join::Joiner, progress::Progress, summary::Summary, traceback::Traceback};
 use super::{Heard, Recorder, Runner};
 use crate::log::{Death, Error, lines::Line, stack};
 

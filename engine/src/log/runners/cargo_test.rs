@@ -1,0 +1,185 @@
+//! `cargo test`: one session for each test binary.
+
+use firstfault_report::{Category, Counts, Status};
+
+use super::{
+    Heard, Recorder, Runner, account,
+    ledger::{Ledger, record_death, struck},
+    totals,
+};
+use crate::log::{Error, lines::Line};
+
+const TOTALS: &str = "test result: ";
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b'r', b'u', ..] => planned(text).is_some_and(|planned| planned > 0),
+        [b't', b'e', b's', b't', b' ', ..] => {
+            progress(text).is_some_and(|(_, word)| matches!(word, "ok" | "FAILED"))
+        }
+        [b'-', b'-', b'-', b'-', b' ', ..] => heading(text).is_some(),
+        _ => false,
+    };
+    opens.then(|| Box::<CargoTest>::default() as _)
+}
+
+#[derive(Default)]
+struct CargoTest {
+    ledger: Ledger,
+    /// The test that is known to be under way, and the line that says so. With several threads, few are.
+    running: Option<(String, u64)>,
+    /// Whether the failures' output is being replayed.
+    is_replaying: bool,
+    /// Cargo's word on how the process ended.
+    blow: Option<Error>,
+}
+
+impl Runner for CargoTest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some(test) = heading(text) {
+            self.is_replaying = true;
+            self.ledger.fail_once(Status::Failed, test, line, recorder);
+            self.ledger.turn_to(test, recorder);
+        } else if text.starts_with(TOTALS) {
+            let [passed, failed, skipped] =
+                ["passed", "failed", "ignored"].map(|word| totals::before(text, word));
+            recorder.session.counts = Counts { passed, failed, skipped, ..Counts::default() };
+            recorder.session.finished = true;
+            return Heard::Last;
+        } else if text == "failures:" || text == "successes:" {
+            self.ledger.turn_to("", recorder);
+        } else if self.is_replaying {
+            self.read_output(line, recorder);
+            return Heard::Captured;
+        } else {
+            return self.read_progress(line, recorder);
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        if !recorder.session.finished && !self.is_replaying {
+            let (test, line) = self.running.unwrap_or_default();
+            match self.blow {
+                Some(blow) => {
+                    let line = Line { number: blow.line, text: &blow.text, flagged: false };
+                    if let Some(result) = recorder.result(Status::Died, &test, "", &line) {
+                        result.error = Some(blow.clone());
+                    }
+                }
+                None => drop(record_death(&test, line, recorder)),
+            }
+        }
+        self.ledger.finish(recorder);
+    }
+
+    fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
+        !recorder.session_deaths().is_empty()
+    }
+}
+
+impl CargoTest {
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some((test, rest)) =
+            progress(text).or_else(|| Some((text.strip_suffix(" --- FAILED")?, "FAILED")))
+        {
+            if !self.judge(test, rest, line, recorder) {
+                // With one thread the name comes first, and the test's own output follows it.
+                self.running = Some((test.to_owned(), line.number));
+                self.ledger.turn_to(test, recorder);
+                self.read_output(&Line { text: rest, ..*line }, recorder);
+                return Heard::Other;
+            }
+        } else if let Some((test, _)) = self.running.take_if(|_| matches!(text, "ok" | "FAILED")) {
+            self.judge(&test, text, line, recorder);
+        } else if let Some(planned) = planned(text) {
+            if line.number != recorder.session.line {
+                return Heard::Over;
+            }
+            recorder.session.planned = Some(planned);
+        } else if let Some((_, status)) = text
+            .trim_ascii_start()
+            .strip_prefix("process didn't exit successfully")
+            .and_then(|it| it.rsplit_once("` ("))
+        {
+            let category = if status.contains("SIGKILL") { Category::HostOom } else { Category::Crash };
+            self.blow = Some(struck(category, line, recorder));
+            return Heard::Last;
+        } else {
+            if let Some(test) = in_trouble(text) {
+                self.running = Some((test.to_owned(), line.number));
+            } else if let Some((thread, _)) = account::panic(text).filter(|_| self.running.is_none()) {
+                self.ledger.turn_to(thread, recorder);
+            }
+            self.read_output(line, recorder);
+            return Heard::Other;
+        }
+        Heard::Mine
+    }
+
+    /// Records a result, if that is what `word` is.
+    fn judge(&mut self, test: &str, word: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> bool {
+        match word.split([' ', ',']).next() {
+            Some("FAILED") => drop(self.ledger.fail(Status::Failed, test, line, recorder)),
+            Some("ok" | "bench:") => recorder.passed(test, ""),
+            Some("ignored") => recorder.skipped(test, ""),
+            _ => return false,
+        }
+        if !word.starts_with("FAILED") {
+            self.ledger.acquit(test);
+        }
+        self.running.take_if(|(running, _)| running == test);
+        true
+    }
+
+    fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        read_libtest_output(&mut self.ledger.account, line, recorder);
+    }
+}
+
+/// Reads a test's output, in which the harness has two errors of its own besides a panic.
+pub(super) fn read_libtest_output(
+    account: &mut account::Account,
+    line: &Line<'_>,
+    recorder: &mut Recorder<'_>,
+) {
+    let words = line.text.trim_ascii_start();
+    if words.starts_with("Error: ") || words.starts_with("note: test did not panic") {
+        account.state(line.number, words, recorder);
+    } else {
+        account.read(line, recorder);
+    }
+}
+
+/// Reads `running 5 tests`.
+fn planned(text: &str) -> Option<u32> {
+    let (count, noun) = text.strip_prefix("running ")?.split_once(' ')?;
+    count.parse().ok().filter(|_| matches!(noun, "test" | "tests"))
+}
+
+/// Reads `test name ... rest`.
+fn progress(text: &str) -> Option<(&str, &str)> {
+    let (test, rest) = text.strip_prefix("test ")?.split_once(" ...")?;
+    let test = [" - should panic", " - compile fail", " - compile"]
+        .iter()
+        .find_map(|mode| test.strip_suffix(mode))
+        .unwrap_or(test);
+    Some((test.trim_ascii_end(), rest.trim_ascii()))
+}
+
+/// Reads `---- name stdout ----`.
+fn heading(text: &str) -> Option<&str> {
+    text.strip_prefix("---- ")?.strip_suffix(" stdout ----")
+}
+
+/// The test that a line shows to be slow, or out of stack.
+fn in_trouble(text: &str) -> Option<&str> {
+    let slow =
+        text.strip_prefix("test ").and_then(|rest| Some(rest.split_once(" has been running for over")?.0));
+    slow.or_else(|| {
+        text.strip_suffix(" has overflowed its stack")?.split('\'').nth(1).filter(|&thread| thread != "main")
+    })
+}

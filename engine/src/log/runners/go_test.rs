@@ -1,0 +1,187 @@
+//! `go test`: one session for each package.
+
+use firstfault_report::{Category, Status};
+use rustc_hash::FxHashSet;
+
+use super::{
+    Heard, Recorder, Runner,
+    account::is_gpu,
+    ledger::{Ledger, record_death, struck},
+};
+use crate::log::{Error, Frame, limits::FRAMES, lines::Line};
+
+const TIMEOUT: &str = "panic: test timed out after ";
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b'=', b'=', b'=', b' ', ..] => text.starts_with("=== RUN   "),
+        [b'-', b'-', b'-', b' ', ..] => verdict(text).is_some(),
+        [b'p', b'a', ..] => text.starts_with(TIMEOUT),
+        _ => false,
+    };
+    opens.then(|| Box::<GoTest>::default() as _)
+}
+
+#[derive(Default)]
+struct GoTest {
+    ledger: Ledger,
+    /// The line on which the ledger's subject last began to run, until it ends.
+    running_since: Option<u64>,
+    panic: Option<Panic>,
+}
+
+/// What ended the package's process.
+struct Panic {
+    error: Error,
+    test: String,
+    /// The function whose place the next line gives.
+    function: String,
+    frames: Vec<Frame>,
+}
+
+impl Runner for GoTest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if text.starts_with("ok  \t") || text.starts_with("FAIL\t") || text == "PASS" || text == "FAIL" {
+            // A package's line also follows a process that exited in mid-test.
+            recorder.session.finished =
+                self.panic.is_none() && (self.running_since.is_none() || !text.starts_with("FAIL\t"));
+            return Heard::Last;
+        }
+        if let Some(panic) = &mut self.panic {
+            panic.read(text);
+        } else if let Some((word, test)) = verdict(text) {
+            self.judge(word, test, line, recorder);
+        } else if let Some((word, test)) = text.strip_prefix("=== ").and_then(|rest| rest.split_once(' ')) {
+            self.running_since = (word != "PAUSE").then_some(line.number);
+            self.ledger.turn_to(test.trim_ascii(), recorder);
+        } else if let Some(category) = blow(text) {
+            let (error, test) = (struck(category, line, recorder), self.ledger.subject().to_owned());
+            self.panic = Some(Panic { error, test, function: String::new(), frames: Vec::new() });
+            self.ledger.account.read(line, recorder);
+        } else {
+            self.read_output(line, recorder);
+            return Heard::Other;
+        }
+        Heard::Mine
+    }
+
+    fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
+        if let Some(panic) = self.panic.take() {
+            self.record_panic(panic, recorder);
+        } else if let Some(line) = self.running_since.filter(|_| !recorder.session.finished) {
+            record_death(self.ledger.subject(), line, recorder);
+        }
+        self.ledger.finish(recorder);
+        drop_parents(recorder);
+    }
+
+    fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
+        self.running_since.is_none()
+    }
+}
+
+impl GoTest {
+    fn judge(&mut self, word: &str, test: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        self.running_since = None;
+        match word {
+            "PASS" => recorder.passed(test, ""),
+            "SKIP" => recorder.skipped(test, ""),
+            _ => drop(self.ledger.fail(Status::Failed, test, line, recorder)),
+        }
+        if word != "FAIL" {
+            self.ledger.acquit(test);
+        }
+        // Without `-v`, a failure's messages follow it.
+        self.ledger.turn_to(if word == "FAIL" { test } else { "" }, recorder);
+    }
+
+    fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        let (account, words) = (&mut self.ledger.account, line.text.trim_ascii());
+        // testify and Ginkgo mark their errors. `t.Error` and `t.Log` print alike.
+        if ["Error:  ", "Error:\t", "[FAILED] ", "WARNING: DATA RACE"]
+            .iter()
+            .any(|mark| words.starts_with(mark))
+        {
+            return account.state(line.number, words, recorder);
+        }
+        if words.len() < line.text.len()
+            && words.split_once(": ").is_some_and(|(place, _)| place.contains(".go:"))
+        {
+            account.suggest(line.number, words);
+        }
+        account.read(line, recorder);
+    }
+
+    fn record_panic(&mut self, Panic { mut error, test, frames, .. }: Panic, recorder: &mut Recorder<'_>) {
+        error.frames = recorder.intern_stack(frames.iter());
+        let (number, text) = (error.line, error.text.clone());
+        // A test that panics is first reported as failed.
+        let result =
+            match recorder.session.results.last_mut().filter(|last| last.test.as_deref() == Some(&test)) {
+                Some(last) => Some(last),
+                None => self.ledger.fail(
+                    Status::Died,
+                    &test,
+                    &Line { number, text: &text, flagged: false },
+                    recorder,
+                ),
+            };
+        if let Some(result) = result {
+            (result.status, result.error) = (Status::Died, Some(error));
+        }
+    }
+}
+
+impl Panic {
+    fn read(&mut self, text: &str) {
+        if let Some((test, _)) = text.strip_prefix("\t\t").and_then(|running| running.split_once(" (")) {
+            // A timeout lists the running tests, each parent before its subtests.
+            if self.function.is_empty() || test.starts_with(&self.test) {
+                self.test = test.to_owned();
+            }
+            self.function = "testing.".to_owned();
+        } else if let Some(place) = text.strip_prefix('\t').filter(|place| place.contains(".go:")) {
+            let is_harness = ["testing.", "runtime.", "panic", "created by ", "main.main"]
+                .iter()
+                .any(|it| self.function.starts_with(it));
+            if !is_harness && self.frames.len() < FRAMES {
+                self.frames.push(Frame::at(&self.function, place.split(" +0x").next().unwrap_or(place)));
+            }
+        } else if !text.starts_with('\t') && !text.is_empty() {
+            self.function.replace_range(.., text.rsplit_once('(').map_or(text, |(function, _)| function));
+        }
+    }
+}
+
+/// Reads `--- FAIL: TestName (0.00s)`, which is indented for a subtest.
+fn verdict(text: &str) -> Option<(&str, &str)> {
+    let (word, rest) = text.trim_ascii_start().strip_prefix("--- ")?.split_once(": ")?;
+    let (test, _) = rest.rsplit_once(" (")?;
+    matches!(word, "PASS" | "FAIL" | "SKIP").then_some((word, test))
+}
+
+fn blow(text: &str) -> Option<Category> {
+    if text.starts_with(TIMEOUT) || text.starts_with("*** Test killed") {
+        Some(Category::Timeout)
+    } else if text == "signal: killed" || text.starts_with("fatal error: ") && text.contains("out of memory")
+    {
+        Some(Category::HostOom)
+    } else {
+        let openings = ["panic: ", "fatal error: ", "SIGSEGV: ", "SIGABRT: ", "signal: "];
+        openings.iter().any(|opening| text.starts_with(opening)).then_some(Category::Crash)
+    }
+}
+
+/// A test fails whenever a subtest does. That is no failure of its own, unless the GPU was at fault in it.
+fn drop_parents(recorder: &mut Recorder<'_>) {
+    let results = &mut recorder.session.results;
+    let names: Vec<_> = results.iter().filter_map(|result| result.test.clone()).collect();
+    let parents: FxHashSet<_> = names.iter().filter_map(|test| Some(test.rsplit_once('/')?.0)).collect();
+    results.retain(|result| {
+        result.status == Status::Died
+            || result.error.as_ref().is_some_and(|error| is_gpu(error.kind))
+            || result.test.as_deref().is_none_or(|test| !parents.contains(test))
+    });
+}

@@ -1,0 +1,153 @@
+//! googletest, and UCX's fork of it.
+
+use std::mem;
+
+use firstfault_report::{Phase, Status};
+
+use super::{
+    Heard, Recorder, Runner,
+    account::{Account, assertion_place},
+    ledger::{Ledger, cause_of_death, record_death},
+    totals,
+};
+use crate::log::lines::Line;
+
+const BANNER: &str = "[==========] ";
+const RUN: &str = "[ RUN      ] ";
+const OK: &str = "[       OK ] ";
+const FAILED: &str = "[  FAILED  ] ";
+const SKIPPED: &str = "[  SKIPPED ] ";
+const PASSED: &str = "[  PASSED  ] ";
+/// UCX prints this inside a test, and then calls the test OK.
+const UCX_SKIP: &str = "[     SKIP ] ";
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b'[', b'=' | b' ', ..] => {
+            is_header(text) || text.starts_with(RUN) || text.starts_with(FAILED) && text.ends_with(" ms)")
+        }
+        // With `--gtest_brief`, a failed assertion is the first thing printed.
+        [.., b'r', b'e'] => assertion_place(text).is_some(),
+        _ => false,
+    };
+    opens.then(|| Box::<Googletest>::default() as _)
+}
+
+fn is_header(text: &str) -> bool {
+    text.strip_prefix(BANNER).is_some_and(|rest| rest.starts_with("Running "))
+}
+
+#[derive(Default)]
+struct Googletest {
+    ledger: Ledger,
+    account: Account,
+    /// The test under way, and the line on which it began.
+    running: (String, u64),
+    is_skipping: bool,
+}
+
+impl Runner for Googletest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        if recorder.session.finished {
+            return self.read_summary(line, recorder);
+        }
+        match tagged(line.text) {
+            Some((BANNER, _)) if is_header(line.text) && line.number != recorder.session.line => {
+                return Heard::Over;
+            }
+            Some((BANNER, rest)) => match rest.strip_prefix("Running ") {
+                Some(planned) => recorder.session.planned = totals::leading(planned),
+                None => recorder.session.finished = rest.contains(" ran."),
+            },
+            Some((RUN, rest)) => {
+                self.running.0.replace_range(.., name(rest));
+                self.running.1 = line.number;
+                (self.account, self.is_skipping) = (Account::default(), false);
+            }
+            Some((UCX_SKIP, _)) => self.is_skipping = true,
+            Some((tag @ (OK | SKIPPED | FAILED), rest)) => self.end_test(tag, rest, line, recorder),
+            _ => {
+                // MSVC's form has the message on the same line.
+                match line.text.split_once("): error: ") {
+                    Some((_, message)) => self.account.state(line.number, message, recorder),
+                    None => self.account.read(line, recorder),
+                }
+                return Heard::Other;
+            }
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        if !recorder.session.finished {
+            let printed = self.account.into_error(recorder);
+            if let Some(result) = record_death(&self.running.0, self.running.1, recorder) {
+                result.error = cause_of_death(result.error.take(), printed);
+            }
+        }
+    }
+
+    fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
+        self.running.0.is_empty() || !recorder.session_deaths().is_empty()
+    }
+}
+
+impl Googletest {
+    fn end_test(&mut self, tag: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        let (test, account) = (name(rest), mem::take(&mut self.account));
+        self.running.0.clear();
+        match (tag, mem::take(&mut self.is_skipping)) {
+            (FAILED, _) => {
+                let error = account.into_error(recorder);
+                if let Some(result) = self.ledger.fail(Status::Failed, test, line, recorder) {
+                    result.error = error;
+                }
+            }
+            (OK, false) => recorder.passed(test, ""),
+            _ => recorder.skipped(test, ""),
+        }
+    }
+
+    /// The closing lists have the totals, and the failures that a cut log has lost.
+    fn read_summary(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let Some((tag @ (PASSED | SKIPPED | FAILED), rest)) = tagged(line.text) else {
+            let is_trailer = line.text.is_empty()
+                || line.text.contains(" FAILED TEST")
+                || line.text.starts_with("  YOU HAVE");
+            return if is_trailer { Heard::Mine } else { Heard::Over };
+        };
+        let counts = &mut recorder.session.counts;
+        match (tag, totals::leading(rest).filter(|_| rest.contains(" test"))) {
+            // UCX counts its skips as passes.
+            (PASSED, Some(total)) if counts.skipped == 0 => counts.passed = total,
+            (SKIPPED, Some(total)) => counts.skipped = total,
+            (FAILED, None) => match rest.strip_suffix(": SetUpTestSuite or TearDownTestSuite") {
+                Some(suite) => {
+                    if let Some(result) = self.ledger.fail(Status::Error, suite, line, recorder) {
+                        result.phase = Some(Phase::Setup);
+                    }
+                }
+                None => self.ledger.fail_once(Status::Failed, name(rest), line, recorder),
+            },
+            _ => {}
+        }
+        Heard::Mine
+    }
+}
+
+/// A line's tag and what follows it. A result can follow output that lacks its newline.
+fn tagged(text: &str) -> Option<(&str, &str)> {
+    let start = if text.ends_with(" ms)") {
+        [OK, FAILED, SKIPPED].iter().find_map(|tag| text.find(tag))
+    } else {
+        None
+    };
+    let text = &text[start.unwrap_or(0)..];
+    text.split_at_checked(RUN.len()).filter(|(tag, _)| tag.starts_with('[') && tag.ends_with("] "))
+}
+
+/// The name alone, without `, where GetParam() = ...`, UCX's `<parameters>` or the time.
+fn name(rest: &str) -> &str {
+    rest.split([' ', ',']).next().unwrap_or(rest)
+}

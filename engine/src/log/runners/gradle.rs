@@ -1,0 +1,63 @@
+//! Gradle's test task: its failing tests, their messages and its totals.
+
+use firstfault_report::{Counts, Status};
+
+use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
+use crate::log::lines::Line;
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = text.ends_with("ED") && verdict(text).is_some();
+    opens.then(|| Box::<Gradle>::default() as _)
+}
+
+#[derive(Default)]
+struct Gradle {
+    ledger: Ledger,
+}
+
+impl Runner for Gradle {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some((test, word)) = verdict(text) {
+            self.ledger.turn_to("", recorder);
+            self.ledger.retried(test, recorder);
+            match word {
+                "FAILED" => self.ledger.begin_report(Status::Failed, test, line, recorder),
+                "PASSED" => recorder.passed(test, ""),
+                _ => recorder.skipped(test, ""),
+            }
+        } else if let Some(run) = totals::leading(text).filter(|_| text.contains(" completed, ")) {
+            let [failed, skipped] = ["failed", "skipped"].map(|word| totals::before(text, word));
+            let passed = run.saturating_sub(failed).saturating_sub(skipped);
+            recorder.session.counts = Counts { passed, failed, skipped, ..recorder.session.counts };
+            recorder.session.finished = true;
+            return Heard::Last;
+        } else if text.starts_with("BUILD ") || text.starts_with("FAILURE: Build ") {
+            // It prints totals only if a test failed.
+            recorder.session.finished = true;
+            return Heard::Over;
+        } else if !self.ledger.subject().is_empty() && text.starts_with([' ', '\t']) {
+            self.ledger.account.read(line, recorder);
+        } else {
+            self.ledger.turn_to("", recorder);
+            return Heard::Other;
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        self.ledger.finish(recorder);
+    }
+
+    fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
+        true
+    }
+}
+
+/// Reads `a.Class > method() FAILED`.
+fn verdict(text: &str) -> Option<(&str, &str)> {
+    let (test, word) = text.trim_ascii_end().rsplit_once(' ')?;
+    let is_verdict = matches!(word, "FAILED" | "PASSED" | "SKIPPED") && test.starts_with(char::is_alphabetic);
+    (is_verdict && test.contains(" > ") && !test.contains("::")).then_some((test.trim_ascii_end(), word))
+}

@@ -1,0 +1,78 @@
+//! Jest: its failing tests, their messages and its totals.
+
+use firstfault_report::{Phase, Status};
+
+use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
+use crate::log::lines::Line;
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = matches!(text.as_bytes(), [b'F' | b'P', b'A', ..] | [b' ', b'F' | b'P', b'A', ..])
+        && suite(text).is_some();
+    opens.then(|| Box::<Jest>::default() as _)
+}
+
+#[derive(Default)]
+struct Jest {
+    ledger: Ledger,
+    /// The file whose failures are being reported, or nothing.
+    file: String,
+}
+
+impl Runner for Jest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some((has_failed, file)) = suite(text) {
+            self.file.replace_range(.., if has_failed { file } else { "" });
+            self.ledger.turn_to("", recorder);
+        } else if let Some(title) = text.strip_prefix("  ● ").filter(|_| !self.file.is_empty()) {
+            match title.trim_ascii() {
+                "Console" => self.ledger.turn_to("", recorder),
+                "Test suite failed to run" => {
+                    if !self.ledger.has_failed(&self.file)
+                        && let Some(result) = self.ledger.fail(Status::Error, &self.file, line, recorder)
+                    {
+                        result.phase = Some(Phase::Collect);
+                    }
+                    self.ledger.begin_report(Status::Error, &self.file, line, recorder);
+                }
+                title => self.ledger.begin_report(
+                    Status::Failed,
+                    &format!("{} › {title}", self.file),
+                    line,
+                    recorder,
+                ),
+            }
+        } else if text.starts_with("Tests: ") && text.ends_with(" total") {
+            let counts = &mut recorder.session.counts;
+            [counts.passed, counts.failed, counts.skipped] =
+                ["passed", "failed", "skipped"].map(|it| totals::before(text, it));
+            recorder.session.finished = true;
+            return Heard::Last;
+        } else if !self.ledger.subject().is_empty() && (text.is_empty() || text.starts_with("  ")) {
+            self.ledger.account.read(line, recorder);
+        } else {
+            self.ledger.turn_to("", recorder);
+            return Heard::Other;
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        self.ledger.finish(recorder);
+    }
+
+    fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
+        true
+    }
+}
+
+/// Reads `FAIL [project] src/a.test.js (5.1 s)`: whether it failed, and the file.
+fn suite(text: &str) -> Option<(bool, &str)> {
+    let text = text.strip_prefix(' ').unwrap_or(text);
+    let rest = text.strip_prefix("FAIL ").or_else(|| text.strip_prefix("PASS "))?;
+    let is_script = |word: &&str| {
+        [".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".mts", ".cts"].iter().any(|it| word.ends_with(it))
+    };
+    Some((text.starts_with('F'), rest.split(' ').find(is_script)?))
+}

@@ -1,0 +1,142 @@
+//! Playwright Test: its failing tests, their messages and its totals.
+
+use std::sync::Arc;
+
+use firstfault_report::Status;
+
+use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
+use crate::log::lines::Line;
+
+const SEPARATOR: &str = " › ";
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b'R', b'u', b'n', b'n', ..] => planned(text).is_some(),
+        [b' ', b' ', b'1'..=b'9', ..] => heading(text).is_some(),
+        _ => false,
+    };
+    opens.then(|| Box::<Playwright>::default() as _)
+}
+
+#[derive(Default)]
+struct Playwright {
+    ledger: Ledger,
+    /// Whether the closing list is now of the tests that passed on a retry.
+    is_listing_flaky: bool,
+    /// Those tests. Their reports come after their passes.
+    flaky: Vec<Arc<str>>,
+}
+
+impl Runner for Playwright {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some((count, word)) = total(text) {
+            self.read_total(count, word, recorder);
+        } else if recorder.session.finished {
+            let Some(title) = text.strip_prefix("    ") else { return Heard::Over };
+            if self.is_listing_flaky {
+                self.note_flaky(title.trim_end_matches(['─', ' ']), recorder);
+            }
+        } else if let Some(planned) = planned(text) {
+            if line.number != recorder.session.line {
+                return Heard::Over;
+            }
+            recorder.session.planned = Some(planned);
+        } else if let Some(title) = heading(text) {
+            // The heading goes on to name the step that failed.
+            let mut tests = title.rmatch_indices(SEPARATOR).map(|(end, _)| &title[..end]);
+            let test = tests.find(|test| self.ledger.has_failed(test)).unwrap_or(title);
+            self.ledger.begin_report(Status::Failed, test, line, recorder);
+        } else if let Some((has_passed, test)) = progress(text) {
+            self.ledger.turn_to("", recorder);
+            if has_passed {
+                self.note_flaky(test, recorder);
+                recorder.passed(test, "");
+            } else {
+                self.ledger.fail_once(Status::Failed, test, line, recorder);
+            }
+        } else if !self.ledger.subject().is_empty() && (text.is_empty() || text.starts_with("    ")) {
+            self.ledger.account.read(line, recorder);
+        } else {
+            self.ledger.turn_to("", recorder);
+            return Heard::Other;
+        }
+        Heard::Mine
+    }
+
+    fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
+        let totals = recorder.session.finished.then_some(recorder.session.counts);
+        self.flaky.iter().for_each(|test| self.ledger.retried(test, recorder));
+        recorder.session.counts = totals.unwrap_or(recorder.session.counts);
+        // `test.fail()` is shown with a cross, but only the totals say that it was expected.
+        let session = &mut recorder.session;
+        let is_green = session.finished && session.counts.failed == 0;
+        for result in session.results.iter_mut().filter(|result| is_green && result.status == Status::Failed)
+        {
+            result.status = Status::Xfailed;
+        }
+        self.ledger.finish(recorder);
+    }
+
+    fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
+        true
+    }
+}
+
+impl Playwright {
+    fn note_flaky(&mut self, test: &str, recorder: &mut Recorder<'_>) {
+        if self.ledger.has_failed(test) && recorder.has_room_for(size_of::<Arc<str>>()) {
+            self.flaky.push(recorder.intern(test));
+        }
+    }
+
+    fn read_total(&mut self, count: u32, word: &str, recorder: &mut Recorder<'_>) {
+        if !std::mem::replace(&mut recorder.session.finished, true) {
+            recorder.session.counts = Default::default();
+        }
+        let counts = &mut recorder.session.counts;
+        self.is_listing_flaky = word == "flaky";
+        match word {
+            "failed" => counts.failed = count,
+            "flaky" => counts.rerun = count,
+            "skipped" => counts.skipped = count,
+            "passed" => counts.passed = count,
+            _ => {}
+        }
+    }
+}
+
+/// Reads `Running 5 tests using 1 worker`.
+fn planned(text: &str) -> Option<u32> {
+    totals::leading(
+        text.strip_prefix("Running ").filter(|rest| rest.contains(" using ") && rest.contains(" worker"))?,
+    )
+}
+
+/// Reads `  1) a.spec.js:3:1 › title ───`.
+fn heading(text: &str) -> Option<&str> {
+    let (number, title) = text.strip_prefix("  ")?.split_once(") ")?;
+    (number.parse::<u32>().is_ok() && title.contains(SEPARATOR))
+        .then(|| title.trim_end_matches(['─', '=', ' ']))
+}
+
+/// Reads `  ✘  3 a.spec.js:3:1 › title (retry #1) (5ms)`: whether it passed, and the test.
+fn progress(text: &str) -> Option<(bool, &str)> {
+    let (mark, rest) = text.strip_prefix("  ")?.split_once(' ')?;
+    let has_passed = ["✓", "ok"].contains(&mark);
+    if !has_passed && !["✘", "x"].contains(&mark) {
+        return None;
+    }
+    let (test, _time) = rest.trim_ascii_start().split_once(' ')?.1.rsplit_once(" (")?;
+    let test = test.rsplit_once(" (retry #").map_or(test, |(test, _)| test);
+    test.contains(SEPARATOR).then_some((has_passed, test))
+}
+
+/// Reads `  2 failed` or `  1 passed (2.4s)`.
+fn total(text: &str) -> Option<(u32, &str)> {
+    let (count, rest) = text.strip_prefix("  ")?.split_once(' ')?;
+    let word = rest.split(" (").next()?;
+    let is_total = matches!(word, "failed" | "interrupted" | "flaky" | "skipped" | "did not run" | "passed");
+    Some((count.parse().ok().filter(|_| is_total)?, word))
+}

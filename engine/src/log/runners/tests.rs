@@ -1,0 +1,58 @@
+//! Each log in `tests/runners` has a file beside it with what must be read from it.
+
+use std::{fmt::Write, fs, path::PathBuf};
+
+use firstfault_report::Counts;
+
+use crate::{Rules, log::Facts};
+
+pub fn samples() -> Vec<PathBuf> {
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runners")).unwrap();
+    let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|it| it == "log" || it == "xml"));
+    paths.sort();
+    paths
+}
+
+fn describe(facts: &Facts) -> String {
+    let mut text = String::new();
+    for session in &facts.sessions {
+        let Counts { passed, failed, errors, skipped, xfailed, xpassed, rerun } = session.counts;
+        let words = ["passed", "failed", "errors", "skipped", "xfailed", "xpassed", "rerun"];
+        let counts = [passed, failed, errors, skipped, xfailed, xpassed, rerun].into_iter().zip(words);
+        let counts: String =
+            counts.filter(|&(count, _)| count > 0).map(|(count, word)| format!(", {count} {word}")).collect();
+        let ending = if session.finished { "finished" } else { "unfinished" };
+        writeln!(text, "{}: {ending}{counts}", session.runner).unwrap();
+        for result in &session.results {
+            let phase = result.phase.map(|phase| format!(" in {phase}")).unwrap_or_default();
+            writeln!(
+                text,
+                "  {}: {}{phase}: {}",
+                result.line,
+                result.status,
+                result.test.as_deref().unwrap_or("?")
+            )
+            .unwrap();
+            if let Some(error) = &result.error {
+                let frame = error.frames.first().map(|frame| format!(" @ {frame}")).unwrap_or_default();
+                writeln!(text, "    {}: {}: {}{frame}", error.line, error.kind, error.text).unwrap();
+            }
+        }
+    }
+    text
+}
+
+/// Set `UPDATE_EXPECTED` to write the files anew, and then read the diff.
+#[test]
+fn each_sample_is_read_as_expected() {
+    let rules = Rules::builtin();
+    for path in samples() {
+        let log = crate::input::read(fs::File::open(&path).unwrap(), &rules).remove(0);
+        let (read, expected) = (describe(&log.facts.unwrap()), path.with_extension("expected"));
+        if std::env::var_os("UPDATE_EXPECTED").is_some() {
+            fs::write(&expected, &read).unwrap();
+        }
+        assert_eq!(read, fs::read_to_string(expected).unwrap().replace('\r', ""), "{}", path.display());
+    }
+}

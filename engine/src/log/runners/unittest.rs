@@ -1,0 +1,177 @@
+//! Python's unittest, and the runners built on it: Django's, absltest and PyTorch's.
+
+use firstfault_report::{Counts, Phase, Status};
+
+use super::{
+    Heard, Recorder, Runner,
+    ledger::{Ledger, record_death},
+    totals,
+};
+use crate::log::lines::Line;
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b't', b'e', b's', b't', ..] => Named::parse(text).is_some_and(|named| named.is_progress()),
+        [b'E', b'R', ..] | [b'F', b'A', ..] => heading(text).is_some(),
+        [b'R', b'a', b'n', b' ', ..] => ran(text).is_some(),
+        _ => false,
+    };
+    opens.then(|| Box::<Unittest>::default() as _)
+}
+
+#[derive(Default)]
+struct Unittest {
+    ledger: Ledger,
+    /// The test that `--verbose` has named and not yet judged, or nothing, and the line that names it.
+    running: (String, u64),
+    is_reporting: bool,
+    /// The figure in `Ran 8 tests`, which the other totals follow.
+    ran: Option<u32>,
+}
+
+/// `test_a (package.Class.test_a)`, or before Python 3.11 `test_a (package.Class)`, and what follows it.
+struct Named<'a> {
+    method: &'a str,
+    path: &'a str,
+    rest: &'a str,
+}
+
+impl<'a> Named<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let is_dotted =
+            |name: &str| !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
+        let (method, rest) = text.split_once(' ')?;
+        let (path, rest) = rest.strip_prefix('(')?.split_once(')')?;
+        let is_method = path.contains('.') || method.ends_with("Module");
+        (is_method && is_dotted(method) && is_dotted(path)).then_some(Self { method, path, rest })
+    }
+
+    /// The result follows the dots, or a docstring on the next line.
+    fn is_progress(&self) -> bool {
+        self.rest.is_empty() || self.rest.starts_with(" ...")
+    }
+
+    /// The name that `python -m unittest` takes, and a subtest's parameters.
+    fn id(&self) -> String {
+        let parameters = self.rest.split(" ...").next().unwrap_or_default();
+        match self.path.strip_suffix(self.method) {
+            _ if self.path.contains("._FailedTest") => self.method.to_owned(),
+            Some(owner) if owner.ends_with('.') => format!("{}{parameters}", self.path),
+            _ => format!("{}.{}{parameters}", self.path, self.method),
+        }
+    }
+
+    fn phase(&self) -> Option<Phase> {
+        let phases = [("setUp", Phase::Setup), ("tearDown", Phase::Teardown)];
+        let hook = phases.into_iter().find(|(hook, _)| self.method.starts_with(hook)).map(|(_, phase)| phase);
+        hook.or(self.path.contains("._FailedTest").then_some(Phase::Collect))
+    }
+}
+
+impl Runner for Unittest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let text = line.text;
+        if let Some(ran) = self.ran {
+            return read_totals(ran, text, recorder);
+        }
+        if let Some(ran) = ran(text) {
+            (self.ran, recorder.session.finished) = (Some(ran), true);
+        } else if let Some((status, named)) = heading(text) {
+            self.is_reporting = true;
+            let test = named.id();
+            if !self.ledger.has_failed(&test) {
+                self.fail(status, &test, named.phase(), line, recorder);
+            }
+            self.ledger.turn_to(&test, recorder);
+        } else if self.is_reporting {
+            self.ledger.account.read(line, recorder);
+        } else {
+            return self.read_progress(line, recorder);
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        if !recorder.session.finished && !self.is_reporting {
+            record_death(&self.running.0, self.running.1, recorder);
+        }
+        self.ledger.finish(recorder);
+    }
+
+    fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
+        !self.is_reporting && (recorder.reached == 0 || !recorder.session_deaths().is_empty())
+    }
+}
+
+impl Unittest {
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let named = Named::parse(line.text.trim_ascii_start())
+            .filter(|it| it.rest.is_empty() || it.rest.contains(" ..."));
+        if let Some(named) = &named {
+            self.running = (named.id(), line.number);
+        }
+        let test = std::mem::take(&mut self.running.0);
+        let word = line.text.rsplit_once(" ... ").map_or(line.text, |(_, word)| word);
+        // PyTorch adds each test's time.
+        let word = word.split_once(" (").filter(|_| word.ends_with("s)")).map_or(word, |(word, _)| word);
+        let phase = named.and_then(|named| named.phase());
+        match word {
+            _ if test.is_empty() => return Heard::Other,
+            "ok" => recorder.passed(&test, ""),
+            "FAIL" => self.fail(Status::Failed, &test, phase, line, recorder),
+            "ERROR" => self.fail(Status::Error, &test, phase, line, recorder),
+            "expected failure" => self.fail(Status::Xfailed, &test, phase, line, recorder),
+            "unexpected success" => self.fail(Status::Xpassed, &test, phase, line, recorder),
+            _ if word.starts_with("skipped ") || word.starts_with("skip: ") => recorder.skipped(&test, ""),
+            _ => {
+                self.running.0 = test;
+                return Heard::Other;
+            }
+        }
+        Heard::Mine
+    }
+
+    fn fail(
+        &mut self,
+        status: Status,
+        test: &str,
+        phase: Option<Phase>,
+        line: &Line<'_>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        if let Some(result) = self.ledger.fail(status, test, line, recorder) {
+            result.phase = phase;
+        }
+    }
+}
+
+/// Reads `ERROR: test_a (package.Class.test_a)`. PyTorch puts the time before the colon.
+fn heading(text: &str) -> Option<(Status, Named<'_>)> {
+    let (status, rest) = match text.strip_prefix("ERROR") {
+        Some(rest) => (Status::Error, rest),
+        None => (Status::Failed, text.strip_prefix("FAIL")?),
+    };
+    let (time, rest) = rest.split_once(": ")?;
+    Some((status, Named::parse(rest).filter(|_| time.is_empty() || time.ends_with("s]"))?))
+}
+
+/// Reads `Ran 8 tests in 0.001s`.
+fn ran(text: &str) -> Option<u32> {
+    let (count, rest) = text.strip_prefix("Ran ")?.split_once(" test")?;
+    count.parse().ok().filter(|_| rest.trim_start_matches('s').starts_with(" in ") && rest.ends_with('s'))
+}
+
+/// Reads `OK (skipped=1)` or `FAILED (failures=2, errors=1)`.
+fn read_totals(ran: u32, text: &str, recorder: &mut Recorder<'_>) -> Heard {
+    if !text.starts_with("OK") && !text.starts_with("FAILED (") {
+        return if text.is_empty() { Heard::Mine } else { Heard::Over };
+    }
+    let others = ["(failures=", "errors=", "skipped=", "expected failures=", "successes="]
+        .map(|it| totals::after(text, it));
+    let [failed, errors, skipped, xfailed, xpassed] = others;
+    // Subtests and set-ups add failures without adding tests, so passes that were seen are the better count.
+    let passed = others.into_iter().fold(ran, u32::saturating_sub).max(recorder.session.counts.passed);
+    recorder.session.counts = Counts { passed, failed, errors, skipped, xfailed, xpassed, rerun: 0 };
+    Heard::Last
+}

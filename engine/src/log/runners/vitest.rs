@@ -1,0 +1,66 @@
+//! Vitest: its failing tests, their messages and its totals.
+
+use firstfault_report::Status;
+
+use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
+use crate::log::{Frame, lines::Line};
+
+const RULE: char = '⎯';
+
+#[inline]
+pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+    let opens = match text.as_bytes() {
+        [b' ', b'R', b'U', ..] => text.starts_with(" RUN  v"),
+        [0xe2, 0x8e, ..] => text.starts_with(RULE) && text.contains(" Failed "),
+        _ => false,
+    };
+    opens.then(|| Box::<Vitest>::default() as _)
+}
+
+#[derive(Default)]
+struct Vitest {
+    ledger: Ledger,
+}
+
+impl Runner for Vitest {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let (text, words) = (line.text, line.text.trim_ascii());
+        if let Some(test) = text.strip_prefix(" FAIL ") {
+            // A file that did not load is named twice: `a.test.js [ a.test.js ]`.
+            match test.split_once(" [ ").filter(|_| !test.contains(" > ")) {
+                Some((file, _)) => self.ledger.begin_report(Status::Error, file.trim_ascii(), line, recorder),
+                None => self.ledger.begin_report(Status::Failed, test.trim_ascii(), line, recorder),
+            }
+        } else if text.starts_with(RULE) {
+            self.ledger.turn_to("", recorder);
+        } else if words.starts_with("Tests  ") {
+            let counts = &mut recorder.session.counts;
+            [counts.passed, counts.failed, counts.skipped] =
+                ["passed", "failed", "skipped"].map(|it| totals::before(text, it));
+            recorder.session.finished = true;
+            return Heard::Last;
+        } else if self.ledger.subject().is_empty() {
+            return Heard::Other;
+        } else if let Some(frame) = words.strip_prefix("❯ ") {
+            let (function, place) = frame.rsplit_once(' ').unwrap_or(("", frame));
+            self.ledger.account.frame(Frame::at(function, place), line);
+        } else {
+            self.ledger.account.read(line, recorder);
+        }
+        Heard::Mine
+    }
+
+    fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
+        self.ledger.finish(recorder);
+        // Tests with the same error are listed together above one copy of it.
+        let mut below = None;
+        for result in recorder.session.results.iter_mut().rev() {
+            result.error = result.error.take().or(below);
+            below = result.error.clone();
+        }
+    }
+
+    fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
+        true
+    }
+}
