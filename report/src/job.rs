@@ -74,6 +74,13 @@ words! {
     }
 }
 
+impl LogState {
+    /// Whether what the log said is known, even if the log itself is gone.
+    pub fn was_read(self) -> bool {
+        matches!(self, Self::Read | Self::Pruned)
+    }
+}
+
 /// One execution of a job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -6,7 +6,6 @@ mod demo;
 mod export;
 mod fetch;
 mod hygiene;
-mod inputs;
 mod manual;
 mod output;
 mod probe;

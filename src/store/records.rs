@@ -1,6 +1,6 @@
 //! What the store keeps about runs and jobs. A field may be added, but never renamed or reused.
 
-use firstfault_report::{Outcome, Repository};
+use firstfault_report::{Job, Outcome, Repository};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -111,4 +111,22 @@ pub struct Execution {
     pub unfinished: bool,
     /// The id of its check run, if that is not its own.
     pub check_run: Option<u64>,
+}
+
+impl Attempt {
+    /// What is known of one of its jobs before the log is read.
+    pub fn describe(&self, job: &Execution) -> Job {
+        Job {
+            id: Some(job.id),
+            name: job.name.clone(),
+            run: Some(self.run),
+            attempt: Some(self.attempt),
+            commit: Some(self.commit.clone()),
+            url: job.url.clone(),
+            started_at: Some(job.started_at),
+            seconds: job.seconds,
+            outcome: job.outcome,
+            ..Job::default()
+        }
+    }
 }

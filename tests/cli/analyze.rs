@@ -2,7 +2,10 @@
 
 use firstfault_report::{Category, Kind, Mechanism, Phase, Role, Status};
 
-use crate::support::Scratch;
+use crate::{
+    github::{Github, Job, Log, Run, WEB, job_id},
+    support::Scratch,
+};
 
 const FAILURE: &str = "t.py::test_a FAILED [100%]\n==== 1 failed in 0.10s ====\n";
 const OOM: &str = "CUDA_ERROR_OUT_OF_MEMORY";
@@ -123,6 +126,27 @@ fn a_green_log_of_the_same_job_among_the_inputs_is_its_baseline() {
         report.jobs.iter().map(|job| job.onset().and_then(|onset| onset.percent)).collect::<Vec<_>>(),
         [None, Some(52)]
     );
+}
+
+#[test]
+fn the_link_of_a_job_is_judged_against_its_green_re_run() {
+    let job = |conclusion, log: String| Job::new(ROW, conclusion, Log::Text(log.into()));
+    let run =
+        Run::new(1, [job("failure", red_log()), Job::passed("lint")]).rerun([job("success", green_log())]);
+    let (github, scratch) = (Github::serving([run]), Scratch::new());
+    let analyze =
+        |path: &str| github.run(&scratch, &["analyze", &format!("{WEB}/{path}"), "--format", "json"]);
+
+    let id = job_id(1, 1, 0);
+    let jobs = analyze(&format!("actions/runs/1/job/{id}")).succeeded().report().jobs;
+    assert_eq!(
+        jobs.iter().map(|job| (job.id, job.onset().unwrap().percent)).collect::<Vec<_>>(),
+        [(Some(id), Some(52))]
+    );
+    assert_eq!(analyze("actions/runs/1").succeeded().report().jobs.len(), 3);
+    assert_eq!(analyze("actions/runs/1/attempts/2").succeeded().report().jobs.len(), 1);
+    analyze("actions/runs/1/attempts/3").refused(&["no finished job"]);
+    analyze("pull/7").refused(&["firstfault why"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod hygiene;
 mod inputs;
 mod probe;
 mod publish;
+mod schema;
 mod store;
 mod support;
 mod why;
