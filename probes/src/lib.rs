@@ -1,1 +1,39 @@
-//! GPU memory-pool probes that confirm or refute a firstfault verdict.
+//! GPU probes: they reproduce memory-pool pressure, test a verdict against hardware, and find leaking tests.
+//!
+//! The program that the user starts never loads the CUDA driver. Through a [`Launcher`] it starts a copy of
+//! itself for each job, which streams every driver call back. So each job begins in a clean process, and a
+//! hang or a crash is a result. A [`Command`] is the shared command line, and a [`Target`] is one verdict to
+//! confirm.
+//!
+//! ```
+//! use firstfault_probes::{Launcher, Target};
+//! use firstfault_report::{Answer, Mechanism};
+//!
+//! let target = Target { family: None, claim: Mechanism::AddressSpace, fingerprint: Default::default() };
+//! // No GPU can support a claim about a log that shows nothing.
+//! assert_eq!(target.confirm(&Launcher::new(&[]), false).answer, Answer::Inconclusive);
+//! ```
+
+mod budget;
+mod check;
+mod cli;
+mod confirm;
+mod error;
+mod files;
+mod launcher;
+mod machine;
+mod pressure;
+mod record;
+mod scenario;
+mod sys;
+mod task;
+mod text;
+mod trace;
+
+pub use crate::{
+    cli::{Command, ConfirmOptions},
+    confirm::Target,
+    error::Error,
+    files::{read_confirmation, read_report},
+    launcher::Launcher,
+};

@@ -59,6 +59,8 @@ pub struct Trial {
     pub fits: bool,
     /// Why it was not run, if it was not.
     pub not_run: Option<String>,
+    /// For one that was not run: the log's own figure that rules it out, if one does.
+    pub ruled_out: Option<String>,
     /// The log against the GPU.
     pub comparisons: Vec<Comparison>,
 }

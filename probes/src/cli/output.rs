@@ -1,0 +1,74 @@
+//! Prints a probe's result as text or JSON.
+
+use std::{
+    fmt::Display,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use firstfault_report::Answer;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Output {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Write it to this file instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Output {
+    /// Having no GPU is an answer like any other.
+    pub(super) fn print(&self, result: Result<impl Serialize + Display, Error>) -> Result<(), Error> {
+        match result {
+            Ok(value) => self.show(&value, &value),
+            Err(Error::Unavailable(reason)) => {
+                let answer = Answer::Unavailable;
+                self.show(&json!({"answer": answer, "reason": reason}), format_args!("{answer}: {reason}\n"))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) fn show(&self, value: &impl Serialize, text: impl Display) -> Result<(), Error> {
+        let content = match self.format {
+            Format::Text => text.to_string(),
+            Format::Json => json(value)?,
+        };
+        // The result can have taken an hour, so a mistyped path must not lose it.
+        write(self.output.as_deref(), &content).inspect_err(|_| {
+            if self.output.is_some() {
+                write(None, &content).ok();
+            }
+        })
+    }
+}
+
+pub(super) fn json(value: &impl Serialize) -> Result<String, Error> {
+    let json =
+        serde_json::to_string_pretty(value).map_err(io::Error::from).map_err(Error::io("write JSON"))?;
+    Ok(json + "\n")
+}
+
+/// Writes to a file, or to stdout, whose reader may have seen enough.
+pub(super) fn write(path: Option<&Path>, content: &str) -> Result<(), Error> {
+    match path {
+        Some(path) => fs::write(path, content).map_err(Error::io(format!("write {}", path.display()))),
+        None => match io::stdout().write_all(content.as_bytes()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(Error::io("write to stdout")),
+        },
+    }
+}

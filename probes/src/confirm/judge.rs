@@ -1,0 +1,123 @@
+//! From recorded trials to an answer. Nothing here touches a GPU.
+
+use firstfault_report::{Answer, Comparison, Confirmation, Fingerprint, Mechanism, Operation, Trial};
+
+use super::{Attempt, Experiment, features, stage::Seen};
+
+impl Experiment {
+    pub(super) fn judge(&self, claim: Mechanism) -> Confirmation {
+        let mut trials: Vec<Trial> = self.attempts.iter().map(|attempt| attempt.trial(&self.log)).collect();
+        trials.sort_by_key(|trial| (trial.mechanism != claim, !trial.fits, trial.not_run.is_some()));
+        let fitting: Vec<_> = trials.iter().filter(|trial| trial.fits).collect();
+        let open: Vec<_> = trials.iter().filter(|t| t.not_run.is_some() && t.ruled_out.is_none()).collect();
+        let supported = match (&fitting[..], &open[..]) {
+            ([only], []) => Some(only.mechanism),
+            _ => None,
+        };
+        let claimed = trials.iter().find(|trial| trial.mechanism == claim);
+        let (answer, summary) = match (claimed.and_then(contradiction), supported) {
+            (Some(why), _) => {
+                (Answer::Refuted, format!("{claim} does not fit ({why}); {}", field(&fitting, &open)))
+            }
+            (None, Some(only)) => match self.emulation(only) {
+                None => (Answer::Confirmed, format!("Only {only} fits, on a platform like the row's")),
+                Some(how) => (Answer::Consistent, format!("Only {only} fits, but {how}")),
+            },
+            (None, None) => {
+                (Answer::Inconclusive, format!("The log does not settle it: {}", field(&fitting, &open)))
+            }
+        };
+        let platform = self.machine.platform.clone();
+        Confirmation { answer, supported, summary: summary + ".", platform, trials, ..Default::default() }
+    }
+
+    /// How the trial of `mechanism` differed from the row, if it did.
+    fn emulation(&self, mechanism: Mechanism) -> Option<String> {
+        let (row, here) = (&self.log.platform, &self.machine.platform);
+        let budgeted =
+            self.attempts.iter().any(|a| a.stage.mechanism == mechanism && a.stage.budget.is_some());
+        let differs = |what: &str, row: &Option<String>, here: &Option<String>| match (row, here) {
+            (Some(row), Some(here)) if row.eq_ignore_ascii_case(here) => None,
+            (Some(row), _) => Some(format!("the row's {what} ({row}) was emulated")),
+            (None, _) => Some(format!("the log does not name the row's {what}")),
+        };
+        differs("system", &row.os, &here.os)
+            .or_else(|| differs("GPU", &row.gpu, &here.gpu))
+            .or_else(|| {
+                row.driver_mode.as_ref().and(differs("driver mode", &row.driver_mode, &here.driver_mode))
+            })
+            .or_else(|| {
+                (budgeted && self.log.address_space_limit.is_none())
+                    .then(|| "the address-space budget was emulated, since the log does not give one".into())
+            })
+    }
+}
+
+/// Why a trial's mechanism is not the log's, if the trial shows that.
+fn contradiction(trial: &Trial) -> Option<String> {
+    let row = trial.comparisons.iter().find(|row| !row.matches)?;
+    Some(format!("{}: {} in the log, {} on the GPU", row.feature, row.expected, row.seen))
+}
+
+/// The mechanisms that are still standing, in words.
+fn field(fitting: &[&Trial], open: &[&Trial]) -> String {
+    let names =
+        |trials: &[&Trial]| trials.iter().map(|t| t.mechanism.as_str()).collect::<Vec<_>>().join(", ");
+    let fits = match fitting {
+        [] => "no mechanism that was run fits".into(),
+        [only] => format!("{} fits", only.mechanism),
+        several => format!("{} fit alike", names(several)),
+    };
+    match open.first().and_then(|trial| trial.not_run.as_ref()) {
+        Some(why) => format!("{fits}, and {} could fit but did not run ({why})", names(open)),
+        None => fits,
+    }
+}
+
+impl Attempt {
+    fn trial(&self, log: &Fingerprint) -> Trial {
+        let mechanism = self.stage.mechanism;
+        match self.seen() {
+            Ok(seen) => {
+                let comparisons = self.compare(log, seen);
+                Trial {
+                    mechanism,
+                    fits: comparisons.iter().all(|row| row.matches),
+                    comparisons,
+                    ..Default::default()
+                }
+            }
+            Err(why) => {
+                let against = features::compare(log, &self.stage.aim()).into_iter().find(|row| !row.matches);
+                let ruled_out = against.map(|row| format!("{}: {}", row.feature, row.expected));
+                Trial { mechanism, not_run: Some(why), ruled_out, ..Default::default() }
+            }
+        }
+    }
+
+    /// A trial that missed its own mechanism, as on a busy GPU, must not count against it.
+    fn seen(&self) -> Result<&Seen, String> {
+        let seen = self.record.as_ref()?.ending.result()?;
+        match features::compare(&self.stage.aim(), &seen.fingerprint).into_iter().find(|row| !row.matches) {
+            Some(row) => Err(format!("its {} came to {} instead of {}", row.feature, row.seen, row.expected)),
+            None => Ok(seen),
+        }
+    }
+
+    fn compare(&self, log: &Fingerprint, seen: &Seen) -> Vec<Comparison> {
+        let row = |feature: String, expected: bool, seen: bool| {
+            let word = |refused| if refused { "refused" } else { "granted" }.to_owned();
+            Comparison { feature, expected: word(expected), seen: word(seen), matches: expected == seen }
+        };
+        let afterwards = |operation: &Operation, refused| {
+            row(format!("then {operation}"), refused, seen.fingerprint.also_failed.contains(operation))
+        };
+        let call = log.call.map_or("the request".into(), |call| call.to_string());
+        [row(call, true, seen.refused)]
+            .into_iter()
+            .chain(features::compare(log, &seen.fingerprint))
+            .chain(log.still_worked.iter().map(|operation| afterwards(operation, false)))
+            .chain(log.also_failed.iter().map(|operation| afterwards(operation, true)))
+            .collect()
+    }
+}

@@ -1,0 +1,43 @@
+//! Reads the JSON that travels between a GPU runner and a workstation.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use encoding_rs_io::DecodeReaderBytes;
+use firstfault_report::{Confirmation, Report};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Error;
+
+/// Reads a report's JSON from a file, or from stdin for `-`.
+pub fn read_report(path: &Path) -> Result<Report, Error> {
+    read(path, &["jobs", "families"], "a report from `firstfault analyze --format json`")
+}
+
+/// Reads the JSON that `probe confirm` printed from a file, or from stdin for `-`.
+pub fn read_confirmation(path: &Path) -> Result<Confirmation, Error> {
+    read(path, &["trials"], "a result of `probe confirm --format json`")
+}
+
+/// Every field of these types is optional, so any JSON object would pass without one of `keys`.
+fn read<T: DeserializeOwned>(path: &Path, keys: &[&str], expected: &'static str) -> Result<T, Error> {
+    let source = || -> io::Result<Box<dyn Read>> {
+        Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) })
+    };
+    // PowerShell's `>` writes UTF-16, or UTF-8 with a byte-order mark.
+    let mut bytes = Vec::new();
+    source()
+        .and_then(|source| DecodeReaderBytes::new(source).read_to_end(&mut bytes))
+        .map_err(Error::io(format!("read {}", path.display())))?;
+    let wrong = |problem: String| Error::WrongFile { file: path.display().to_string(), expected, problem };
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let value: Value = serde_json::from_slice(json).map_err(|error| wrong(error.to_string()))?;
+    if keys.iter().all(|key| value.get(key).is_none()) {
+        return Err(wrong(format!("it has no {:?}", keys[0])));
+    }
+    serde_json::from_value(value).map_err(|error| wrong(error.to_string()))
+}

@@ -1,0 +1,119 @@
+//! The machine that the probes run on.
+
+use std::{env, fmt, process::Command};
+
+use firstfault_report::{Platform, size};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Launcher,
+    budget::GIB,
+    launcher::Watched,
+    record::Stop,
+    sys::{self, Gpu, PoolKind},
+    task::Task,
+};
+
+/// The most device memory that a context takes by itself.
+const CONTEXT: u64 = 3 * GIB / 2;
+
+/// The GPU, as a process that has only created its context sees it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Machine {
+    pub(crate) platform: Platform,
+    pub(crate) cuda: String,
+    pub(crate) total: u64,
+    pub(crate) free: u64,
+    pub(crate) address_space: u64,
+    pub(crate) address_space_limit: Option<u64>,
+    /// The address space that an uncapped pool takes. Null if none could be created.
+    pub(crate) pool_window: Option<u64>,
+    /// As nvidia-smi lists them. Null if it did not answer.
+    pub(crate) other_processes: Option<Vec<String>>,
+}
+
+impl Machine {
+    /// Asks a child process and nvidia-smi. The error says why there is no GPU to use.
+    pub(crate) fn identify(launcher: &Launcher) -> Result<Self, String> {
+        let record = launcher.run::<(Self, String)>(&Task::Identify);
+        let (mut machine, uuid) = record.ending.result()?.clone();
+        let ask = |query: &str| {
+            let mut command = Command::new("nvidia-smi");
+            command.args([query, "--format=csv,noheader", "--id", &uuid]);
+            let lines = Watched::output(command)?;
+            Some(lines.iter().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect())
+        };
+        machine.other_processes = ask("--query-compute-apps=pid,process_name,used_memory");
+        let driver: Vec<String> = ask("--query-gpu=driver_version,driver_model.current").unwrap_or_default();
+        if let Some((version, mode)) = driver.first().and_then(|line| line.split_once(", ")) {
+            machine.platform.driver = Some(version.into());
+            machine.platform.driver_mode = (!mode.contains("N/A")).then(|| mode.into());
+        }
+        Ok(machine)
+    }
+
+    /// The child's half of [`Self::identify`], with the device's id.
+    pub(crate) fn read(gpu: &Gpu) -> Result<(Self, String), Stop> {
+        let (free, total) = gpu.memory()?;
+        let address_space = gpu.journal.address_space()?;
+        let pool_window = match gpu.create_pool(PoolKind::Device, None) {
+            Ok(_) => Some(gpu.journal.address_space()?.saturating_sub(address_space)),
+            Err(_) => None,
+        };
+        let machine = Self {
+            platform: Platform {
+                os: Some(env::consts::OS.into()),
+                gpu: Some(gpu.name()?),
+                ..Default::default()
+            },
+            cuda: gpu.cuda_version(),
+            total,
+            free,
+            address_space,
+            address_space_limit: sys::address_space_limit(),
+            pool_window: pool_window.filter(|&bytes| bytes > 0),
+            other_processes: None,
+        };
+        Ok((machine, gpu.uuid()?))
+    }
+
+    /// The measured window, or the usual one where not even one pool fits.
+    pub(crate) fn window(&self) -> u64 {
+        self.pool_window.unwrap_or(2 * self.total)
+    }
+
+    /// Why the device must not be filled, if it must not.
+    pub(crate) fn forbids_filling(&self, fill_device: bool) -> Option<String> {
+        // A container hides the host's processes, so an empty list proves nothing.
+        let used = self.total.saturating_sub(self.free);
+        match self.other_processes.as_deref() {
+            _ if !fill_device => Some("it fills the device, which needs --fill-device".into()),
+            Some([process, ..]) => Some(format!("it fills the device, which is in use by {process}")),
+            _ if used > CONTEXT => Some(format!("it fills the device, of which {} is in use", size(used))),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, CUDA {}, {}", crate::text::platform(&self.platform), self.cuda, size(self.total))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_idle_device_is_filled_and_only_when_asked() {
+        let idle =
+            Machine { total: 80 * GIB, free: 79 * GIB, other_processes: Some(vec![]), ..Default::default() };
+        let listed = Machine { other_processes: Some(vec!["77, python, 600 MiB".into()]), ..idle.clone() };
+        let hidden = Machine { free: 60 * GIB, ..idle.clone() };
+        assert_eq!(idle.forbids_filling(true), None);
+        assert!(idle.forbids_filling(false).unwrap().contains("--fill-device"));
+        assert!(listed.forbids_filling(true).unwrap().contains("77, python"));
+        assert!(hidden.forbids_filling(true).unwrap().contains("20 GiB is in use"));
+    }
+}

@@ -1,0 +1,91 @@
+//! The process's address space: how much is taken, and the limit on it.
+
+pub(crate) use platform::*;
+
+#[cfg(unix)]
+mod platform {
+    use std::{fs, io, os::unix::process::CommandExt, process::Command};
+
+    /// This process's virtual size.
+    pub(crate) fn address_space() -> Option<u64> {
+        let pages: u64 = fs::read_to_string("/proc/self/statm").ok()?.split(' ').next()?.parse().ok()?;
+        // SAFETY: `sysconf` has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
+        Some(pages * u64::try_from(page).ok()?)
+    }
+
+    fn limits() -> io::Result<libc::rlimit> {
+        let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the pointer is to a live local.
+        match unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limits) } {
+            0 => Ok(limits),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// The limit on this process's virtual size, if it has one.
+    pub(crate) fn address_space_limit() -> Option<u64> {
+        limits().ok().map(|limits| limits.rlim_cur).filter(|&limit| limit != libc::RLIM_INFINITY)
+    }
+
+    /// Sets only the soft limit, so that the process can lift it again.
+    pub(crate) fn limit_address_space(bytes: u64) -> io::Result<()> {
+        let rlim_max = limits()?.rlim_max;
+        let limits = libc::rlimit { rlim_cur: bytes.min(rlim_max), rlim_max };
+        // SAFETY: the pointer is to a live local.
+        match unsafe { libc::setrlimit(libc::RLIMIT_AS, &limits) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Limits the address space of a command and of everything that it starts.
+    pub(crate) fn limit_address_space_of(command: &mut Command, bytes: u64) -> io::Result<()> {
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || limit_address_space(bytes)) };
+        Ok(())
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use std::{io, process::Command};
+
+    /// `MEMORYSTATUSEX`.
+    #[repr(C)]
+    #[derive(Default)]
+    struct MemoryStatus {
+        length: u32,
+        _load: u32,
+        _physical_and_page_file: [u64; 4],
+        total_virtual: u64,
+        available_virtual: u64,
+        _extended: u64,
+    }
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GlobalMemoryStatusEx(status: *mut MemoryStatus) -> i32;
+    }
+
+    /// This process's virtual size.
+    pub(crate) fn address_space() -> Option<u64> {
+        let mut status = MemoryStatus { length: size_of::<MemoryStatus>() as u32, ..Default::default() };
+        // SAFETY: the pointer is to a live local whose length field is set.
+        let succeeded = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
+        succeeded.then(|| status.total_virtual - status.available_virtual)
+    }
+
+    /// The driver has a limit of its own here, but does not tell it.
+    pub(crate) fn address_space_limit() -> Option<u64> {
+        None
+    }
+
+    pub(crate) fn limit_address_space(_bytes: u64) -> io::Result<()> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "Windows cannot limit a process's address space"))
+    }
+
+    pub(crate) fn limit_address_space_of(_command: &mut Command, bytes: u64) -> io::Result<()> {
+        limit_address_space(bytes)
+    }
+}

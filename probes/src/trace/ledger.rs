@@ -1,0 +1,185 @@
+//! Matches what tests took with what later tests gave back.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::{Event, Growth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Resource {
+    AddressSpace,
+    DeviceMemory,
+}
+
+impl Resource {
+    const ALL: [Self; 2] = [Self::AddressSpace, Self::DeviceMemory];
+
+    fn of(self, growth: Growth) -> i64 {
+        match self {
+            Self::AddressSpace => growth.address_space,
+            Self::DeviceMemory => growth.device_memory,
+        }
+    }
+}
+
+impl Growth {
+    pub(super) fn reaches(self, threshold: Self) -> bool {
+        Resource::ALL.iter().any(|resource| resource.of(self) >= resource.of(threshold))
+    }
+}
+
+/// What became of something that a test left behind.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Fate {
+    /// Kept, but not taken again when the test was repeated.
+    OneTime,
+    /// Kept, and the test could not be repeated.
+    Unchecked,
+    /// Kept, and taken again.
+    Leaked,
+    /// Given back during a later test.
+    Returned,
+}
+
+/// Something that a test, or a session's fixture, left behind.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(super) struct Entry {
+    pub(super) test: String,
+    pub(super) resource: Resource,
+    pub(super) bytes: u64,
+    pub(super) fate: Fate,
+    pub(super) returned_in: Option<String>,
+}
+
+/// The entries of one process.
+pub(super) fn entries(events: &[Event], repeats: &HashMap<String, Growth>, threshold: Growth) -> Vec<Entry> {
+    let of_resource = |resource: Resource| {
+        let mut ledger = Ledger { resource, threshold: resource.of(threshold), entries: Vec::new() };
+        for event in events {
+            match event {
+                Event::Fixture { name, growth } => {
+                    ledger.take(&format!("session fixture {name}"), resource.of(*growth), Fate::OneTime);
+                }
+                Event::Test { name, growth, .. } => {
+                    ledger.post(
+                        name,
+                        resource.of(*growth),
+                        repeats.get(name).map(|again| resource.of(*again)),
+                    );
+                }
+                _ => {}
+            }
+        }
+        ledger.entries
+    };
+    Resource::ALL.into_iter().flat_map(of_resource).collect()
+}
+
+struct Ledger {
+    resource: Resource,
+    threshold: i64,
+    entries: Vec<Entry>,
+}
+
+impl Ledger {
+    fn post(&mut self, test: &str, bytes: i64, again: Option<i64>) {
+        match again {
+            _ if bytes < 0 => self.give_back(test, bytes.unsigned_abs()),
+            None => self.take(test, bytes, Fate::Unchecked),
+            // The first test to use the default pool can leak one of its own as well.
+            Some(again) => {
+                let leaked = if again >= self.threshold { again.min(bytes) } else { 0 };
+                self.take(test, bytes - leaked, Fate::OneTime);
+                self.take(test, leaked, Fate::Leaked);
+            }
+        }
+    }
+
+    fn take(&mut self, test: &str, bytes: i64, fate: Fate) {
+        if bytes >= self.threshold {
+            let (test, resource) = (test.into(), self.resource);
+            self.entries.push(Entry { test, resource, bytes: bytes.unsigned_abs(), fate, returned_in: None });
+        }
+    }
+
+    /// A release does not say what it was of. Proven leaks are credited last, and others by nearest size,
+    /// latest first.
+    fn give_back(&mut self, test: &str, mut bytes: u64) {
+        let threshold = self.threshold.unsigned_abs();
+        while bytes >= threshold {
+            let open =
+                self.entries.iter_mut().rev().filter(|e| e.fate != Fate::Returned && e.bytes >= threshold);
+            let rank = |entry: &Entry| (entry.fate == Fate::Leaked, entry.bytes.abs_diff(bytes) / threshold);
+            let Some(entry) = open.min_by_key(|entry| rank(entry)) else { break };
+            let credit = bytes.min(entry.bytes);
+            (bytes, entry.bytes) = (bytes - credit, entry.bytes - credit);
+            let returned = Entry {
+                bytes: credit,
+                fate: Fate::Returned,
+                returned_in: Some(test.into()),
+                ..entry.clone()
+            };
+            self.entries.push(returned);
+        }
+        self.entries.retain(|entry| entry.bytes >= threshold);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each test is its name, what it took in GiB, and what it took when repeated.
+    fn fates(tests: &[(&str, i64, Option<i64>)]) -> Vec<String> {
+        let growth = |gib: i64| Growth { address_space: gib << 30, device_memory: 0 };
+        let event = |&(name, gib, _): &(&str, _, _)| Event::Test {
+            name: name.into(),
+            growth: growth(gib),
+            failed: false,
+            oom: None,
+        };
+        let events: Vec<_> = tests.iter().map(event).collect();
+        let repeats =
+            tests.iter().filter_map(|&(name, _, again)| Some((name.into(), growth(again?)))).collect();
+        let entries = entries(&events, &repeats, Growth::THRESHOLD);
+        entries.iter().map(|entry| format!("{} {} {:?}", entry.test, entry.bytes >> 30, entry.fate)).collect()
+    }
+
+    #[test]
+    fn only_what_is_taken_again_is_a_leak() {
+        let tests =
+            [("leak", 280, Some(280)), ("default", 280, Some(0)), ("clean", 0, None), ("died", 280, None)];
+        assert_eq!(fates(&tests), ["leak 280 Leaked", "default 280 OneTime", "died 280 Unchecked"]);
+    }
+
+    #[test]
+    fn a_leak_is_told_from_the_one_time_costs_of_the_same_test() {
+        assert_eq!(fates(&[("first", 573, Some(280))]), ["first 293 OneTime", "first 280 Leaked"]);
+    }
+
+    #[test]
+    fn a_late_collection_clears_neither_a_leak_nor_the_default_pool() {
+        let tests = [
+            ("default", 280, Some(0)),
+            ("cycle", 280, Some(0)),
+            ("leak", 280, Some(280)),
+            ("gc", -280, None),
+        ];
+        assert_eq!(fates(&tests), ["default 280 OneTime", "leak 280 Leaked", "cycle 280 Returned"]);
+    }
+
+    #[test]
+    fn one_release_can_clear_several_tests() {
+        let tests = [("a", 280, Some(280)), ("b", 280, Some(280)), ("clear", -560, None)];
+        assert_eq!(fates(&tests), ["b 280 Returned", "a 280 Returned"]);
+    }
+
+    #[test]
+    fn a_fixture_returns_its_pool_but_not_the_context() {
+        let tests = [("first", 293, Some(0)), ("last", -280, None)];
+        assert_eq!(fates(&tests), ["first 13 OneTime", "first 280 Returned"]);
+    }
+}
