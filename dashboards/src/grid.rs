@@ -60,6 +60,10 @@ impl Fate {
         toned(tone, glyph)
     }
 
+    pub fn tone(self) -> Tone {
+        self.looks().1
+    }
+
     pub fn name(self) -> &'static str {
         self.looks().2
     }

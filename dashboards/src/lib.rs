@@ -17,6 +17,7 @@
 //! ```
 
 mod grid;
+pub mod html;
 pub mod markdown;
 mod phrase;
 pub mod safe;

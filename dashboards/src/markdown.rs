@@ -3,9 +3,9 @@
 use firstfault_report::{Family, Report, Row, plural};
 
 use crate::{
-    phrase::{Phrase, Tone, code, plain},
+    phrase::{Phrase, Tone, code, join, plain},
     safe,
-    story::{Body, Depth, Story, family, job, overview, rows, words},
+    story::{Body, Depth, Story, family, job, overview, rows},
 };
 
 /// How much Markdown to write.
@@ -38,8 +38,8 @@ pub fn report(report: &Report, options: Options) -> String {
     }
     let families = || report.families.iter().enumerate();
     if report.repository.is_some() || report.jobs.len() != 1 {
-        let heading = table_heading(&["", "nature", "family", "jobs", "where", "since", "trend", "id"]);
-        let lines = families().map(|(rank, family)| family_line(report, rank, family));
+        let heading = table_heading(&family::HEADINGS);
+        let lines = families().map(|(rank, family)| table_line(family::cells(report, rank, family)));
         page.list(&heading, lines, listed, "family");
     }
     if report.repository.is_some() || report.jobs.is_empty() {
@@ -49,10 +49,8 @@ pub fn report(report: &Report, options: Options) -> String {
         let section =
             |(rank, family)| section(&format!("{}. ", rank + 1), &family::tell(report, family, depth));
         page.list("", families().map(section), told, "family's details");
-        let heading = table_heading(&[&["row"], &rows::COUNTS[..], &["began at"]].concat());
-        let line = |(_, row): (usize, &Row)| {
-            table_line([code(&row.name)].into_iter().chain(rows::counts(row)).chain([rows::onset(row)]))
-        };
+        let heading = table_heading(&rows::HEADINGS);
+        let line = |(_, row): (usize, &Row)| table_line(rows::cells(row));
         page.list(
             &format!("\n### Rows\n{heading}"),
             rows::ranked(report).into_iter().map(line),
@@ -138,19 +136,6 @@ impl Page {
     }
 }
 
-fn family_line(report: &Report, rank: usize, family: &Family) -> String {
-    table_line([
-        plain((rank + 1).to_string()),
-        family::badge(family),
-        plain(&family.title) + family::state(family),
-        plain(family::rate(family)),
-        family::place(family),
-        family::since(family).unwrap_or_default(),
-        code(words::trend(&family.trend).text()),
-        code(family::short_id(report, family)),
-    ])
-}
-
 fn table_heading(names: &[&str]) -> String {
     format!("\n| {} |\n|{}\n", names.join(" | "), "---|".repeat(names.len()))
 }
@@ -165,7 +150,7 @@ fn section(number: &str, story: &Story) -> String {
 }
 
 fn heading(number: &str, story: &Story) -> String {
-    format!("### {number}{}: {}\n\n", words_only(&story.badge), words_only(&story.title))
+    format!("### {number}{}\n\n", words_only(&join([story.badge.clone(), story.title.clone()], ": ")))
 }
 
 fn bullets(story: &Story) -> Vec<String> {

@@ -76,7 +76,8 @@ pub(crate) struct Place {
     pub events: u32,
 }
 
-const PLACES: usize = 101;
+/// One for each percent from 0 to 100.
+pub(crate) const PLACES: usize = 101;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Strip {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use firstfault_dashboards::{markdown, safe, text};
+use firstfault_dashboards::{html, markdown, safe, text};
 use firstfault_report::Report;
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ pub(super) struct Output {
     /// Write it to this file instead of stdout
     #[arg(long, short, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
-    /// Print everything as text or Markdown, and not only a screenful
+    /// Print everything, and not only the most important; JSON always has it all
     #[arg(long)]
     pub(super) all: bool,
 }
@@ -43,7 +43,8 @@ impl Output {
         let drawing = match self.format.unwrap_or(Format::Text) {
             Format::Json => return self.write(|out| masked_json(out, report)),
             Format::Text => text::report(report, self.text_options()),
-            Format::Markdown | Format::Html => {
+            Format::Html => html::report(report, self.all),
+            Format::Markdown => {
                 markdown::report(report, markdown::Options { all: self.all, ..Default::default() })
             }
         };

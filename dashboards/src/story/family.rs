@@ -23,15 +23,16 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     let tests = family.tests.iter().map(|test| if depth == Full { test } else { words::short_test(test) });
     let label = if family.cascade { "begins in" } else { "tests" };
     let is_in_title = matches!(&family.tests[..], [test] if family.title.contains(words::short_test(test)));
-    teller.say(
-        if is_in_title { Full } else { Summary },
-        label,
-        [words::some_of(tests, teller.at_most(2).min(5))],
-    );
+    teller.say(if is_in_title { Full } else { Summary }, label, [words::some_of(tests, teller.at_most(2))]);
     if let Some(example) = example {
         teller.example(report, family, example);
     }
     if let Some(verdict) = &family.verdict {
+        teller.say(
+            Glance,
+            "mechanism",
+            (depth == Glance && family.cascade).then(|| plain(words::verdict(verdict))),
+        );
         teller.verdict(verdict, 1, family.example_line.filter(|_| !family.cascade));
     }
     teller.suspects(family);
@@ -42,19 +43,47 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     }
     let rows =
         family.rows.iter().map(|id| report.rows.iter().find(|row| row.id == *id).map_or(id, |row| &row.name));
-    teller.say(Full, "rows", [words::some_of(rows.map(String::as_str), 5)]);
+    teller.say(
+        Full,
+        "rows",
+        [words::some_of(rows.map(String::as_str), teller.at_most(0))]
+            .into_iter()
+            .filter(|_| report.repository.is_some()),
+    );
     teller.say(Full, "cost", [cost(family)]);
     teller.say(Summary, "next", next(report, family));
-    Story { badge: badge(family), title: strong(&family.title) + state(family), facts: teller.facts }
+    Story { badge: badge(report, family), title: strong(&family.title) + state(family), facts: teller.facts }
 }
 
-pub(crate) fn badge(family: &Family) -> Phrase {
+/// The headings of [`cells`].
+pub(crate) const HEADINGS: [&str; 8] = ["", "nature", "family", "jobs", "trend", "where", "since", "cost"];
+
+/// Its line in a table of families, for a rank from 0.
+pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8] {
+    let rate =
+        if report.repository.is_none() { family.members.len().to_string() } else { words::rate(family.rate) };
+    let minutes = Some(family.cost.minutes).filter(|&minutes| minutes > 0.0).map(words::minutes);
+    [
+        dim((rank + 1).to_string()),
+        badge(report, family),
+        plain(&family.title) + state(family),
+        plain(rate),
+        words::trend(&family.trend),
+        place(family),
+        since(family).unwrap_or_default(),
+        minutes.map(plain).unwrap_or_default(),
+    ]
+}
+
+/// Single logs have no history, so there an unknown nature is no news.
+fn badge(report: &Report, family: &Family) -> Phrase {
     match family.nature {
         Nature::Background if family.kind == Kind::Oom => toned(Tone::Muted, "HIDDEN"),
         Nature::Background => toned(Tone::Muted, "BACKGROUND"),
         Nature::Flaky => toned(Tone::Warning, "FLAKY"),
         Nature::Regression => toned(Tone::Bad, "REGRESSION"),
         Nature::Infrastructure => toned(Tone::Fatal, "INFRA"),
+        Nature::Unknown if report.repository.is_none() => Phrase::default(),
         Nature::Unknown => dim("UNKNOWN"),
     }
 }
@@ -75,13 +104,8 @@ pub(crate) fn short_id<'a>(report: &Report, family: &'a Family) -> &'a str {
     family.id.get(..longest.unwrap_or(0).max(3) + 1).unwrap_or(&family.id)
 }
 
-/// `61 of 229`, or only the count where nothing says how many jobs could have shown it.
-pub(crate) fn rate(family: &Family) -> String {
-    if family.rate.of == 0 { family.members.len().to_string() } else { words::rate(family.rate) }
-}
-
 /// The axis values that explain it: `windows + L4`.
-pub(crate) fn place(family: &Family) -> Phrase {
+fn place(family: &Family) -> Phrase {
     let value = |found: &Concentration| match found.value.to_lowercase().as_str() {
         "true" | "false" | "yes" | "no" | "0" | "1" | "" => code(format!("{}={}", found.axis, found.value)),
         _ => code(&found.value),
@@ -89,7 +113,7 @@ pub(crate) fn place(family: &Family) -> Phrase {
     join(family.explained_by.iter().map(value), " + ")
 }
 
-pub(crate) fn since(family: &Family) -> Option<Phrase> {
+fn since(family: &Family) -> Option<Phrase> {
     family.first_bad.as_ref().map(|commit| code(short_sha(commit)).linked(family.compare_url.as_deref()))
 }
 
@@ -115,7 +139,13 @@ fn seen(report: &Report, family: &Family) -> Phrase {
             let elsewhere = (outside.of > 0).then(|| plain(format!(", {} elsewhere", words::rate(*outside))));
             jobs(inside.hits, inside.of) + " on " + place(family) + elsewhere
         }
-        None if family.rate.of == 0 => strong(plural(family.members.len(), "job")),
+        None if report.repository.is_none() => {
+            let names =
+                family.members.iter().filter_map(|&index| report.jobs.get(index)).map(job::short_name);
+            strong(format!("{} of {}", family.members.len(), plural(report.jobs.len(), "log")))
+                + ": "
+                + words::some_of(names, 1)
+        }
         None => jobs(family.rate.hits, family.rate.of),
     };
     let is_background = family.nature == Nature::Background;
@@ -148,7 +178,7 @@ fn triage(triage: &Triage) -> Phrase {
     join([triage.note.as_ref().map(plain), issue].into_iter().flatten(), " ")
 }
 
-pub(crate) fn cost(family: &Family) -> Phrase {
+fn cost(family: &Family) -> Phrase {
     let cost = &family.cost;
     let gain = cost.pass_rate_gain * 100.0;
     let parts = [

@@ -68,9 +68,17 @@ pub(crate) fn origin(report: &Report, job: &Job) -> Phrase {
 
 /// `run 9, attempt 2`, or else the job's file.
 pub(crate) fn attempt(report: &Report, job: &Job) -> Phrase {
-    let Some(number) = run_number(report, job) else { return code(job.source.as_ref().unwrap_or(&job.name)) };
+    let Some(number) = run_number(report, job) else { return code(short_name(job)) };
     let attempt = job.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
     plain(format!("run {number}{attempt}")).linked(job.url.as_deref())
+}
+
+/// Its file's name, without the folders, or else its own.
+pub(crate) fn short_name(job: &Job) -> &str {
+    job.source
+        .as_deref()
+        .filter(|&source| source != "-")
+        .map_or(&job.name, |source| words::without_folders(source, "!"))
 }
 
 /// `9`, or `9 (2)` for a second attempt.
@@ -115,6 +123,18 @@ pub(crate) fn cause(job: &Job) -> Phrase {
         _ if job.outcome == Outcome::Failed => dim("none was found in the log"),
         _ => Phrase::default(),
     }
+}
+
+/// The cause for a table's cell, where the module of an exception would crowd out what it said.
+pub(crate) fn gist(job: &Job) -> Phrase {
+    let Some(found) = &job.cause else { return cause(job) };
+    let text = found.text.trim();
+    let is_class = |name: &&str| {
+        name.chars().all(|c| c.is_alphanumeric() || "._".contains(c))
+            && (name.ends_with("Error") || name.ends_with("Exception"))
+    };
+    let class = text.split_once(": ").map(|(name, _)| name).filter(is_class);
+    code(&text[class.and_then(|class| class.rfind('.')).map_or(0, |dot| dot + 1)..])
 }
 
 /// `onset at 52% (teardown, line 412), 24 victims, died at 93%`, if the job has a cascade.

@@ -8,7 +8,10 @@ mod verdict;
 pub(crate) mod words;
 pub(crate) mod xfail;
 
-use crate::{phrase::Phrase, strip::Strip};
+use crate::{
+    phrase::{Phrase, join},
+    strip::Strip,
+};
 
 /// How much of a story is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +79,7 @@ impl Teller {
 
 impl Story {
     pub fn heading(&self) -> Phrase {
-        self.badge.clone() + "  " + self.title.clone()
+        join([self.badge.clone(), self.title.clone()], "  ")
     }
 
     /// Its facts, in runs that share a label.

@@ -1,6 +1,6 @@
 //! What a report is about, and how far it can be trusted.
 
-use firstfault_report::{Job, Outcome, Report, plural};
+use firstfault_report::{Event, Job, Outcome, Report, plural};
 
 use crate::phrase::{Phrase, Tone, dim, join, plain, strong, toned};
 
@@ -61,13 +61,19 @@ pub(crate) fn nothing_found(report: &Report) -> &'static str {
     }
 }
 
+/// Whether there is more to say of a job than how it ended.
+pub(crate) fn has_story(job: &Job) -> bool {
+    let went_wrong = job.outcome == Outcome::Failed || job.cause.is_some();
+    went_wrong && !job.consequence
+        || job.events.iter().any(Event::is_hidden_oom)
+        || !job.explanation.is_empty()
+}
+
 /// The jobs and their indexes, with those that have most to tell first.
 pub(crate) fn jobs_by_interest(report: &Report) -> Vec<(usize, &Job)> {
     let mut jobs: Vec<_> = report.jobs.iter().enumerate().collect();
     jobs.sort_by_cached_key(|(_, job)| {
-        let is_green = job.outcome == Outcome::Passed;
-        let hides_oom = job.events.iter().any(|event| event.is_hidden_oom());
-        (is_green, job.consequence, job.outcome != Outcome::Failed, job.onset().is_none(), !hides_oom)
+        (!has_story(job), job.outcome == Outcome::Passed, job.onset().is_none(), job.cause.is_none())
     });
     jobs
 }

@@ -10,9 +10,9 @@ use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
 };
 
-/// The headings of [`counts`].
-pub(crate) const COUNTS: [&str; 7] =
-    ["jobs", "failed", "logs", "crashes", "xfails", "hidden OOMs", "cascades"];
+/// The headings of [`cells`].
+pub(crate) const HEADINGS: [&str; 9] =
+    ["row", "jobs", "failed", "logs", "crashes", "xfails", "hidden OOMs", "cascades", "began at"];
 
 /// The rows and their indexes, with the most troubled first.
 pub(crate) fn ranked(report: &Report) -> Vec<(usize, &Row)> {
@@ -21,21 +21,24 @@ pub(crate) fn ranked(report: &Report) -> Vec<(usize, &Row)> {
     rows
 }
 
-pub(crate) fn counts(row: &Row) -> [Phrase; 7] {
-    let counts = [
-        (row.jobs, Tone::Plain),
-        (row.failed, Tone::Bad),
-        (row.logs, Tone::Plain),
-        (row.crashes, Tone::Fatal),
-        (row.xfails, Tone::Plain),
-        (row.hidden_ooms, Tone::Muted),
-        (row.cascades, Tone::Warning),
-    ];
-    counts.map(|(count, tone)| toned(if count == 0 { Tone::Dim } else { tone }, count.to_string()))
+/// Its name, its totals and where its cascades began.
+pub(crate) fn cells(row: &Row) -> [Phrase; 9] {
+    let count = |count: u32, tone| toned(if count == 0 { Tone::Dim } else { tone }, count.to_string());
+    [
+        code(&row.name),
+        count(row.jobs, Tone::Plain),
+        count(row.failed, Tone::Bad),
+        count(row.logs, Tone::Plain),
+        count(row.crashes, Tone::Fatal),
+        count(row.xfails, Tone::Plain),
+        count(row.hidden_ooms, Tone::Muted),
+        count(row.cascades, Tone::Warning),
+        onset(row),
+    ]
 }
 
 /// Where its cascades most often began: `52% test_a.py::test_b (3 of 4)`.
-pub(crate) fn onset(row: &Row) -> Phrase {
+fn onset(row: &Row) -> Phrase {
     let Some(onset) = row.onsets.first() else { return Phrase::default() };
     onset.percent.map(|percent| plain(format!("{percent}% "))).unwrap_or_default()
         + code(words::short_test(&onset.test))

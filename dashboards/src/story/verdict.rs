@@ -8,8 +8,8 @@ use crate::phrase::{plain, strong};
 impl Teller {
     /// A summary quotes at most `quotes` lines, and never the one at `known`, which the reader has just seen.
     pub(super) fn verdict(&mut self, verdict: &Verdict, quotes: usize, known: Option<u64>) {
-        let summary = (!verdict.summary.is_empty()).then(|| plain(": ") + plain(&verdict.summary));
-        self.say(Summary, "mechanism", [strong(words::mechanism(verdict.mechanism)) + summary]);
+        let summary = (!verdict.summary.is_empty()).then(|| plain(". ") + plain(&verdict.summary));
+        self.say(Summary, "mechanism", [strong(words::verdict(verdict)) + summary]);
         let is_full = self.depth == Full;
         let evidence = verdict.evidence.iter().filter(|quote| is_full || Some(quote.line) != known);
         let evidence = evidence.take(self.at_most(quotes));

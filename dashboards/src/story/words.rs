@@ -1,6 +1,6 @@
 //! The report's vocabulary, for people.
 
-use firstfault_report::{Category, Kind, Mechanism, Rate};
+use firstfault_report::{Category, Kind, Mechanism, Rate, Verdict};
 
 use crate::phrase::{Phrase, Tone, code, dim, join, plain, toned};
 
@@ -32,16 +32,22 @@ pub(crate) fn mechanism(mechanism: Mechanism) -> String {
     }
 }
 
+/// The mechanism, hedged if the log does not settle it.
+pub(crate) fn verdict(verdict: &Verdict) -> String {
+    let is_hedged = verdict.would_settle.is_some() && verdict.mechanism != Mechanism::Undetermined;
+    format!("{}{}", if is_hedged { "likely " } else { "" }, mechanism(verdict.mechanism))
+}
+
 pub(crate) fn rate(rate: Rate) -> String {
     format!("{} of {}", rate.hits, rate.of)
 }
 
-/// A bar for each slice of the history: `_` for no hits, `·` where no job could have shown it.
+/// A bar for each slice of the history: the lowest for no hits, `·` where no job could have shown it.
 pub(crate) fn trend(trend: &[Rate]) -> Phrase {
     const BARS: [&str; 7] = ["▂", "▃", "▄", "▅", "▆", "▇", "█"];
     let bar = |rate: &Rate| match (rate.hits as usize, rate.of as usize) {
         (_, 0) => dim("·"),
-        (0, _) => dim("_"),
+        (0, _) => dim("▁"),
         (hits, of) => toned(Tone::Warning, BARS[(hits * BARS.len()).div_ceil(of).min(BARS.len()) - 1]),
     };
     trend.iter().map(bar).collect()
@@ -74,6 +80,11 @@ pub(crate) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>, most: usize)
 
 /// A test's name without its folders: `test_pool.py::test_grow[a/b]`.
 pub(crate) fn short_test(test: &str) -> &str {
-    let file = test.split_once("::").map_or("", |(file, _)| file);
-    &test[file.rfind(['/', '\\']).map_or(0, |slash| slash + 1)..]
+    if test.contains("::") { without_folders(test, "::") } else { test }
+}
+
+/// Drops the folders of the path that comes before `separator`.
+pub(crate) fn without_folders<'a>(text: &'a str, separator: &str) -> &'a str {
+    let path = text.split_once(separator).map_or(text, |(path, _)| path);
+    &text[path.rfind(['/', '\\']).map_or(0, |slash| slash + 1)..]
 }

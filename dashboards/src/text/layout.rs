@@ -34,7 +34,7 @@ pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Ph
 /// The rows' totals. Where their cascades began goes beside them if it fits, and else below.
 pub(super) fn row_table(shown: &[&Row], width: usize) -> Vec<Phrase> {
     const NARROWEST_ONSET: usize = 34;
-    let headings = rows::COUNTS.map(|heading| heading.trim_end_matches(" OOMs"));
+    let [_, headings @ .., _] = rows::HEADINGS.map(|heading| heading.trim_end_matches(" OOMs"));
     let figures = |cells: [Phrase; 7]| {
         join(cells.into_iter().zip(headings).map(|(cell, heading)| cell.right(heading.len())), " ")
     };
@@ -46,8 +46,8 @@ pub(super) fn row_table(shown: &[&Row], width: usize) -> Vec<Phrase> {
     let heading = dim("row").fit(name_width + 2) + figures(headings.map(dim));
     let mut lines = vec![heading + is_beside.then(|| dim("  began at"))];
     for row in shown {
-        let line = code(&row.name).squeeze(name_width).fit(name_width + 2) + figures(rows::counts(row));
-        let onset = rows::onset(row);
+        let [name, counts @ .., onset] = rows::cells(row);
+        let line = name.squeeze(name_width).fit(name_width + 2) + figures(counts);
         if is_beside || onset.is_empty() {
             lines.push(line + spaces(2) + onset.squeeze(onset_width));
         } else {

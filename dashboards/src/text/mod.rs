@@ -69,9 +69,11 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn history(&mut self) {
-        const ROWS: usize = 6;
+        const TABLE_LINES: usize = 9;
         let rows: Vec<_> = rows::ranked(self.report).into_iter().map(|(_, row)| row).collect();
-        let shown = if self.all { rows.len() } else { rows.len().min(ROWS) };
+        let fits = |&count: &usize| layout::row_table(&rows[..count], self.width).len() <= TABLE_LINES;
+        let shown =
+            if self.all { rows.len() } else { (0..=rows.len().min(TABLE_LINES)).rfind(fits).unwrap_or(0) };
         let table = layout::row_table(&rows[..shown], self.width);
         if self.report.families.is_empty() {
             self.section(plain(overview::nothing_found(self.report)).wrap(self.width, usize::MAX));
@@ -83,49 +85,63 @@ impl Page<'_> {
         self.left_out([(families, "family"), (rows.len() - shown, "row")]);
     }
 
+    /// The stories of the jobs that have one, if they fit; and otherwise the families. Then a line for the rest.
     fn files(&mut self) {
         let jobs: Vec<_> = overview::jobs_by_interest(self.report).into_iter().map(|(_, job)| job).collect();
-        let depth = if self.all { Depth::Full } else { Depth::Summary };
-        let story = |job: &Job| {
-            let story = job::tell(self.report, job, depth);
-            self.story(story.heading(), &story, 2, 3)
-        };
-        let stories: Vec<_> =
-            jobs.iter().take(if self.all { usize::MAX } else { SCREEN }).map(|job| story(job)).collect();
-        if self.all || jobs.len() == 1 || height(&stories) <= self.room() {
-            if self.all && jobs.len() > 1 {
+        if self.all {
+            if jobs.len() > 1 {
                 self.families(usize::MAX);
             }
-            return stories.into_iter().for_each(|story| self.section(story));
+            return jobs.iter().for_each(|job| self.section(self.job(job, Depth::Full)));
         }
-        let families = self.families(self.room() - jobs.len().min(self.room() / 3));
-        let listed = jobs.len().min(self.room().saturating_sub(1).max(3));
-        self.section(self.job_list(&jobs[..listed]));
-        self.left_out([(families, "family"), (jobs.len() - listed, "log")]);
+        let worth_telling =
+            jobs.iter().take(SCREEN).take_while(|job| overview::has_story(job)).count().max(1);
+        let stories: Vec<_> = jobs[..worth_telling].iter().map(|job| self.job(job, Depth::Summary)).collect();
+        let (rest, families) = if worth_telling == 1 || height(&stories) <= self.room() {
+            stories.into_iter().for_each(|story| self.section(story));
+            (&jobs[worth_telling..], 0)
+        } else {
+            (&jobs[..], self.families(self.room().saturating_sub(jobs.len().min(SCREEN / 3))))
+        };
+        if !rest.is_empty() {
+            let listed = rest.len().min(self.room().saturating_sub(1));
+            self.section(self.job_list(&rest[..listed]));
+            self.left_out([(families, "family"), (rest.len() - listed, "log")]);
+        }
     }
 
-    /// Gives a glance at as many families as deserve it, and then tells more of the first ones while there is
+    fn job(&self, job: &Job, depth: Depth) -> Vec<Phrase> {
+        let story = job::tell(self.report, job, depth);
+        self.story(story.heading(), &story, 2, 3)
+    }
+
+    /// Sums up the first family, gives a glance at the next few, and then sums those up too while there is
     /// room. Returns how many it left out.
     fn families(&mut self, room: usize) -> usize {
-        const MOST: usize = 7;
+        const MOST: usize = 8;
         let total = self.report.families.len();
-        let (count, depth) = if self.all { (total, Depth::Full) } else { (total.min(MOST), Depth::Glance) };
-        let mut blocks: Vec<_> = (0..count).map(|rank| self.family(rank, depth)).collect();
-        for rank in (0..count).filter(|_| !self.all) {
-            let mut fuller = self.family(rank, Depth::Summary);
-            fuller.extend((rank + 1 < count).then(Phrase::default));
-            if rank > 0
-                && blocks.iter().map(Vec::len).sum::<usize>() + fuller.len() - blocks[rank].len() >= room
-            {
+        if self.all {
+            (0..total).for_each(|rank| self.section(self.family(rank, Depth::Full)));
+            return 0;
+        }
+        let summary = |rank| [self.family(rank, Depth::Summary), vec![Phrase::default()]].concat();
+        let first_look = |rank| if rank == 0 { summary(rank) } else { self.family(rank, Depth::Glance) };
+        let mut blocks: Vec<_> = (0..total.min(MOST)).map(first_look).collect();
+        let used = |blocks: &[Vec<Phrase>]| blocks.iter().map(Vec::len).sum::<usize>();
+        while blocks.len() > 1 && used(&blocks) >= room {
+            blocks.pop();
+        }
+        for rank in 1..blocks.len() {
+            let fuller = summary(rank);
+            if used(&blocks) + fuller.len() - blocks[rank].len() >= room {
                 break;
             }
             blocks[rank] = fuller;
         }
-        match self.all {
-            true => blocks.into_iter().for_each(|block| self.section(block)),
-            false => self.section(blocks.concat()),
-        }
-        total - count
+        let mut lines = blocks.concat();
+        lines.pop_if(|line| line.is_empty());
+        self.section(lines);
+        total - blocks.len()
     }
 
     fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {
@@ -151,12 +167,12 @@ impl Page<'_> {
     }
 
     fn job_list(&self, jobs: &[&Job]) -> Vec<Phrase> {
-        let name = |job: &Job| code(job.source.as_ref().unwrap_or(&job.name));
+        let name = |job: &Job| code(job::short_name(job));
         let widest =
             |part: &dyn Fn(&Job) -> Phrase| jobs.iter().map(|job| part(job).width()).max().unwrap_or(0);
         let (badges, names) = (widest(&job::badge), widest(&name).min(self.width / 3));
         let line = |job: &&Job| {
-            job::badge(job).fit(badges + 2) + name(job).squeeze(names).fit(names + 2) + job::cause(job)
+            job::badge(job).fit(badges + 2) + name(job).squeeze(names).fit(names + 2) + job::gist(job)
         };
         jobs.iter().map(line).map(|line| line.clip(self.width)).collect()
     }
@@ -172,9 +188,9 @@ impl Page<'_> {
         self.section(words.wrap(self.width, usize::MAX));
     }
 
-    /// The lines that remain before the closing one.
+    /// The lines that remain before the closing ones.
     fn room(&self) -> usize {
-        SCREEN.saturating_sub(self.lines.len() + 2)
+        SCREEN.saturating_sub(self.lines.len() + 3)
     }
 
     fn paragraph(&mut self, words: Phrase) {

@@ -18,53 +18,42 @@ use crate::{
     },
 };
 
+const TITLE: usize = 2;
+const FIGURES: [usize; 3] = [0, 3, 7];
+/// For each column, the narrowest screen that has room for it.
+const NARROWEST_SCREENS: [u16; 9] = [0, 0, 0, 0, 70, 80, 100, 110, 130];
+
 pub(super) struct Families {
+    columns: [(&'static str, usize); 9],
     model: Arc<Model>,
     list: List<usize>,
 }
 
 impl Families {
     pub fn new(model: &Arc<Model>) -> Self {
-        let mut screen = Self { model: Arc::clone(model), list: List::default() };
+        let mut screen =
+            Self { columns: columns(&model.report), model: Arc::clone(model), list: List::default() };
         screen.set_query("");
         screen
     }
 
     fn draw_table(&mut self, canvas: &mut Canvas, area: Rect) {
         let report = &self.model.report;
-        let shown = &self.list.items()[self.list.cursor().saturating_sub(100)..];
-        let shown = || shown.iter().take(200).map(|&index| &report.families[index]);
-        // A column is as wide as its cells, and is there only if one is filled and the screen has room.
-        let width = |from: u16, most: usize, heading: &'static str, cell: &dyn Fn(&Family) -> Phrase| {
-            let widest = shown().map(|family| cell(family).width()).max().unwrap_or(0);
-            (heading, if widest == 0 || area.width < from { 0 } else { widest.min(most).max(heading.len()) })
-        };
-        let mut columns = [
-            ("#", report.families.len().to_string().len()),
-            width(0, 10, "nature", &family::badge),
-            ("family", 0),
-            width(0, 15, "jobs", &rate),
-            width(70, 12, "trend", &|family| words::trend(&family.trend)),
-            width(80, usize::from(area.width) / 8, "where", &family::place),
-            width(100, 7, "since", &since),
-            width(120, 7, "cost", &cost),
-            width(140, 30, "verdict", &|family| verdict(report, family)),
-        ];
-        columns[2].1 = spare(area, &columns.map(|(_, width)| width));
+        let mut columns = self.columns;
+        for ((_, width), from) in columns.iter_mut().zip(NARROWEST_SCREENS) {
+            *width = if area.width < from { 0 } else { (*width).min(usize::from(area.width) / 6) };
+        }
+        columns[TITLE].1 = 0;
+        columns[TITLE].1 = spare(area, &columns.map(|(_, width)| width));
         self.list.draw_table(canvas, area, columns, |&index| {
+            let mut cells = cells(report, index);
+            for figure in FIGURES {
+                cells[figure] = cells[figure].clone().right(columns[figure].1);
+            }
             let family = &report.families[index];
             let state = family::state(family).unwrap_or_default();
-            [
-                dim((index + 1).to_string()).right(columns[0].1),
-                family::badge(family),
-                plain(&family.title).clip(columns[2].1.saturating_sub(state.width())) + state,
-                rate(family).right(columns[3].1),
-                words::trend(&family.trend),
-                family::place(family),
-                since(family),
-                cost(family).right(columns[7].1),
-                verdict(report, family),
-            ]
+            cells[TITLE] = plain(&family.title).clip(columns[TITLE].1.saturating_sub(state.width())) + state;
+            cells
         });
     }
 }
@@ -132,7 +121,9 @@ impl Screen for Families {
         let selected = self.list.selected().map(|&index| &self.model.report.families[index].id);
         let shown = (0..families.len()).filter(|&index| filter.accepts(searchable(&families[index])));
         self.list.fill(shown.collect(), |&index| Some(&families[index].id) == selected);
-        self.model = Arc::clone(model);
+        if !Arc::ptr_eq(model, &self.model) {
+            (self.columns, self.model) = (columns(&model.report), Arc::clone(model));
+        }
     }
 }
 
@@ -144,19 +135,22 @@ fn searchable(family: &Family) -> impl Iterator<Item = &str> {
     texts.chain(places).chain(suspects).map(String::as_str).chain(words)
 }
 
-fn rate(family: &Family) -> Phrase {
-    plain(family::rate(family))
+/// The shared table's cells, and the verdict with what a probe said of it.
+fn cells(report: &Report, index: usize) -> [Phrase; 9] {
+    let family = &report.families[index];
+    let mechanism = family.verdict.as_ref().map(|verdict| plain(words::verdict(verdict)));
+    let verdict =
+        join([mechanism, family::probe(report, family).map(family::answer)].into_iter().flatten(), ", ");
+    let mut shared = family::cells(report, index, family).into_iter();
+    std::array::from_fn(|_| shared.next().unwrap_or_else(|| verdict.clone()))
 }
 
-fn since(family: &Family) -> Phrase {
-    family::since(family).unwrap_or_default()
-}
-
-fn cost(family: &Family) -> Phrase {
-    if family.cost.minutes > 0.0 { plain(words::minutes(family.cost.minutes)) } else { Phrase::default() }
-}
-
-fn verdict(report: &Report, family: &Family) -> Phrase {
-    let mechanism = family.verdict.as_ref().map(|verdict| plain(words::mechanism(verdict.mechanism)));
-    join([mechanism, family::probe(report, family).map(family::answer)].into_iter().flatten(), ", ")
+/// Each column is as wide as its cells, and is left out if none is filled.
+fn columns(report: &Report) -> [(&'static str, usize); 9] {
+    let lines: Vec<_> = (0..report.families.len()).map(|index| cells(report, index)).collect();
+    std::array::from_fn(|column| {
+        let heading = family::HEADINGS.get(column).copied().unwrap_or("verdict");
+        let widest = lines.iter().map(|line| line[column].width()).max().unwrap_or(0);
+        (heading, if widest == 0 { 0 } else { widest.max(heading.len()) })
+    })
 }

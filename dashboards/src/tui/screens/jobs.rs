@@ -48,9 +48,8 @@ impl Screen for Jobs {
         let columns = [("outcome", outcome), ("run", run), ("job", name), ("cause", cause)];
         self.list.draw_table(canvas, area, columns, |&index| {
             let job = &report.jobs[index];
-            let title = code(job.source.as_ref().unwrap_or(&job.name));
-            let cause = job.cause.as_ref().map_or_else(|| job::cause(job), |cause| code(cause.text.trim()));
-            [job::badge(job), job::short_attempt(report, job), title.squeeze(name), cause]
+            let title = code(job::short_name(job));
+            [job::badge(job), job::short_attempt(report, job), title.squeeze(name), job::gist(job)]
         });
     }
 

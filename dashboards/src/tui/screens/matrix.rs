@@ -173,7 +173,7 @@ impl Matrix {
         let attempt = |attempt: &Attempt| {
             let job = &report.jobs[attempt.job];
             let lead = attempt.fate.drawn() + plain(format!(" attempt {}  ", job.attempt.unwrap_or(1)));
-            lead + job::badge(job) + "  " + job::cascade_outline(job).unwrap_or_else(|| job::cause(job))
+            lead + job::badge(job) + "  " + job::cascade_outline(job).unwrap_or_else(|| job::gist(job))
         };
         let absent = self.cell().is_empty().then(|| dim("This row had no job in this run."));
         canvas.lines(inset(area), self.cell().iter().map(attempt).chain(absent));

@@ -39,15 +39,15 @@ pub(in crate::tui) fn details(subject: &Subject) -> Option<Box<dyn Screen>> {
 }
 
 pub(in crate::tui) fn help(model: &Arc<Model>) -> Box<dyn Screen> {
-    let marks = Mark::ALL.map(|mark| mark.drawn() + " " + mark.name());
-    let fates = Fate::ALL.map(|fate| fate.drawn() + " " + fate.name());
+    let marks = Mark::ALL.map(|mark| mark.drawn() + "\u{a0}" + mark.name().replace(' ', "\u{a0}").as_str());
+    let fates = Fate::ALL.map(|fate| fate.drawn() + "\u{a0}" + fate.name().replace(' ', "\u{a0}").as_str());
     let mut entries: Vec<_> =
         keys::HELP.iter().map(|&(keys, meaning)| (strong(keys), plain(meaning))).collect();
     entries.extend([
         Default::default(),
         (dim("strip"), join(marks, "  ")),
         (dim("matrix"), join(fates, "  ")),
-        (dim("trend"), plain("the rate over time, oldest first: _ none, █ every job, · no job ran")),
+        (dim("trend"), plain("the rate over time, oldest first: ▁ none, █ every job, · no job ran")),
         Default::default(),
         (dim("report"), model.heading.clone()),
     ]);

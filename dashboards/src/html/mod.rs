@@ -1,0 +1,215 @@
+//! The report as one HTML file, with no script and nothing to fetch.
+
+mod matrix;
+mod strip;
+
+use firstfault_report::{Family, Report, plural};
+
+use crate::{
+    phrase::{Phrase, Tone, code, dim, plain},
+    safe,
+    story::{Body, Depth, Fact, Story, family, job, overview, rows, words, xfail},
+    strip::Strip,
+};
+
+/// Even if text escaped its quoting, the browser would run nothing and fetch nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+/// A report as a web page. Unless `all`, long lists end after a few hundred items, and say so.
+pub fn report(report: &Report, all: bool) -> String {
+    let page = Page { report, most: if all { usize::MAX } else { 200 } };
+    let is_history = report.repository.is_some();
+    let is_single = !is_history && report.jobs.len() == 1;
+    let sections = [
+        ("Families", if is_single { String::new() } else { page.families() }),
+        ("Matrix", matrix::table(report, page.most)),
+        ("Rows", if is_history { page.rows() } else { String::new() }),
+        ("Xfails", if is_history { page.xfails() } else { String::new() }),
+        ("Logs", if is_history { String::new() } else { page.jobs() }),
+    ];
+    let sections = || sections.iter().filter(|(_, body)| !body.is_empty());
+    let links: String = sections().map(|(name, _)| format!("<a href=\"#{name}\">{name}</a>")).collect();
+    let body: String =
+        sections().map(|(name, body)| format!("<h2 id=\"{name}\">{name}</h2>\n{body}")).collect();
+    let caveats: String =
+        overview::caveats(report).iter().map(|it| format!("<p>{}</p>\n", inline(it))).collect();
+    let title = overview::title(report);
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <link rel=\"icon\" href=\"data:,\">\n<title>{} · firstfault</title>\n<style>\n{}</style>\n\
+         <header><nav>{links}</nav><h1>{}</h1>\n<p class=\"totals\">{}</p>\n{caveats}</header>\n\
+         <main>\n{body}</main>\n<footer>Made by firstfault {}</footer>\n</html>\n",
+        safe::html(&title.text()),
+        include_str!("style.css"),
+        inline(&title),
+        inline(&overview::totals(report)),
+        env!("CARGO_PKG_VERSION"),
+    )
+}
+
+struct Page<'a> {
+    report: &'a Report,
+    /// The longest that a list gets.
+    most: usize,
+}
+
+impl Page<'_> {
+    fn families(&self) -> String {
+        const OPEN: usize = 3;
+        let report = self.report;
+        if report.families.is_empty() {
+            return format!("<p>{}</p>\n", safe::html(overview::nothing_found(report)));
+        }
+        let families = || report.families.iter().enumerate().take(self.most);
+        let line = |(rank, family): (usize, &Family)| {
+            let title = format!("<a href=\"#family-{rank}\">{}</a>", safe::html(&family.title));
+            let mut cells = family::cells(report, rank, family).map(|cell| inline(&cell));
+            cells[2] = title + &inline(&family::state(family).unwrap_or_default());
+            cells
+        };
+        let card = |(rank, family): (usize, &Family)| {
+            let story = family::tell(report, family, Depth::Full);
+            let body = format!("<div id=\"family-{rank}\">{}{}</div>", facts(&story), self.members(family));
+            card(&(dim(format!("{} ", rank + 1)) + story.heading()), &body, rank < OPEN)
+        };
+        table("families", family::HEADINGS, families().map(line))
+            + &families().map(card).collect::<String>()
+            + &self.left_out(report.families.len(), "family")
+    }
+
+    /// A family's newest jobs. For a cascade their strips line up, which shows whether it starts in one place.
+    fn members(&self, family: &Family) -> String {
+        let shown = self.most / 16;
+        let jobs = family.members.iter().rev().filter_map(|&index| self.report.jobs.get(index));
+        let line = |job: &firstfault_report::Job| {
+            let name = job.run.map(|_| code(&job.name)).unwrap_or_default();
+            let picture = Strip::of(job).filter(|_| family.cascade).map(|strip| strip::small(&strip));
+            let shown = picture.unwrap_or_else(|| inline(&job::gist(job).clip(200)));
+            [inline(&job::attempt(self.report, job)), inline(&name), shown]
+        };
+        let count = family.members.len();
+        let heading = if count > shown {
+            format!("The newest {shown} of its {count} jobs")
+        } else {
+            format!("Its {}", plural(count, "job"))
+        };
+        format!("<h3>{heading}</h3>{}", table("members", ["", "", ""], jobs.take(shown).map(line)))
+    }
+
+    fn rows(&self) -> String {
+        let line = |(_, row): (usize, &firstfault_report::Row)| rows::cells(row).map(|cell| inline(&cell));
+        table("rows", rows::HEADINGS, rows::ranked(self.report).into_iter().map(line))
+    }
+
+    /// Only the xfails that call for something to be done.
+    fn xfails(&self) -> String {
+        let entries = xfail::ranked(self.report)
+            .into_iter()
+            .map(|(row, xfail)| (&self.report.rows[row], &self.report.rows[row].expected_failures[xfail]));
+        let entries: Vec<_> = entries.filter(|(_, xfail)| xfail.hides_oom || xfail.now_passes).collect();
+        let lines = entries.iter().take(self.most).map(|(row, xfail)| {
+            let example = self.report.jobs.get(xfail.example).and_then(|job| job.url.as_deref());
+            let seen = plain(format!("{} of {}", xfail.xfailed, row.logs)).linked(example);
+            [
+                xfail::badge(xfail),
+                code(words::short_test(&xfail.test)),
+                code(&row.name),
+                seen,
+                code(&xfail.reason),
+            ]
+            .map(|cell| inline(&cell))
+        });
+        table("xfails", ["status", "test", "row", "xfailed in", "reason"], lines)
+            + &self.left_out(entries.len(), "xfail")
+    }
+
+    fn jobs(&self) -> String {
+        let jobs = overview::jobs_by_interest(self.report).into_iter().take(self.most).enumerate();
+        let cards = jobs.map(|(rank, (_, job))| {
+            let story = job::tell(self.report, job, Depth::Full);
+            card(&story.heading(), &facts(&story), rank == 0 || job.onset().is_some())
+        });
+        cards.collect::<String>() + &self.left_out(self.report.jobs.len(), "log")
+    }
+
+    fn left_out(&self, total: usize, noun: &str) -> String {
+        match total.saturating_sub(self.most) {
+            0 => String::new(),
+            rest => format!(
+                "<p class=\"dim\">Left out: {}. <code>--all</code> has everything.</p>\n",
+                plural(rest, noun)
+            ),
+        }
+    }
+}
+
+fn card(heading: &Phrase, body: &str, is_open: bool) -> String {
+    let open = if is_open { " open" } else { "" };
+    format!("<details{open}><summary>{}</summary>\n{body}</details>\n", inline(heading))
+}
+
+fn facts(story: &Story) -> String {
+    let fact = |fact: &Fact| match &fact.body {
+        Body::Words(words) => format!("<dd>{}</dd>", inline(words)),
+        Body::Strip(strip) => format!("<dd>{}</dd>", strip::large(strip)),
+    };
+    let paragraph = |(label, facts): (&str, &[Fact])| {
+        format!("<dt>{label}</dt>{}\n", facts.iter().map(fact).collect::<String>())
+    };
+    format!("<dl>{}</dl>", story.paragraphs().map(paragraph).collect::<String>())
+}
+
+/// A table of cells that are HTML already, without its empty columns. Nothing, if it has no lines.
+fn table<const N: usize>(
+    class: &str,
+    headings: [&str; N],
+    lines: impl Iterator<Item = [String; N]>,
+) -> String {
+    let lines: Vec<_> = lines.collect();
+    let filled: Vec<_> = (0..N).filter(|&column| lines.iter().any(|line| !line[column].is_empty())).collect();
+    if filled.is_empty() {
+        return String::new();
+    }
+    let head: String = filled.iter().map(|&column| format!("<th>{}</th>", headings[column])).collect();
+    let line = |line: &[String; N]| {
+        format!(
+            "<tr>{}</tr>\n",
+            filled.iter().map(|&column| format!("<td>{}</td>", line[column])).collect::<String>()
+        )
+    };
+    let body: String = lines.iter().map(line).collect();
+    format!(
+        "<div class=\"scroll\"><table class=\"{class}\"><thead><tr>{head}</tr></thead>\n{body}</table></div>\n"
+    )
+}
+
+fn inline(phrase: &Phrase) -> String {
+    let span = |span: &crate::phrase::Span| {
+        let text = safe::html(&span.text);
+        let text = match span.tone {
+            Tone::Plain => text,
+            Tone::Strong => format!("<b>{text}</b>"),
+            Tone::Code => format!("<code>{text}</code>"),
+            tone => format!("<span class=\"{}\">{text}</span>", class(tone)),
+        };
+        match span.link.as_deref().and_then(safe::web_address) {
+            Some(address) => format!("<a href=\"{}\">{text}</a>", safe::html(&address)),
+            None => text,
+        }
+    };
+    phrase.spans().iter().filter(|span| !span.text.is_empty()).map(span).collect()
+}
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain | Tone::Strong | Tone::Code | Tone::Found => "plain",
+        Tone::Dim => "dim",
+        Tone::Good => "good",
+        Tone::Muted => "muted",
+        Tone::Warning => "warning",
+        Tone::Bad => "bad",
+        Tone::Fatal => "fatal",
+    }
+}

@@ -1,0 +1,10 @@
+//! Draws constructed reports in every form, and compares the results with snapshots.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+mod documents;
+mod driver;
+mod keys;
+mod sample;
+mod screens;
+mod untrusted;
