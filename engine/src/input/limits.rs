@@ -20,6 +20,8 @@ pub const MAX_ENTRIES: usize = 50_000;
 pub const MAX_NESTING: usize = 6;
 /// The most that is held in memory where streaming cannot work.
 pub const MAX_HELD: u64 = 256 << 20;
+/// The most that a tar entry's headers may take, as they are held in memory.
+pub const MAX_TAR_HEADERS: u64 = 1 << 20;
 /// How deep a JUnit report's elements may nest.
 pub const MAX_XML_DEPTH: usize = 128;
 /// The largest tag or run of text in one.
@@ -58,6 +60,18 @@ pub struct Packed<'a, R>(pub R, pub &'a Budget);
 impl<R: Read> Read for Packed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&count| self.1.add_packed(count as u64))
+    }
+}
+
+/// A reader that ends when an allowance, which its owner can renew, runs out.
+pub struct Rationed<'a, R>(pub R, pub &'a Cell<u64>);
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&mut self.0)
+            .take(self.1.get())
+            .read(buffer)
+            .inspect(|&count| self.1.update(|left| left - count as u64))
     }
 }
 

@@ -16,8 +16,8 @@ mod xml;
 
 use std::io::{Read, Seek, Write};
 
-pub use self::error::Error;
 use self::sink::{Copier, Parser};
+pub use self::{error::Error, run_zip::repeats};
 use crate::{Rules, log::Facts};
 
 /// One log of an input.

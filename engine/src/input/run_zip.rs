@@ -3,7 +3,7 @@
 //! A job's whole log is `{number}_{job}.txt`. Beside it, the folder `{job}/` holds `system.txt` and, in one of
 //! the two layouts, the same output again as `{number}_{step}.txt`. Sometimes only the folder is there.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use rustc_hash::FxHashSet;
 
@@ -72,4 +72,17 @@ pub fn members(paths: &[String]) -> Vec<Member<'_>> {
         Member { path: folder, job, parts: steps.into_iter().map(|(_, index)| index).collect() }
     }));
     members
+}
+
+/// For each file of a folder, whether it only repeats another, as the steps of an unzipped run do their job's.
+///
+/// ```
+/// let files = ["run/0_test.txt", "run/test/1_Set up job.txt", "run/test/system.txt", "other.log"];
+/// assert_eq!(firstfault_engine::input::repeats(&files), [false, true, true, false]);
+/// ```
+pub fn repeats(files: &[impl AsRef<Path>]) -> Vec<bool> {
+    let paths: Vec<_> = files.iter().map(|file| file.as_ref().to_string_lossy().replace('\\', "/")).collect();
+    let mut repeats = vec![true; paths.len()];
+    members(&paths).iter().flat_map(|member| &member.parts).for_each(|&index| repeats[index] = false);
+    repeats
 }

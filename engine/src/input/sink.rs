@@ -29,13 +29,6 @@ pub struct Text<'a> {
     pub is_junit: bool,
 }
 
-impl Text<'_> {
-    /// The text with blank lines in place of the others'.
-    fn padded(self) -> impl Read {
-        io::repeat(b'\n').take(self.lines_before).chain(self.reader)
-    }
-}
-
 pub trait Sink {
     /// Whether anything at or inside this place is of interest.
     fn wants(&self, place: &Place) -> bool;
@@ -69,7 +62,7 @@ impl Sink for Parser<'_> {
         let facts = if text.is_junit {
             xml::read(text.reader, self.rules)?
         } else {
-            log::read(text.padded(), self.rules)?
+            log::read_after(text.lines_before, text.reader, self.rules)?
         };
         self.push(place, Ok(facts));
         Ok(())
@@ -114,7 +107,8 @@ impl Sink for Copier<'_> {
 
     fn log(&mut self, place: &Place, text: Text) -> Result<(), Error> {
         if self.result.is_none() && place.entry.as_deref() == self.entry {
-            io::copy(&mut text.padded(), self.out)?;
+            // Blank lines stand in for the other logs'.
+            io::copy(&mut io::repeat(b'\n').take(text.lines_before).chain(text.reader), self.out)?;
             self.result = Some(Ok(()));
         }
         Ok(())

@@ -1,6 +1,9 @@
 //! Peels an input's layers, and hands each log that it finds to a sink.
 
-use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::{
+    cell::Cell,
+    io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom},
+};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
@@ -11,7 +14,7 @@ use super::{
     Error,
     form::{self, Form},
     gh,
-    limits::{self, Budget, MAX_NESTING, Packed, Unpacked},
+    limits::{self, Budget, MAX_NESTING, MAX_TAR_HEADERS, Packed, Rationed, Unpacked},
     run_zip::{self, Member},
     sink::{Place, Sink, Text},
 };
@@ -139,7 +142,8 @@ impl Walk<'_> {
 
     fn tar(&mut self, place: &Place, source: &mut dyn Read) -> Result<(), Error> {
         let found = self.found;
-        for entry in tar::Archive::new(source).entries()? {
+        let allowance = Cell::new(MAX_TAR_HEADERS);
+        for entry in tar::Archive::new(Rationed(source, &allowance)).entries()? {
             let mut entry = match entry {
                 Ok(entry) => entry,
                 Err(reason) if limits::is_damage(&reason) => return self.damaged(found, "tar", reason),
@@ -147,10 +151,13 @@ impl Walk<'_> {
             };
             self.budget.add_entries(1)?;
             if entry.header().entry_type().is_file() {
+                allowance.set(u64::MAX);
                 let mut place = place.inside(&String::from_utf8_lossy(&entry.path_bytes()), None);
                 place.depth += 1;
                 self.entry(&place, |walk| walk.any(&place, &mut entry))?;
+                io::copy(&mut entry, &mut io::sink())?;
             }
+            allowance.set(MAX_TAR_HEADERS);
         }
         Ok(())
     }

@@ -26,7 +26,12 @@ use crate::{
 pub fn recognises(head: &[u8]) -> bool {
     let mut rest = head.trim_ascii_start();
     while let [b'<', b'?' | b'!', ..] = rest {
-        let close: &[u8] = if rest.starts_with(b"<!--") { b"-->" } else { b">" };
+        let has_subset = rest.iter().find(|byte| b"[>".contains(byte)) == Some(&b'[');
+        let close: &[u8] = match rest {
+            [_, _, b'-', b'-', ..] => b"-->",
+            _ if has_subset => b"]>",
+            _ => b">",
+        };
         rest =
             memchr::memmem::find(rest, close).map_or(&[], |end| rest[end + close.len()..].trim_ascii_start());
     }

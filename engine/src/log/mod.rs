@@ -53,6 +53,11 @@ pub(crate) const MARKERS: &[&str] = &[
 
 /// Reads a log of UTF-8 text. Bytes that are not UTF-8 are read as Latin-1.
 pub fn read(log: impl Read, rules: &Rules) -> io::Result<Facts> {
+    read_after(0, log, rules)
+}
+
+/// Reads a log that starts after so many lines of its file.
+pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io::Result<Facts> {
     let mut reader = Reader {
         rules,
         facts: Facts::default(),
@@ -62,7 +67,11 @@ pub fn read(log: impl Read, rules: &Rules) -> io::Result<Facts> {
         coroner: Coroner::default(),
         signals: Signals::default(),
     };
-    let totals = lines::for_each(log, rules, |line| reader.read(&line))?;
+    let mut totals = lines::for_each(log, rules, |line| {
+        reader.read(&Line { number: lines_before + line.number, ..line })
+    })?;
+    totals.lines += lines_before;
+    totals.first_long_line = totals.first_long_line.map(|line| lines_before + line);
     Ok(reader.finish(&totals))
 }
 

@@ -57,6 +57,10 @@ impl Runner for GoTest {
             self.running_since = (word != "PAUSE").then_some(line.number);
             self.ledger.turn_to(test.trim_ascii(), recorder);
         } else if let Some(category) = blow(text) {
+            // A test that has ended is still the subject, and only a panic that the harness caught is its own.
+            if self.running_since.is_none() && !text.contains("[recovered") {
+                self.ledger.turn_to("", recorder);
+            }
             let (error, test) = (struck(category, line, recorder), self.ledger.subject().to_owned());
             self.panic = Some(Panic { error, test, function: String::new(), frames: Vec::new() });
             self.ledger.account.read(line, recorder);
@@ -146,6 +150,10 @@ impl Panic {
             let is_harness = ["testing.", "runtime.", "panic", "created by ", "main.main"]
                 .iter()
                 .any(|it| self.function.starts_with(it));
+            if self.test.is_empty() {
+                let test = self.function.rsplit('/').next().and_then(|it| it.split('.').nth(1));
+                self.test.extend(test.filter(|test| test.starts_with("Test") && *test != "TestMain"));
+            }
             if !is_harness && self.frames.len() < FRAMES {
                 self.frames.push(Frame::at(&self.function, place.split(" +0x").next().unwrap_or(place)));
             }

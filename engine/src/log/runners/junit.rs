@@ -1,5 +1,7 @@
 //! The test cases of a JUnit report. `input` reads the XML; this makes results of them.
 
+use std::iter;
+
 use firstfault_report::{Phase, Status};
 
 use super::{Recorder, account::Account, pytest::TracebackReader};
@@ -34,48 +36,54 @@ pub struct Child {
 }
 
 /// Gathers a report's cases into one session.
-pub struct Junit<'a>(Recorder<'a>);
+pub struct Junit<'a> {
+    recorder: Recorder<'a>,
+    /// The test of the case before.
+    latest: String,
+}
 
 impl<'a> Junit<'a> {
     pub fn new(rules: &'a Rules) -> Self {
         let mut recorder = Recorder::new(rules);
         recorder.begin_session("junit", 1);
-        Self(recorder)
+        Self { recorder, latest: String::new() }
     }
 
     pub fn read(&mut self, case: &Case) {
-        let (test, recorder) = (case.test(), &mut self.0);
-        let mut problems = case.children.iter().filter_map(|child| Some((child.status()?, child))).peekable();
-        let has_ended = problems.clone().any(|(status, _)| status != Status::Rerun);
-        while let Some((status, child)) = problems.next() {
-            // googletest has an element for each failed assertion.
-            while problems.next_if(|&(next, _)| next == status && status == Status::Failed).is_some() {}
+        let (test, recorder) = (case.test(), &mut self.recorder);
+        let mut problems: Vec<_> =
+            case.children.iter().filter_map(|child| Some((child.status()?, child))).collect();
+        // googletest has an element for each failed assertion.
+        problems.dedup_by(|(one, _), (other, _)| one == other && *one == Status::Failed);
+        let is_verdict =
+            |&(status, child): &(_, &Child)| status != Status::Rerun && child.phase() != Phase::Teardown;
+        // pytest gives a test that fails, and then fails its teardown, a second case.
+        if !problems.iter().any(is_verdict)
+            && !(case.is_pytest() && test == self.latest && !problems.is_empty())
+        {
+            let record = if case.is_skipped() { Recorder::skipped } else { Recorder::passed };
+            record(recorder, &test, "");
+        }
+        for (status, child) in problems {
             let error = case.error(child, recorder);
-            let line = Line { number: child.line, text: &case.name, flagged: false };
-            if let Some(result) = recorder.result(status, &test, "", &line) {
+            if let Some(result) = recorder.result(status, &test, "", &line(child.line, &case.name)) {
                 (result.error, result.phase) = (error, case.is_pytest().then(|| child.phase()));
             }
         }
-        let is_skipped = case.children.iter().any(|child| child.element == "skipped")
-            || matches!(&*case.status, "notrun" | "disabled" | "skipped");
-        match (has_ended, is_skipped) {
-            (true, _) => {}
-            (false, true) => recorder.skipped(&test, ""),
-            (false, false) => recorder.passed(&test, ""),
-        }
+        self.latest = test;
     }
 
     pub fn has_failures(&self) -> bool {
-        self.0.session.results.iter().any(|result| result.status.is_failure())
+        self.recorder.session.results.iter().any(|result| result.status.is_failure())
     }
 
     pub fn finish(mut self, lines: u64, is_whole: bool) -> Facts {
-        let session = &mut self.0.session;
+        let session = &mut self.recorder.session;
         (session.end_line, session.finished, session.planned) =
-            (lines, is_whole, is_whole.then_some(self.0.reached));
-        self.0.end_session();
+            (lines, is_whole, is_whole.then_some(self.recorder.reached));
+        self.recorder.end_session();
         let mut facts = Facts { lines, steps: vec![Step { line: 1, ..Step::default() }], ..Facts::default() };
-        self.0.finish(&mut facts);
+        self.recorder.finish(&mut facts);
         facts
     }
 }
@@ -83,6 +91,11 @@ impl<'a> Junit<'a> {
 impl Case {
     fn is_pytest(&self) -> bool {
         self.suite == "pytest" || self.file.ends_with(".py")
+    }
+
+    fn is_skipped(&self) -> bool {
+        self.children.iter().any(|child| child.element == "skipped")
+            || matches!(&*self.status, "notrun" | "disabled" | "skipped")
     }
 
     /// The name that the runner's log would give.
@@ -107,31 +120,29 @@ impl Case {
     }
 
     fn error(&self, child: &Child, recorder: &mut Recorder<'_>) -> Option<Error> {
-        if self.is_pytest() && child.status() != Some(Status::Xfailed) && child.body.contains("E   ") {
-            let mut reader = TracebackReader::new(Status::Failed, &self.name, child.line);
-            child.body_lines().for_each(|line| _ = reader.read(&line, recorder));
-            if let Some(error) = reader.finish(recorder).error {
-                return Some(error);
-            }
+        // An xfail's message is its reason. What else the test printed was expected.
+        let is_xfail = child.status() == Some(Status::Xfailed);
+        let from_pytest = (self.is_pytest() && !is_xfail).then(|| self.traceback(child, recorder)).flatten();
+        from_pytest.or_else(|| {
+            let mut account = Account::of_report();
+            let message = child.message_lines().filter(|_| !child.repeats_message());
+            let output = self.children.iter().filter(|it| it.element.starts_with("system-") && !is_xfail);
+            let output = output.flat_map(|it| iter::once(line(it.line, "")).chain(it.body_lines()));
+            message.chain(child.body_lines()).chain(output).for_each(|line| account.read(&line, recorder));
+            account.into_error(recorder)
+        })
+    }
+
+    /// Reads pytest's traceback from the body or, where a formatter has indented that, from the message.
+    fn traceback(&self, child: &Child, recorder: &mut Recorder<'_>) -> Option<Error> {
+        let sources: [Vec<_>; 2] = [child.body_lines().collect(), child.message_lines().collect()];
+        let lines =
+            sources.into_iter().find(|lines| lines.iter().any(|line| line.text.starts_with("E   ")))?;
+        let mut reader = TracebackReader::new(Status::Failed, &self.name, child.line);
+        for line in &lines {
+            reader.read(line, recorder);
         }
-        let mut account = Account::of_report();
-        let message = child.message.lines().map(|text| line(child.line, text));
-        let output = self
-            .children
-            .iter()
-            .filter(|it| it.element.starts_with("system-") && child.status() != Some(Status::Xfailed));
-        // Test frameworks repeat the message in the body, with its class and its stack.
-        let repeats =
-            child.message.lines().next().is_some_and(|first| {
-                child.body.trim_start().lines().next().is_some_and(|it| it.contains(first))
-            });
-        message.filter(|_| !repeats).chain(child.body_lines()).for_each(|line| account.read(&line, recorder));
-        for line in
-            output.flat_map(|output| [self::line(output.line, "")].into_iter().chain(output.body_lines()))
-        {
-            account.read(&line, recorder);
-        }
-        account.into_error(recorder)
+        reader.finish(recorder).error
     }
 }
 
@@ -156,6 +167,16 @@ impl Child {
             .iter()
             .find(|(opening, _)| self.message.starts_with(opening))
             .map_or(Phase::Call, |&(_, phase)| phase)
+    }
+
+    /// Most frameworks open the body with the message again, adding its class, and go on to its stack.
+    fn repeats_message(&self) -> bool {
+        let firsts = self.message.lines().zip(self.body.trim_start().lines()).next();
+        firsts.is_some_and(|(message, body)| body.contains(message))
+    }
+
+    fn message_lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.message.lines().map(|text| line(self.line, text))
     }
 
     fn body_lines(&self) -> impl Iterator<Item = Line<'_>> {

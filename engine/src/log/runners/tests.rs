@@ -6,7 +6,7 @@ use firstfault_report::Counts;
 
 use crate::{Rules, log::Facts};
 
-pub fn samples() -> Vec<PathBuf> {
+fn samples() -> Vec<PathBuf> {
     let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runners")).unwrap();
     let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == "log" || it == "xml"));

@@ -1,47 +1,17 @@
-use std::io::{Cursor, Write};
+mod pack;
+mod properties;
 
-use flate2::{Compression, write::GzEncoder};
-use zip::{ZipWriter, write::SimpleFileOptions};
+use std::io::Cursor;
 
+use self::pack::*;
 use super::{limits::*, *};
 
 const LOG: &str = "2026-01-02T03:04:05.0000000Z one\n2026-01-02T03:04:06.0000000Z twö\n";
 
-pub fn gzip(data: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(data.as_ref()).unwrap();
-    encoder.finish().unwrap()
-}
-
-pub fn zstd(data: impl AsRef<[u8]>) -> Vec<u8> {
-    zstd::encode_all(data.as_ref(), 1).unwrap()
-}
-
-pub fn zip(entries: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
-    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
-    for (path, data) in entries {
-        writer.start_file(*path, SimpleFileOptions::default()).unwrap();
-        writer.write_all(data.as_ref()).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
-}
-
-pub fn tar(entries: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
-    let mut builder = tar::Builder::new(Vec::new());
-    for (path, data) in entries {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(data.as_ref().len() as u64);
-        builder.append_data(&mut header, path, data.as_ref()).unwrap();
-    }
-    builder.into_inner().unwrap()
-}
-
-pub fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(bytes).collect()
-}
+static RULES: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(Rules::builtin);
 
 fn logs(input: &[u8]) -> Vec<Log> {
-    read(Cursor::new(input), &Rules::builtin())
+    read(Cursor::new(input), &RULES)
 }
 
 fn text(input: &[u8], entry: Option<&str>) -> String {
@@ -115,7 +85,7 @@ fn archives_nest_and_their_binaries_are_passed_over() {
 
 #[test]
 fn a_zip_is_read_from_a_stream() {
-    let logs = read_stream(zip(&[("0_a.txt", "A")]).as_slice(), &Rules::builtin());
+    let logs = read_stream(zip(&[("0_a.txt", "A")]).as_slice(), &RULES);
     assert_eq!(logs[0].name.as_deref(), Some("a"));
 }
 
@@ -197,4 +167,41 @@ fn opening_an_entry_that_is_not_there_fails() {
         let result = open(Cursor::new(input), Some("b"), &mut Vec::new());
         assert!(matches!(result, Err(Error::NoSuchEntry)), "{result:?}");
     }
+}
+
+#[test]
+fn a_tar_header_cannot_fill_the_memory() {
+    let name = |length| "n".repeat(length);
+    assert!(logs(&tar(&[(&name(4000), LOG)]))[0].facts.is_ok());
+    assert!(matches!(error(&tar(&[(&name(2 << 20), LOG)])), Error::Damaged { format: "tar", .. }));
+}
+
+#[test]
+fn a_later_job_of_gh_output_cites_the_lines_of_the_file() {
+    let output = "a\tSet up job\tone\nb\tSet up job\ttwo\nb\tRun\t--- FAIL: TestA (0.00s)\n";
+    let facts = logs(output.as_bytes()).remove(1).facts.unwrap();
+    assert_eq!((facts.sessions[0].results[0].line, facts.lines), (3, 3));
+}
+
+#[test]
+fn a_broken_report_gives_its_failures_or_else_an_error() {
+    let passed = "<?xml version='1.0'?>\n<!-- a > b -->\n<testsuite><testcase name='a'/>\n";
+    assert!(matches!(error(passed.as_bytes()), Error::Xml { line: 4, .. }));
+
+    let failed =
+        [passed.as_bytes(), b"<testcase name='caf\xe9'><failure>R & D</failure></testcase><testc"].concat();
+    let facts = logs(&failed).remove(0).facts.unwrap();
+    assert_eq!(&*facts.sessions[0].results[0].error.as_ref().unwrap().text, "R & D");
+    assert!(!facts.sessions[0].finished && facts.truncations[0].contains("line 4"));
+}
+
+#[test]
+fn a_report_has_limits_and_expands_no_entity() {
+    assert!(matches!(error("<testsuite>".repeat(MAX_XML_DEPTH + 1).as_bytes()), Error::XmlTooDeep));
+    let endless = read_stream(b"<testsuite>".chain(std::io::repeat(b'a')), &RULES).remove(0);
+    assert!(matches!(endless.facts, Err(Error::XmlTooLarge)));
+
+    let report = "<!DOCTYPE t [<!ENTITY e 'expanded'>]><testsuite><testcase><error>a&e;b</error></testcase></testsuite>";
+    let facts = logs(report.as_bytes()).remove(0).facts.unwrap();
+    assert_eq!(&*facts.sessions[0].results[0].error.as_ref().unwrap().text, "ab");
 }
