@@ -58,9 +58,8 @@ impl<'a> Junit<'a> {
         let is_verdict =
             |&(status, child): &(_, &Child)| status != Status::Rerun && child.phase() != Phase::Teardown;
         // pytest gives a test that fails, and then fails its teardown, a second case.
-        if !problems.iter().any(is_verdict)
-            && !(case.is_pytest() && test == self.latest && !problems.is_empty())
-        {
+        let is_sequel = case.is_pytest() && test == self.latest && !problems.is_empty();
+        if !is_sequel && !problems.iter().any(is_verdict) {
             let record = if case.is_skipped() { Recorder::skipped } else { Recorder::passed };
             record(recorder, &test, "");
         }
