@@ -1,3 +1,132 @@
-//! Times `report` over large stores.
+//! Times `report` over stores of 10,000 and 100,000 jobs that are already parsed.
+//!
+//! Run it with `cargo bench --bench history`. CPU time and memory are read from Linux's `/proc`.
 
-fn main() {}
+#[path = "../tests/cli/history/simulate.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod simulate;
+
+use std::{
+    env, fs,
+    path::Path,
+    process::{Command, ExitCode, Stdio},
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use firstfault::store::{Origin, Store};
+use firstfault_engine::{Rules, log::Facts};
+
+use self::simulate::{Ci, Fate, Push, log};
+
+const ROWS: usize = 65;
+const TESTS: usize = 3000;
+const FLAKY_TESTS: usize = 200;
+const REPEATS: usize = 5;
+
+/// Set for the process that is measured, which is this program acting as `firstfault`.
+const MEASURED: &str = "FIRSTFAULT_BENCH_MEASURED";
+
+fn main() -> Result<ExitCode> {
+    if env::var_os(MEASURED).is_some() {
+        let exit = firstfault::cli::main();
+        eprintln!("{}", usage().unwrap_or_else(|| "no figures without /proc".to_owned()));
+        return Ok(exit);
+    }
+    let stores = [tempfile::tempdir()?, tempfile::tempdir()?];
+    let sizes = [10_000, 100_000];
+    for (store, jobs) in stores.iter().zip(sizes) {
+        fill(store.path(), jobs)?;
+    }
+    for format in ["text", "json"] {
+        let mut seconds = Vec::new();
+        for (store, jobs) in stores.iter().zip(sizes) {
+            let mut runs = (0..REPEATS).map(|_| report(store.path(), format)).collect::<Result<Vec<_>>>()?;
+            runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let (median, usage) = &runs[REPEATS / 2];
+            println!("{jobs:>7} jobs as {format}: {median:.2} s, {usage}");
+            seconds.push(*median);
+        }
+        println!("        ratio: {:.1}", seconds[1] / seconds[0]);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn report(store: &Path, format: &str) -> Result<(f64, String)> {
+    let mut command = Command::new(env::current_exe()?);
+    command
+        .args(["report", "--format", format, "--store"])
+        .arg(store)
+        .env(MEASURED, "1")
+        .stdout(Stdio::null());
+    let start = Instant::now();
+    let output = command.output()?;
+    let (seconds, stderr) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{stderr}");
+    Ok((seconds, stderr.trim().to_owned()))
+}
+
+fn usage() -> Option<String> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let (stat, status) =
+        (fs::read_to_string("/proc/self/stat").ok()?, fs::read_to_string("/proc/self/status").ok()?);
+    let ticks: f64 =
+        stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).flat_map(str::parse::<f64>).sum();
+    let peak: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(format!("{:.2} s of CPU, {} MiB at most", ticks / TICKS_A_SECOND, peak / 1024))
+}
+
+/// 5% of jobs fail. They have logs, and so do the jobs of the newest three runs.
+fn fill(root: &Path, jobs: usize) -> Result<()> {
+    let row = |n: usize| {
+        let (system, python) = (["linux-64", "linux-aarch64", "win-64"][n % 3], 10 + n % 5);
+        format!(
+            "Test {system} / Python 3.{python}, CUDA 13.4.2 (wheels), GPU {}",
+            ["l4", "t4", "a100", "h100", "v100"][n / 15]
+        )
+    };
+    let name =
+        |n: usize| format!("tests/unit/test_module_{}.py::test_behaviour_{}[case{}]", n / 60, n / 3, n % 3);
+    let names: Vec<_> = (0..TESTS).map(name).collect();
+    let mut ci = Ci::new(0, &(0..ROWS).map(row).collect::<Vec<_>>());
+    let origin = Origin {
+        id: 1,
+        repository: ci.history.repository.clone(),
+        api_url: "http://127.0.0.1:1".into(),
+        ..Origin::default()
+    };
+    let (store, rules) = (Store::create(root, origin)?, Rules::builtin());
+    let runs = jobs.div_ceil(ROWS);
+    for commit in 0..runs {
+        let branch = if commit % 3 == 0 { "main".to_owned() } else { format!("pull-request/{}", commit / 9) };
+        ci.run(Push { branch: &branch, ..Push::main(commit, 1) }, |rng, _| {
+            let fails = rng.f64() < 0.05;
+            (fails || commit + 3 >= runs).then(|| job(rng, &names, fails))
+        });
+        for (job, facts) in ci.logs.drain() {
+            store.save_log(job, b"")?;
+            store.save_facts(job, &rules, &facts)?;
+        }
+        store.save_attempt(&ci.history.attempts.pop().context("a run has an attempt")?)?;
+    }
+    Ok(())
+}
+
+/// Tests run in random order, and ten hide an OOM. A fifth of failures are cascades, and a twentieth crashes.
+fn job(rng: &mut Rng, names: &[String], fails: bool) -> Facts {
+    let mut order: Vec<_> = (0..TESTS).collect();
+    rng.shuffle(&mut order);
+    let fault = if fails { rng.usize(1..=20) } else { 0 };
+    let (flake, onset) = (15 * rng.usize(..FLAKY_TESTS) + 1, rng.usize(TESTS / 4..TESTS * 3 / 4));
+    log(order.into_iter().enumerate().map(|(position, test)| {
+        let fate = match fault {
+            _ if test % 300 == 2 => Fate::HiddenOom,
+            1..=4 if position >= onset && test % 30 == 0 => Fate::Oom,
+            5 if test == 5 => Fate::Crash,
+            6.. if test == flake => Fate::Fail("assert 260 < 100"),
+            _ => Fate::Pass,
+        };
+        (names[test].as_str(), fate)
+    }))
+}

@@ -25,3 +25,4 @@ mod story;
 mod strip;
 pub mod text;
 pub mod tui;
+pub mod why;

@@ -136,11 +136,11 @@ impl Page {
     }
 }
 
-fn table_heading(names: &[&str]) -> String {
+pub(crate) fn table_heading(names: &[&str]) -> String {
     format!("\n| {} |\n|{}\n", names.join(" | "), "---|".repeat(names.len()))
 }
 
-fn table_line(cells: impl IntoIterator<Item = Phrase>) -> String {
+pub(crate) fn table_line(cells: impl IntoIterator<Item = Phrase>) -> String {
     let cells: Vec<_> = cells.into_iter().map(|cell| safe::cell(&inline(&cell))).collect();
     format!("| {} |\n", cells.join(" | "))
 }
@@ -175,7 +175,7 @@ fn bullets(story: &Story) -> Vec<String> {
     story.paragraphs().map(bullet).collect()
 }
 
-fn inline(phrase: &Phrase) -> String {
+pub(crate) fn inline(phrase: &Phrase) -> String {
     marked_up(phrase, true)
 }
 

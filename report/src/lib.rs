@@ -23,12 +23,13 @@ mod probe;
 mod row;
 mod units;
 mod verdict;
+mod why;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use crate::{coverage::*, event::*, family::*, job::*, probe::*, row::*, units::*, verdict::*};
+pub use crate::{coverage::*, event::*, family::*, job::*, probe::*, row::*, units::*, verdict::*, why::*};
 
 /// The value of [`Report::schema`].
 pub const SCHEMA: u32 = 1;

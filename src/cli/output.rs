@@ -51,7 +51,7 @@ impl Output {
         self.write(|out| out.write_all(drawing.as_bytes()))
     }
 
-    fn text_options(&self) -> text::Options {
+    pub(super) fn text_options(&self) -> text::Options {
         let options = text::Options { all: self.all, ..Default::default() };
         if self.output.is_none() && io::stdout().is_terminal() { options.for_terminal() } else { options }
     }

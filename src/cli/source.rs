@@ -1,10 +1,21 @@
 //! Where a command's report comes from: the store, after a fetch if a repository is named.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use firstfault_report::Report;
 
-use super::Globals;
-use crate::history::{self, History};
+use super::{
+    Globals,
+    fetch::{FetchOptions, progress_bar},
+    output,
+};
+use crate::{
+    config::Config,
+    github::Listener,
+    history::{self, History},
+    store::Store,
+};
 
 /// The options of `report`, `dash`, `export` and `publish` that choose the history.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -12,14 +23,51 @@ pub(super) struct Source {
     /// The repository to fetch first [default: fetch nothing, and read the store]
     #[arg(value_name = "OWNER/REPO")]
     pub(super) repository: Option<String>,
+    #[command(flatten)]
+    pub(super) options: FetchOptions,
+    /// A checkout in which to look for leaked memory pools in a cascade's suspects
+    #[arg(long = "source", value_name = "DIR")]
+    checkout: Option<PathBuf>,
 }
 
 impl Source {
     /// Fetches if a repository is named, and then builds the report from the store.
     pub(super) fn report(&self, globals: &Globals) -> Result<Report> {
+        self.report_on(globals, &self.store(globals, progress_bar())?)
+    }
+
+    /// The store, which is brought up to date if a repository is named.
+    pub(super) fn store(&self, globals: &Globals, listener: Listener) -> Result<Store> {
+        match &self.repository {
+            Some(repository) => self.options.fetch(globals, repository, listener),
+            None => {
+                let store = globals.open_store(None)?;
+                if !self.options.workflow.is_empty() || self.options.branch.is_some() {
+                    output::warning(
+                        "--workflow and --branch choose what to fetch, and do nothing without OWNER/REPO",
+                    );
+                }
+                Ok(store)
+            }
+        }
+    }
+
+    /// Builds the report from a store as it is.
+    pub(super) fn report_on(&self, globals: &Globals, store: &Store) -> Result<Report> {
         let config = globals.config()?;
-        let store = globals.open_store(self.repository.as_deref())?;
-        let report = history::report(History::stored(&store, None)?, &store, &config)?;
-        Ok(Report { probes: store.confirmations(), ..report })
+        let mut report = history::report(History::stored(store, self.options.since)?, store, &config)?;
+        report.probes = store.confirmations();
+        self.add_findings(&mut report, &config)?;
+        Ok(report)
+    }
+
+    fn add_findings(&self, report: &mut Report, config: &Config) -> Result<()> {
+        let Some(checkout) = &self.checkout else { return Ok(()) };
+        let suspects: Vec<_> = report.families.iter_mut().flat_map(|family| &mut family.suspects).collect();
+        let tests: Vec<_> = suspects.iter().map(|suspect| &suspect.test).collect();
+        let findings = firstfault_hygiene::findings_for_tests(checkout, &tests, &config.hygiene)
+            .with_context(|| format!("--source {}", checkout.display()))?;
+        suspects.into_iter().zip(findings).for_each(|(suspect, findings)| suspect.findings = findings);
+        Ok(())
     }
 }

@@ -1,29 +1,53 @@
 //! Turns many jobs into rows and families.
+//!
+//! ```text
+//! History + Logs -> survey: diagnose and index each job -> group: sort failures by cause
+//!                -> judge: denominators, axes, dates, nature -> family: with suspects and cost -> Report
+//! ```
+//!
+//! `docs/history.md` gives each statistical method and its limits.
 
 mod cost;
+mod demo;
+mod export;
 mod family;
 mod group;
 mod judge;
 mod logs;
 mod places;
+mod reading;
 mod rows;
 mod stats;
 mod survey;
 mod suspects;
 mod table;
 mod trail;
+mod why;
 
 use firstfault_engine::log::Facts;
 use firstfault_report::{Job, Report};
 
-pub use self::logs::{History, Logs};
 use self::survey::Survey;
+pub use self::{
+    demo::Demo,
+    export::Table,
+    logs::{History, Logs},
+    why::{Question, why},
+};
 use crate::config::Config;
 
-/// A failure to aggregate or to export.
+/// What can go wrong with a history. Each message is complete in itself.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot tabulate the jobs: {0}")]
-pub struct Error(#[from] polars::error::PolarsError);
+pub enum Error {
+    #[error("no family's id starts with {0:?}; `firstfault report` lists them")]
+    NoSuchFamily(String),
+    #[error("several families' ids start with {0:?}; give more of the id")]
+    AmbiguousFamily(String),
+    #[error(transparent)]
+    Table(#[from] polars::error::PolarsError),
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+}
 
 /// Diagnoses each job of a history in the light of the others, and groups their failures by cause.
 pub fn report(history: History, logs: &dyn Logs, config: &Config) -> Result<Report, Error> {
@@ -36,7 +60,7 @@ pub fn report_on_files(jobs: Vec<(Job, Facts)>, config: &Config) -> Result<Repor
 }
 
 fn conclude(survey: Survey, config: &Config) -> Result<Report, Error> {
-    let rows = rows::totals(&survey)?;
-    let families = family::families(&survey, &config.triage)?;
-    Ok(Report { rows, families, ..survey.report })
+    let (rows, families) =
+        rayon::join(|| rows::totals(&survey), || family::families(&survey, &config.triage));
+    Ok(Report { rows: rows?, families: families?, ..survey.report })
 }

@@ -112,6 +112,9 @@ fn expected_failures(survey: &Survey, jobs: &[usize]) -> Vec<ExpectedFailure> {
         }
     }
     let summarise = |(test, seen): (&str, Seen)| ExpectedFailure {
+        // One that mostly passes fell to a cascade, in a job where too little else did to show one.
+        hides_oom: seen.summary.hides_oom
+            && seen.summary.xfailed as usize > survey.passes(jobs.iter().copied(), test),
         test: test.to_owned(),
         now_passes: seen.passes_since_xfail >= PASSES_TO_UNMARK,
         ..seen.summary

@@ -13,15 +13,10 @@ use rustc_hash::FxHashMap;
 use super::{
     History, Logs,
     places::Places,
+    reading::{Listed, Read, Reader, has_facts},
     trail::{Numbering, Tests, Trail},
 };
-use crate::{
-    config::Config,
-    store::{self, Attempt, Execution},
-};
-
-/// How many green logs from before the window stand in for a row's baseline.
-const OLDER_GREEN_LOGS: usize = 3;
+use crate::{config::Config, store::Attempt};
 
 /// Where a job stands in the history. Each family scans every job, so this is kept small.
 #[derive(Debug, Default)]
@@ -53,23 +48,12 @@ pub(super) struct Survey {
     pub(super) commits: Vec<String>,
 }
 
-/// A job of the history, before it is diagnosed.
-#[derive(Clone, Copy)]
-struct Listed<'a> {
-    attempt: &'a Attempt,
-    job: &'a Execution,
-    name: usize,
-    row: usize,
-}
-
-type Read = Option<store::Result<(Box<Facts>, Box<Trail>)>>;
-
 impl Survey {
     pub(super) fn of_files(files: Vec<(Job, Facts)>, config: &Config) -> Self {
         let places = Places::of_files(files.iter().map(|(job, _)| job.name.as_str()).collect(), &config.rows);
         let numbering = Numbering::default();
         let mut survey = Self::default();
-        for (index, (mut job, mut facts)) in (0..).zip(files) {
+        for (index, (mut job, facts)) in (0..).zip(files) {
             let name = places.find(0, &job.name);
             let row = places.names[name].row;
             job.row.clone_from(&places.rows[row]);
@@ -79,7 +63,7 @@ impl Survey {
                 run: index,
                 code: index,
                 green: job.outcome == Outcome::Passed,
-                trail: has_facts(job.log).then(|| Box::new(numbering.take_trail(&mut facts))),
+                trail: has_facts(job.log).then(|| Box::new(numbering.trail(&facts))),
                 ..Slot::default()
             });
             survey.report.jobs.push(job);
@@ -95,16 +79,8 @@ impl Survey {
         let all = list(&attempts, &places);
         let (older, listed) = all.split_at(all.partition_point(|it| Some(it.job.started_at) < since));
 
-        let numbering = Numbering::default();
-        let read = |it: &Listed<'_>| -> Read {
-            has_facts(logs.state(it.job.id)).then(|| {
-                let mut facts = Box::new(logs.facts(it.job.id, &config.rules)?);
-                let trail = Box::new(numbering.take_trail(&mut facts));
-                Ok((facts, trail))
-            })
-        };
-        let read_logs: Vec<Read> = listed.par_iter().map(read).collect();
-        let baselines = baselines(places.rows.len(), listed, &read_logs, older, read);
+        let reader = Reader { logs, rules: &config.rules, numbering: Numbering::default() };
+        let (read_logs, baselines) = reader.read(listed, older, places.rows.len());
         let jobs: Vec<_> = (listed, &read_logs)
             .into_par_iter()
             .map(|(it, read)| identify(it, read, logs, &baselines[it.row], &places.rows[it.row]))
@@ -114,7 +90,7 @@ impl Survey {
         if let Some(first) = errors.next() {
             gaps.push(format!("{} could not be read: {first}.", plural(errors.count() + 1, "log")));
         }
-        let mut survey = Self { places, tests: numbering.finish(), ..Self::default() };
+        let mut survey = Self { places, tests: reader.numbering.finish(), ..Self::default() };
         survey.index(&attempts, listed, read_logs, &repository.default_branch);
         survey.report.coverage = coverage(&jobs, gaps);
         survey.report.repository = Some(repository);
@@ -167,6 +143,12 @@ impl Survey {
         &self.report.jobs
     }
 
+    /// In how many of these jobs' logs a test passed.
+    pub(super) fn passes(&self, jobs: impl Iterator<Item = usize>, test: &str) -> usize {
+        let Some(test) = self.tests.id(test) else { return 0 };
+        jobs.filter_map(|job| self.slots[job].trail.as_ref()).filter(|trail| trail.passed.has(test)).count()
+    }
+
     /// A job's run. A file has none.
     pub(super) fn run(&self, job: usize) -> Option<&Run> {
         self.report.runs.get(self.slots[job].run as usize)
@@ -199,36 +181,6 @@ fn list<'a>(attempts: &'a [Attempt], places: &Places) -> Vec<Listed<'a>> {
     }
     all.sort_by_key(|it| (it.job.started_at, it.job.id));
     all
-}
-
-fn baselines(
-    rows: usize,
-    listed: &[Listed<'_>],
-    read_logs: &[Read],
-    older: &[Listed<'_>],
-    read: impl Fn(&Listed<'_>) -> Read + Sync,
-) -> Vec<Baseline> {
-    let is_green = |it: &Listed<'_>| it.job.outcome == Outcome::Passed;
-    let mut by_row = vec![Vec::new(); rows];
-    for (it, read) in listed.iter().zip(read_logs) {
-        if let Some(Ok((facts, trail))) = read {
-            by_row[it.row].push((is_green(it), &**facts, &**trail));
-        }
-    }
-    let learn = |(row, logs): (usize, &Vec<(bool, &Facts, &Trail)>)| {
-        let mut baseline = Baseline::default();
-        for &(green, facts, _) in logs {
-            if green { baseline.learn_healthy(facts) } else { baseline.learn_sibling(facts) }
-        }
-        if !logs.is_empty() && !logs.iter().any(|&(green, ..)| green) {
-            let greens = older.iter().rev().filter(|it| it.row == row && is_green(it));
-            for (facts, _) in greens.filter_map(|it| read(it)?.ok()).take(OLDER_GREEN_LOGS) {
-                baseline.learn_healthy(&facts);
-            }
-        }
-        baseline
-    };
-    by_row.par_iter().enumerate().map(learn).collect()
 }
 
 fn identify(it: &Listed<'_>, read: &Read, logs: &dyn Logs, baseline: &Baseline, row: &str) -> Job {
@@ -282,10 +234,6 @@ fn is_pull_request(attempt: &Attempt) -> bool {
 
 fn is_on(attempt: &Attempt, branch: &str) -> bool {
     attempt.branch.as_deref() == Some(branch) && !attempt.from_fork && !is_pull_request(attempt)
-}
-
-fn has_facts(log: LogState) -> bool {
-    matches!(log, LogState::Read | LogState::Pruned)
 }
 
 fn coverage(jobs: &[Job], gaps: Vec<String>) -> Coverage {

@@ -47,11 +47,10 @@ impl Tests {
 pub(super) struct Numbering(RwLock<Tests>);
 
 impl Numbering {
-    /// Takes the order of tests out of a log's facts.
-    pub(super) fn take_trail(&self, facts: &mut Facts) -> Trail {
+    pub(super) fn trail(&self, facts: &Facts) -> Trail {
         let mut trail = Trail::default();
-        for session in &mut facts.sessions {
-            let steps = self.number(&std::mem::take(&mut session.order));
+        for session in &facts.sessions {
+            let steps = self.number(&session.order);
             for step in &steps {
                 match step.turnout {
                     Turnout::Passed | Turnout::Xpassed => trail.passed.insert(step.test),

@@ -33,7 +33,11 @@ pub fn report(report: &Report, all: bool) -> String {
         sections().map(|(name, body)| format!("<h2 id=\"{name}\">{name}</h2>\n{body}")).collect();
     let caveats: String =
         overview::caveats(report).iter().map(|it| format!("<p>{}</p>\n", inline(it))).collect();
-    let title = overview::title(report);
+    document(&overview::title(report), &overview::totals(report), &links, &caveats, &body)
+}
+
+/// The page around a body. The last three arguments are HTML already.
+pub(crate) fn document(title: &Phrase, totals: &Phrase, links: &str, caveats: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
@@ -43,8 +47,8 @@ pub fn report(report: &Report, all: bool) -> String {
          <main>\n{body}</main>\n<footer>Made by firstfault {}</footer>\n</html>\n",
         safe::html(&title.text()),
         include_str!("style.css"),
-        inline(&title),
-        inline(&overview::totals(report)),
+        inline(title),
+        inline(totals),
         env!("CARGO_PKG_VERSION"),
     )
 }
@@ -162,7 +166,7 @@ fn facts(story: &Story) -> String {
 }
 
 /// A table of cells that are HTML already, without its empty columns. Nothing, if it has no lines.
-fn table<const N: usize>(
+pub(crate) fn table<const N: usize>(
     class: &str,
     headings: [&str; N],
     lines: impl Iterator<Item = [String; N]>,
@@ -185,7 +189,7 @@ fn table<const N: usize>(
     )
 }
 
-fn inline(phrase: &Phrase) -> String {
+pub(crate) fn inline(phrase: &Phrase) -> String {
     let span = |span: &crate::phrase::Span| {
         let text = safe::html(&span.text);
         let text = match span.tone {

@@ -173,7 +173,7 @@ fn axis(found: &Concentration) -> Phrase {
         + rivals.map(|rivals| plain("; cannot be told from ") + rivals)
 }
 
-fn triage(triage: &Triage) -> Phrase {
+pub(crate) fn triage(triage: &Triage) -> Phrase {
     let issue = triage.issue.as_ref().map(|issue| code(issue).linked(Some(issue)));
     join([triage.note.as_ref().map(plain), issue].into_iter().flatten(), " ")
 }

@@ -209,7 +209,7 @@ fn height(sections: &[Vec<Phrase>]) -> usize {
     sections.iter().map(|lines| lines.len() + 1).sum()
 }
 
-fn painted(line: &Phrase, color: bool) -> String {
+pub(crate) fn painted(line: &Phrase, color: bool) -> String {
     let paint = |text: &str, tone| {
         let parameters = match tone {
             _ if !color || text.trim().is_empty() => return text.to_owned(),

@@ -218,10 +218,8 @@ impl<'a> Sorter<'a> {
 
     /// In how many of a row's logs a test passed.
     fn passes(&self, (row, test): (u32, Option<&str>)) -> usize {
-        let Some(test) = test.and_then(|test| self.survey.tests.id(test)) else { return 0 };
-        let trails =
-            self.survey.slots.iter().filter(|slot| slot.row == row).filter_map(|slot| slot.trail.as_ref());
-        trails.filter(|trail| trail.passed.has(test)).count()
+        let slots = &self.survey.slots;
+        test.map_or(0, |test| self.survey.passes((0..slots.len()).filter(|&job| slots[job].row == row), test))
     }
 
     /// A death belongs to a cascade if it mostly follows that cascade's failures, and never strikes other rows.
@@ -261,9 +259,14 @@ impl<'a> Sorter<'a> {
         for (index, job) in self.survey.jobs().iter().enumerate() {
             let explained =
                 job.events.iter().any(|event| event.status.is_failure() && event.role != Role::Background);
-            let category = job.category.filter(|&category| category != Category::Cancelled);
+            let is_fault = |&category: &Category| match job.outcome {
+                Outcome::Passed => false,
+                Outcome::Cancelled => category == Category::Timeout || is_infrastructure(category),
+                Outcome::Failed | Outcome::Unknown => category != Category::Cancelled,
+            };
+            let category = job.category.filter(is_fault);
             let (Some(category), Some(cause)) = (category, &job.cause) else { continue };
-            if explained || job.consequence || job.outcome == Outcome::Passed {
+            if explained || job.consequence {
                 continue;
             }
             let slot = &self.survey.slots[index];

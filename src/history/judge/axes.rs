@@ -115,14 +115,22 @@ impl Strata {
             let raised = outside.of > 0 && inside.share() > outside.share();
             raised.then(|| inside.likelihood() + outside.likelihood() + credit)
         };
-        let scored = (0..subsets.len()).filter_map(|index| {
-            Some((index, fit(index)? - if self.is_simple(index) { 0.0 } else { COST_OF_A_TERM }))
-        });
-        let (best, _) =
-            scored.min_by(|a, b| b.1.total_cmp(&a.1).then(self.vagueness(a.0).cmp(&self.vagueness(b.0))))?;
+        // The best single value and the best combination, in the order of their fit.
+        let finalist = |simple: bool| {
+            let scored = (0..subsets.len())
+                .filter(|&index| self.is_simple(index) == simple)
+                .filter_map(|index| Some((index, fit(index)?)));
+            let (best, fit) = scored
+                .min_by(|a, b| b.1.total_cmp(&a.1).then(self.vagueness(a.0).cmp(&self.vagueness(b.0))))?;
+            let inside = subsets[best].tally;
+            let p_value = inside.p_above(all - inside) * self.tries(&subsets, all, simple);
+            Some((best, if simple { fit } else { fit - COST_OF_A_TERM }, p_value))
+        };
+        let mut finalists: Vec<_> = [true, false].into_iter().filter_map(finalist).collect();
+        finalists.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (best, _, p_value) = finalists.into_iter().find(|&(.., p_value)| p_value < ALPHA)?;
 
         let (inside, outside) = (subsets[best].tally, all - subsets[best].tally);
-        let p_value = (inside.p_above(outside) * self.tries(&subsets, all, self.is_simple(best))).min(1.0);
         let least_fit = fit(best)? - INDISTINCT;
         let rivals: Vec<_> =
             (0..subsets.len()).filter(|&index| fit(index).is_some_and(|fit| fit > least_fit)).collect();
@@ -134,10 +142,7 @@ impl Strata {
             p_value,
             confounded_with: self.substitutes(best, term, &rivals),
         };
-        (p_value < ALPHA).then(|| Focus {
-            explanation: best as u32,
-            terms: self.explanations[best].iter().map(term).collect(),
-        })
+        Some(Focus { explanation: best as u32, terms: self.explanations[best].iter().map(term).collect() })
     }
 
     /// The jobs in which each explanation holds.

@@ -11,7 +11,7 @@ use firstfault_report::{Category, Nature, Role, plural, short_sha};
 
 pub(super) use self::{
     axes::Focus,
-    ending::Ending,
+    ending::{Ending, clean_jobs_to_prove},
     trials::{Seen, Trial, tally},
 };
 use self::{axes::Strata, nature::Sequels, timeline::Timeline, trials::Repertoires};

@@ -1,0 +1,137 @@
+//! The answer of `why`, as text, Markdown or HTML.
+
+use firstfault_report::{RuledFault, RuledJob, Ruling, State, Triage, Why, plural, short_sha};
+
+use crate::{
+    html,
+    markdown::{inline, table_heading, table_line},
+    phrase::{Phrase, Tone, code, dim, join, plain, spaces, strong, toned},
+    story::{family::triage, words},
+    text::{Options, painted},
+};
+
+const COLUMNS: [&str; 4] = ["ruling", "job", "fault", "why"];
+
+/// A line for each job, and the evidence once for each run of jobs that share it.
+pub fn text(why: &Why, options: Options) -> String {
+    let width = options.width.max(40);
+    let margin = why.jobs.iter().map(|job| badge(job.ruling).width() + 2).max().unwrap_or(0);
+    let indented = |indent: usize, phrase: Phrase| {
+        let lines = phrase.wrap(width - indent, if options.all { usize::MAX } else { 3 });
+        lines.into_iter().map(move |line| spaces(indent) + line)
+    };
+    let mut lines: Vec<_> =
+        opening(why).into_iter().flat_map(|phrase| phrase.wrap(width, usize::MAX)).collect();
+    for jobs in alike(why) {
+        lines.push(Phrase::default());
+        let line = |job: &&RuledJob| badge(job.ruling).fit(margin) + code(&job.name).squeeze(width - margin);
+        lines.extend(jobs.iter().map(line));
+        for fault in &jobs[0].faults {
+            let own = (fault.ruling != jobs[0].ruling).then(|| badge(fault.ruling) + " ");
+            let quote = quote(fault).filter(|_| fault.ruling.needs_attention() || options.all);
+            let phrases =
+                [join([plain("") + own + name(fault), reason(fault)], ": "), quote.unwrap_or_default()];
+            lines.extend(phrases.into_iter().filter(|it| !it.is_empty()).flat_map(|it| indented(4, it)));
+        }
+    }
+    lines.iter().map(|line| painted(line, options.color) + "\n").collect()
+}
+
+/// A table, for a comment or a job summary.
+pub fn markdown(why: &Why) -> String {
+    let paragraphs: Vec<_> = opening(why).iter().map(inline).collect();
+    let heading = if why.jobs.is_empty() { String::new() } else { table_heading(&COLUMNS) };
+    format!("{}\n{heading}{}", paragraphs.join("\n\n"), table(why).map(table_line).collect::<String>())
+}
+
+/// The same table as a page that needs no other file.
+pub fn html(why: &Why) -> String {
+    let opening = opening(why);
+    let remarks: String = opening[2..].iter().map(|it| format!("<p>{}</p>\n", html::inline(it))).collect();
+    let body = html::table("", COLUMNS, table(why).map(|cells| cells.map(|cell| html::inline(&cell))));
+    html::document(&opening[0], &opening[1], "", &remarks, &body)
+}
+
+/// The change, the totals, the family that was asked about, and what the history lacks.
+fn opening(why: &Why) -> Vec<Phrase> {
+    let change = strong(&why.title).linked(why.url.as_deref()) + " at " + code(short_sha(&why.commit));
+    let counts = why.jobs.chunk_by(|a, b| a.ruling == b.ruling);
+    let counts =
+        counts.map(|jobs| plain(format!("{} {}", jobs.len(), badge(jobs[0].ruling).text().to_lowercase())));
+    let totals = match why.jobs.len() {
+        0 => plain(format!("{} passed, and none failed.", plural(why.passed, "job"))),
+        failed => {
+            plain(format!("{failed} of {} did not pass: ", plural(failed + why.passed as usize, "job")))
+                + join(counts, ", ")
+                + "."
+        }
+    };
+    let check = why.family.as_ref().map(|check| {
+        let tone = if check.state == State::Fixed { Tone::Good } else { Tone::Warning };
+        family(&check.title, &check.id) + ": " + toned(tone, &check.summary) + notes(check.triage.as_ref())
+    });
+    let gaps = why.gaps.iter().map(|gap| toned(Tone::Warning, "Partial history: ") + plain(gap));
+    [change, totals].into_iter().chain(check).chain(gaps).collect()
+}
+
+/// The jobs, with those that have the same faults for the same reasons together.
+fn alike(why: &Why) -> Vec<Vec<&RuledJob>> {
+    let key = |job: &RuledJob| {
+        job.faults.iter().map(|it| (it.family.clone(), it.reason.clone())).collect::<Vec<_>>()
+    };
+    let mut sets = Vec::<Vec<_>>::new();
+    for job in &why.jobs {
+        match sets.iter_mut().find(|set| key(set[0]) == key(job)) {
+            Some(set) => set.push(job),
+            None => sets.push(vec![job]),
+        }
+    }
+    sets
+}
+
+fn table(why: &Why) -> impl Iterator<Item = [Phrase; 4]> {
+    why.jobs.iter().flat_map(|job| {
+        job.faults.iter().map(|fault| {
+            let quote = quote(fault).filter(|_| fault.ruling.needs_attention()).unwrap_or_default();
+            [
+                badge(fault.ruling),
+                code(&job.name).linked(job.url.as_deref()),
+                join([name(fault), quote], ", "),
+                reason(fault),
+            ]
+        })
+    })
+}
+
+fn badge(ruling: Ruling) -> Phrase {
+    match ruling {
+        Ruling::New => toned(Tone::Bad, "NEW"),
+        Ruling::Unknown => toned(Tone::Warning, "UNKNOWN"),
+        Ruling::BrokenOnBase => toned(Tone::Muted, "BROKEN ON BASE"),
+        Ruling::KnownFlake => toned(Tone::Muted, "KNOWN FLAKE"),
+        Ruling::Infrastructure => toned(Tone::Muted, "INFRASTRUCTURE"),
+        Ruling::Consequence => dim("CONSEQUENCE"),
+    }
+}
+
+fn name(fault: &RuledFault) -> Phrase {
+    fault.title.as_ref().zip(fault.family.as_ref()).map(|(title, id)| family(title, id)).unwrap_or_default()
+}
+
+fn family(title: &str, id: &str) -> Phrase {
+    plain(title) + dim(format!(" ({})", id.get(..6).unwrap_or(id)))
+}
+
+fn reason(fault: &RuledFault) -> Phrase {
+    plain(&fault.reason) + notes(fault.triage.as_ref())
+}
+
+fn notes(written: Option<&Triage>) -> Option<Phrase> {
+    written.map(|written| plain(if written.accepted { " Accepted. " } else { " " }) + triage(written))
+}
+
+fn quote(fault: &RuledFault) -> Option<Phrase> {
+    let cause = fault.cause.as_ref()?;
+    let text = Some(&cause.text).filter(|text| !text.is_empty()).or(cause.test.as_ref())?;
+    Some(words::quote(cause.line, text))
+}

@@ -1,0 +1,140 @@
+//! The tests that may poison the process, from the order in which tests ran before each onset.
+
+mod evidence;
+mod rank;
+
+use firstfault_engine::log::Turnout;
+use firstfault_report::Suspect;
+use rustc_hash::FxHashSet;
+
+use self::{evidence::cases, rank::rank};
+use super::{
+    group::{Group, Sighting},
+    judge::{Judgement, Seen},
+    survey::Survey,
+    trail::{Step, TestSet, function_of},
+};
+
+const MOST_SUSPECTS: usize = 10;
+const NEIGHBOURS: usize = 5;
+
+/// More of the newest onsets, or clean jobs, would only cost time.
+const MOST_PROCESSES: usize = 400;
+
+/// The tests that one process ran.
+struct Process {
+    steps: Vec<Step>,
+    /// Where the cascade began, if it did.
+    onset: Option<usize>,
+    /// How many tests the whole session had, of which these are a part.
+    suite: f64,
+}
+
+impl Process {
+    fn before_onset(&self) -> &[Step] {
+        &self.steps[..self.onset.unwrap_or(self.steps.len())]
+    }
+}
+
+/// A cascade's suspects, best first, and what they rest on.
+pub(super) fn suspects(survey: &Survey, group: &Group, judgement: &Judgement) -> (Vec<Suspect>, String) {
+    let members: Vec<_> = group.members().map(|member| member[0]).collect();
+    let poisoned: Vec<_> =
+        members.iter().rev().filter_map(|&first| poisoned(survey, first)).take(MOST_PROCESSES).collect();
+    if poisoned.iter().all(|process| process.before_onset().is_empty()) {
+        return (
+            Vec::new(),
+            "No log names the tests that passed before the onset. Run them with -v.".to_owned(),
+        );
+    }
+    if is_order_fixed(&poisoned) {
+        let basis = match poisoned.len() {
+            1 => "One onset proves nothing about order. These ran just before it, or are new.",
+            _ => {
+                "The test order is fixed, so it proves nothing. These ran just before the onset, or are new."
+            }
+        };
+        return (circumstantial(survey, &poisoned, judgement), basis.to_owned());
+    }
+    let session = members.last().and_then(|last| last.event(survey)?.session).unwrap_or_default();
+    let clean = judgement.exposed.iter().rev().filter(|trial| trial.seen == Seen::Clean);
+    let healthy = clean.filter_map(|trial| healthy(survey, trial.job, session as usize)).take(MOST_PROCESSES);
+    let onsets = poisoned.len();
+    let processes: Vec<_> = poisoned.into_iter().chain(healthy).collect();
+    rank(cases(survey, &processes), onsets, processes.len())
+}
+
+fn poisoned(survey: &Survey, first: Sighting) -> Option<Process> {
+    let event = first.event(survey)?;
+    let session = event.session? as usize;
+    let all = survey.slots[first.job].trail.as_ref()?.sessions.get(session)?;
+    let test = survey.tests.id(event.test.as_deref()?)?;
+    let is_onset = |step: &Step| step.test == test && step.turnout != Turnout::Passed;
+    let worker = all.iter().find(|step| is_onset(step))?.worker;
+    let steps: Vec<_> = all.iter().filter(|step| step.worker == worker).copied().collect();
+    let planned = survey.jobs()[first.job].sessions.get(session).and_then(|session| session.planned);
+    let suite = f64::from(planned.unwrap_or_default()).max(all.len() as f64);
+    Some(Process { onset: steps.iter().position(is_onset), steps, suite })
+}
+
+/// With several workers, a clean process may simply never have met a polluter.
+fn healthy(survey: &Survey, job: usize, session: usize) -> Option<Process> {
+    let steps = survey.slots[job].trail.as_ref()?.sessions.get(session)?;
+    let single = !steps.is_empty() && steps.iter().all(|step| step.worker == 0);
+    single.then(|| Process { steps: steps.clone(), onset: None, suite: steps.len() as f64 })
+}
+
+/// Whether most tests follow the same test in one log as in the next.
+fn is_order_fixed(processes: &[Process]) -> bool {
+    let pairs = |process: &Process| -> FxHashSet<_> {
+        process.steps.windows(2).map(|pair| (pair[0].test, pair[1].test)).collect()
+    };
+    let alike = |both: &&[Process]| {
+        let (one, other) = (pairs(&both[0]), pairs(&both[1]));
+        2 * one.intersection(&other).count() > one.len().min(other.len())
+    };
+    let sample = &processes[..processes.len().min(12)];
+    2 * sample.windows(2).filter(alike).count() >= sample.len() - 1
+}
+
+/// What there is to offer without random order: new tests, and then the onset's neighbours.
+fn circumstantial(survey: &Survey, poisoned: &[Process], judgement: &Judgement) -> Vec<Suspect> {
+    let name = |step: &Step| function_of(&survey.tests.names()[step.test as usize]);
+    let ran = poisoned.iter().flat_map(|process| process.before_onset().iter().rev());
+    let ran = ran.filter(|step| step.turnout != Turnout::Skipped).map(name);
+    let old = tests_before(survey, judgement.beginning.first_bad);
+    let new = ran.clone().filter(|test| !old.is_empty() && !old.contains(test));
+    let new = new.map(|test| (test, "is new since the last good commit, and runs before the onset"));
+    let mut seen = FxHashSet::default();
+    let mut found: Vec<_> =
+        new.filter(|&(test, _)| seen.insert(test)).take(MOST_SUSPECTS - NEIGHBOURS).collect();
+    found.extend(
+        ran.filter(|&test| seen.insert(test))
+            .take(NEIGHBOURS)
+            .map(|test| (test, "ran just before the onset")),
+    );
+    found
+        .into_iter()
+        .map(|(test, reason)| Suspect {
+            test: test.to_owned(),
+            reason: reason.to_owned(),
+            ..Suspect::default()
+        })
+        .collect()
+}
+
+/// The test functions in the logs of earlier commits. Empty unless one of those logs is whole.
+fn tests_before(survey: &Survey, first_bad: Option<u32>) -> FxHashSet<&str> {
+    let earlier = survey.slots.iter().filter(|slot| slot.commit.is_some() && slot.commit < first_bad);
+    let mut old = TestSet::default();
+    for trail in
+        earlier.filter_map(|slot| slot.trail.as_ref()).filter(|trail| trail.finished && trail.names_passes)
+    {
+        [&trail.passed, &trail.failed, &trail.muted].into_iter().for_each(|tests| old.extend(tests));
+    }
+    (0..)
+        .zip(survey.tests.names())
+        .filter(|&(test, _)| old.has(test))
+        .map(|(_, name)| function_of(name))
+        .collect()
+}
