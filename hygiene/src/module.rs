@@ -19,7 +19,8 @@ pub struct Scope<'a> {
     pub function: Function,
     /// The definition, without its decorators.
     pub node: Node<'a>,
-    pub calls: Vec<Node<'a>>,
+    /// Each with the last name of what it calls.
+    pub calls: Vec<(&'a str, Node<'a>)>,
     pub assignments: Vec<Assignment<'a>>,
 }
 
@@ -90,9 +91,8 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// The name of what a call calls, undoing any `import ... as`.
-    pub fn callee(&self, call: Node<'a>) -> &str {
-        let name = call.last_name();
+    /// The name that `name` has where it is defined, undoing any `import ... as`.
+    pub fn original<'m>(&'m self, name: &'m str) -> &'m str {
         let import = self.imports.iter().find(|import| import.alias == name);
         import.and_then(|import| import.target.rsplit('.').next()).unwrap_or(name)
     }
@@ -134,7 +134,7 @@ impl<'a> Scope<'a> {
         if callee.ends_with(".getfixturevalue") {
             self.function.requests.extend(call.positional(0).map(|name| name.last_name().to_owned()));
         }
-        self.calls.push(call);
+        self.calls.push((callee.rsplit('.').next().unwrap_or(callee).trim_start(), call));
     }
 
     fn note_assignment(&mut self, target: Option<Node<'a>>, value: Option<Node<'a>>) {

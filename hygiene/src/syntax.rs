@@ -1,8 +1,8 @@
 //! Parses Python, and wraps tree-sitter's nodes in the few questions that the rules ask.
 
-use std::{cell::RefCell, fs, iter, path::Path};
+use std::{cell::RefCell, fs, iter, path::Path, sync::LazyLock};
 
-use tree_sitter::{Parser, Tree};
+use tree_sitter::{Language, Parser, Tree};
 
 use crate::Error;
 
@@ -60,8 +60,14 @@ impl<'a> Node<'a> {
         Self { inner, ..self }
     }
 
-    pub fn kind(self) -> &'a str {
-        self.inner.kind()
+    pub fn kind(self) -> &'static str {
+        // tree-sitter's own lookup measures and validates the name each time.
+        static KINDS: LazyLock<Vec<String>> = LazyLock::new(|| {
+            let python = Language::from(tree_sitter_python::LANGUAGE);
+            let ids = 0..python.node_kind_count() as u16;
+            ids.map(|id| python.node_kind_for_id(id).unwrap_or_default().to_owned()).collect()
+        });
+        KINDS.get(usize::from(self.inner.kind_id())).map_or("", String::as_str)
     }
 
     pub fn text(self) -> &'a str {

@@ -86,7 +86,7 @@ struct Context<'m, 'a> {
 impl<'m, 'a> Context<'m, 'a> {
     /// Its calls, each with the name of what it calls.
     fn calls(self) -> impl Iterator<Item = (&'m str, Node<'a>)> {
-        self.scope.calls.iter().map(move |&call| (self.module.callee(call), call))
+        self.scope.calls.iter().map(move |&(name, call)| (self.module.original(name), call))
     }
 
     /// Its calls that give options to one of `pools`, each with its name and those options.
