@@ -9,4 +9,5 @@ pub mod cli;
 pub mod config;
 pub mod github;
 pub mod history;
+mod publish;
 pub mod store;

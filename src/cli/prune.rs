@@ -1,14 +1,90 @@
 //! `firstfault prune`.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
 
-use super::{Exit, Globals};
+use anyhow::Result;
+use clap::ArgGroup;
+use firstfault_report::{plural, size};
+use jiff::Timestamp;
 
+use super::{Exit, Globals, fetch::parse_since, output};
+use crate::store::{self, Bounds, Pruned, Store};
+
+/// Drop old logs from the store, and keep their diagnoses
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(
+    group = ArgGroup::new("bound").required(true).multiple(true),
+    after_help = "Examples:
+  firstfault prune --older-than 30d
+  firstfault prune --max-size 500M --forget 180d --dry-run"
+)]
+pub(super) struct Args {
+    /// Only this repository [default: all that the store has]
+    #[arg(value_name = "OWNER/REPO")]
+    repository: Option<String>,
+    /// Drop the logs from before this date, or older than an age such as 30d
+    #[arg(long, group = "bound", value_name = "DATE|AGE", value_parser = parse_since)]
+    older_than: Option<Timestamp>,
+    /// Drop the oldest logs until the store is no larger than this, such as 500M or 2G
+    #[arg(long, group = "bound", value_name = "SIZE", value_parser = parse_size)]
+    max_size: Option<u64>,
+    /// Drop whole runs, diagnoses included, from before this date or older than this age
+    #[arg(long, group = "bound", value_name = "DATE|AGE", value_parser = parse_since)]
+    forget: Option<Timestamp>,
+    /// Say what would be dropped, and drop nothing
+    #[arg(long)]
+    dry_run: bool,
+}
 
 impl Args {
-    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
-        bail!("`prune` is not built yet")
+    pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
+        let config = globals.config()?;
+        let stores = match &self.repository {
+            Some(name) => vec![globals.open_store(Some(name))?],
+            None => Store::open_all(&globals.store_root()?)?,
+        };
+        let wait = || output::warning("a fetch is using the store; waiting for it");
+        let _locks = stores.iter().map(|store| store.lock(wait)).collect::<Result<Vec<_>, _>>()?;
+        let bounds = Bounds {
+            logs_since: self.older_than,
+            max_bytes: self.max_size,
+            runs_since: self.forget,
+            dry_run: self.dry_run,
+        };
+        let Pruned { logs, runs, bytes_before, bytes_after } = store::prune(&stores, bounds, &config.rules)?;
+
+        let verb = if self.dry_run { "would drop" } else { "dropped" };
+        let forgotten =
+            self.forget.map(|_| format!(" and {}", plural(runs, "whole run"))).unwrap_or_default();
+        let (logs, before, after) = (plural(logs, "log"), size(bytes_before), size(bytes_after));
+        writeln!(io::stdout(), "{verb} {logs}{forgotten}: from {before} to {after}")?;
+        if self.max_size.is_some_and(|most| bytes_after > most) {
+            output::warning("the runs and their diagnoses alone exceed --max-size; --forget drops those too");
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// A number of bytes. `K`, `M`, `G` and `T` are powers of 1024, whether or not `B` or `iB` follows.
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = text[number.len()..].trim_end_matches('b').trim_end_matches('i');
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number >= 0.0 => Ok((number * 1024_f64.powi(power as i32)) as u64),
+        _ => Err("expected a size such as 500M or 2G"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_write_them() {
+        let sizes = ["7", "2k", "500MB", "1.5 GiB"].map(|text| parse_size(text).unwrap());
+        assert_eq!(sizes, [7, 2 << 10, 500 << 20, 3 << 29]);
+        assert!(["", "G", "-1M", "5 days", "inf"].iter().all(|text| parse_size(text).is_err()));
     }
 }

@@ -47,8 +47,12 @@ pub enum Error {
     Malformed { path: String, cause: String },
     #[error("cannot reach {host} ({cause}); check your network, your proxy and --api-url")]
     Unreachable { host: String, cause: String },
-    #[error("GitHub kept answering {status} to {path}; try again later")]
+    #[error("GitHub answered {status} to {path}; try again later")]
     Unavailable { status: u16, path: String },
+    #[error("the repository has issues turned off; turn them on, or publish without the issue")]
+    IssuesDisabled,
+    #[error("the issue may not have been created, and a second try could make a duplicate: {0}")]
+    IssueNotCreated(Box<Error>),
     #[error("{0}")]
     Limit(Limit),
     #[error("cannot set up HTTPS ({0}); check that the system's CA certificates are installed")]

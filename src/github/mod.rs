@@ -7,6 +7,7 @@ mod address;
 mod client;
 mod error;
 mod history;
+mod issue;
 mod jobs;
 mod link;
 mod logs;
@@ -31,6 +32,7 @@ pub use self::{
     address::Api,
     error::{Error, Limit, Result},
     history::Plan,
+    issue::{ISSUE_MARKER, Issue},
     link::{Link, RepositoryName, Target},
     lookup::PullRequest,
     progress::{Listener, Progress, Tally},

@@ -57,7 +57,7 @@ impl Store {
         self.write_compressed(&path, &serde_json::to_vec(attempt).map_err(io::Error::from).writing(&path)?)
     }
 
-    fn attempt_path(&self, run: u64, attempt: u32) -> PathBuf {
+    pub(super) fn attempt_path(&self, run: u64, attempt: u32) -> PathBuf {
         self.dir.join(FOLDER).join(format!("{run}-{attempt}{SUFFIX}"))
     }
 }

@@ -4,9 +4,9 @@ use std::{
     fs::{self, DirEntry, File},
     io::{self, Write},
     path::Path,
-    time::Duration,
 };
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
 
@@ -15,7 +15,7 @@ use super::{Result, Store, error::IoContext};
 const DRAFTS: &str = "tmp";
 
 /// A younger draft may belong to a reader, which holds no lock while it caches facts.
-const ABANDONED_AFTER: Duration = Duration::from_hours(1);
+const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 impl Store {
     /// A file that is deleted unless it is [`place`]d.
@@ -48,8 +48,7 @@ impl Store {
     /// Deletes the drafts that killed processes left behind.
     pub(super) fn sweep_abandoned_files(&self) {
         for entry in entries(&self.dir.join(DRAFTS)).unwrap_or_default() {
-            let modified = entry.metadata().and_then(|metadata| metadata.modified());
-            if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
+            if modified(&entry.path()) < Timestamp::now() - ABANDONED_AFTER {
                 // One that cannot be deleted only wastes space.
                 let _ = fs::remove_file(entry.path());
             }
@@ -67,6 +66,12 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub(super) fn read_compressed(path: &Path) -> io::Result<Vec<u8>> {
     zstd::decode_all(File::open(path)?)
+}
+
+/// When a file was last written, or now if that cannot be told.
+pub(super) fn modified(path: &Path) -> Timestamp {
+    let time = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    time.and_then(|time| time.try_into().ok()).unwrap_or_else(Timestamp::now)
 }
 
 /// What a folder holds. One that does not exist holds nothing: archives and git drop empty folders.

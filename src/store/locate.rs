@@ -37,6 +37,16 @@ pub(super) fn find(root: &Path, name: Option<&str>) -> Result<(PathBuf, Origin)>
     }
 }
 
+pub(super) fn find_all(root: &Path) -> Result<Vec<(PathBuf, Origin)>> {
+    let Survey { mut found, unreadable } = survey(root)?;
+    found.sort_by(|(a, _), (b, _)| a.cmp(b));
+    if found.is_empty() {
+        Err(unreadable.unwrap_or_else(|| Error::Empty(root.to_owned())))
+    } else {
+        Ok(found)
+    }
+}
+
 /// A repository's folder. It is named by id, which survives a rename, and by host, as ids are per host.
 pub(super) fn place(root: &Path, origin: &Origin) -> Result<PathBuf> {
     let host = Url::parse(&origin.api_url).ok().and_then(|url| url.host_str().map(str::to_owned));

@@ -67,6 +67,10 @@ impl Index {
         Ok(())
     }
 
+    pub(super) fn files(&self) -> Vec<(u64, Part)> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).iter().copied().collect()
+    }
+
     fn has(&self, job: u64, part: Part) -> bool {
         self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&(job, part))
     }
@@ -178,6 +182,15 @@ impl Store {
         Ok(())
     }
 
+    /// Makes sure that a log's facts are up to date and on the disk, so that the log can go.
+    pub(super) fn secure_facts(&self, job: u64, rules: &Rules) -> Result<()> {
+        if !self.cached_facts(job).is_ok_and(|cached| cached.fingerprint == rules.fingerprint()) {
+            self.save_facts(job, rules, &self.parse(job, rules)?)?;
+        }
+        let path = self.path(job, Part::Facts);
+        File::options().append(true).open(&path).and_then(|file| file.sync_all()).writing(&path)
+    }
+
     fn parse(&self, job: u64, rules: &Rules) -> Result<Facts> {
         firstfault_engine::log::read(self.log(job)?, rules).reading(&self.path(job, Part::Log))
     }
@@ -188,7 +201,7 @@ impl Store {
         files::read_compressed(&path).and_then(decode).reading(&path)
     }
 
-    fn path(&self, job: u64, part: Part) -> PathBuf {
+    pub(super) fn path(&self, job: u64, part: Part) -> PathBuf {
         self.dir.join(FOLDER).join(format!("{job}.{}", part.extension()))
     }
 }

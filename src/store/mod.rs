@@ -4,6 +4,7 @@
 //! format-1/HOST-ID/           one repository, which a Store stands for
 //!   repository.json           its name, and its API's address
 //!   fetch.json                what the last fetch left undone
+//!   published.json            what was last published
 //!   runs/RUN-ATTEMPT.json.zst a finished attempt
 //!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
 //!   logs/JOB.facts.zst        what the log says, which outlives it
@@ -19,6 +20,7 @@ mod error;
 mod files;
 mod locate;
 mod logs;
+mod prune;
 mod records;
 
 use std::{
@@ -32,11 +34,13 @@ pub use self::{
     error::{Error, Result},
     locate::{default_root, origins},
     logs::LogWriter,
+    prune::{Bounds, Pruned, prune},
     records::*,
 };
 
 const ORIGIN: &str = "repository.json";
 const LAST_FETCH: &str = "fetch.json";
+const PUBLISHED: &str = "published.json";
 
 /// One repository's part of the store. It can be shared between threads.
 #[derive(Debug)]
@@ -49,7 +53,15 @@ pub struct Store {
 impl Store {
     /// Opens the repository with this `owner/name`, or else the one that was fetched last. Creates nothing.
     pub fn open(root: &Path, name: Option<&str>) -> Result<Self> {
-        let (dir, origin) = locate::find(root, name)?;
+        Self::at(locate::find(root, name)?)
+    }
+
+    /// Opens every repository, always in the same order, so that they can be locked without deadlock.
+    pub fn open_all(root: &Path) -> Result<Vec<Self>> {
+        locate::find_all(root)?.into_iter().map(Self::at).collect()
+    }
+
+    fn at((dir, origin): (PathBuf, Origin)) -> Result<Self> {
         Ok(Self { index: logs::Index::read(&dir)?, dir, origin })
     }
 
@@ -59,7 +71,7 @@ impl Store {
         for folder in [attempts::FOLDER, logs::FOLDER] {
             fs::create_dir_all(dir.join(folder)).writing(&dir)?;
         }
-        let store = Self { index: logs::Index::read(&dir)?, dir, origin };
+        let store = Self::at((dir, origin))?;
         store.write_json(&store.dir.join(ORIGIN), &store.origin)?;
         Ok(store)
     }
@@ -91,5 +103,15 @@ impl Store {
     /// Replaces the record of the last fetch.
     pub fn save_last_fetch(&self, fetch: &LastFetch) -> Result<()> {
         self.write_json(&self.dir.join(LAST_FETCH), fetch)
+    }
+
+    /// What was last published. The default if nothing was, or if its record is damaged.
+    pub fn published(&self) -> Published {
+        files::read_json(&self.dir.join(PUBLISHED)).unwrap_or_default()
+    }
+
+    /// Replaces the record of what was last published.
+    pub fn save_published(&self, published: &Published) -> Result<()> {
+        self.write_json(&self.dir.join(PUBLISHED), published)
     }
 }

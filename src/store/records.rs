@@ -1,6 +1,8 @@
 //! What the store keeps about runs and jobs. A field may be added, but never renamed or reused.
 
-use firstfault_report::{Job, Outcome, Repository};
+use std::collections::BTreeMap;
+
+use firstfault_report::{Job, Nature, Outcome, Repository, State};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,40 @@ pub struct Sweep {
     pub branch: Option<String>,
     /// Every run created before this had finished, and was stored.
     pub settled_before: Timestamp,
+}
+
+/// What was last published.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Published {
+    /// The number of the issue.
+    pub issue: Option<u64>,
+    /// The families as they were then.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// The families of a published report, with no text from any log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    /// When it was published.
+    pub at: Timestamp,
+    /// The families, by id.
+    pub families: BTreeMap<String, Seen>,
+}
+
+/// A family, as it was published.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Seen {
+    /// Whether it was still happening.
+    pub state: State,
+    /// How it behaved.
+    pub nature: Nature,
+    /// The jobs that showed it.
+    pub hits: u32,
+    /// The jobs that could have.
+    pub of: u32,
 }
 
 /// One finished attempt of a workflow run.

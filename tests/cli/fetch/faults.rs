@@ -70,7 +70,7 @@ fn what_keeps_failing_is_reported_and_the_next_fetch_mends_it() {
         _ => {}
     });
     let ran = github.fetch(&scratch, &[]);
-    assert!(ran.stderr.contains("warning: 1 run could not be fetched: GitHub kept answering 503"));
+    assert!(ran.stderr.contains("warning: 1 run could not be fetched: GitHub answered 503"));
     assert!(ran.stderr.contains("warning: 2 logs could not be fetched"), "{}", ran.stderr);
     assert_eq!(github.take_requests().iter().filter(|path| path.ends_with("21002/logs")).count(), 5);
     assert!(!Stored::of(&scratch).logs().contains(&41002));

@@ -1,0 +1,167 @@
+name: firstfault
+description: Finds what broke first in flaky CI, and keeps a job summary and an issue up to date
+branding:
+  icon: activity
+  color: red
+
+inputs:
+  mode:
+    description: "`report` fetches and publishes. `fetch` only fetches, for later steps that run firstfault."
+    default: report
+  token:
+    description: The token with which to read runs and write the issue
+    default: ${{ github.token }}
+  repository:
+    description: The repository to diagnose, as OWNER/REPO
+    default: ${{ github.repository }}
+  since:
+    description: How far back to fetch and report, as a date or an age
+    default: 30d
+  workflow:
+    description: Only these workflows, one a line, by name, file or id
+  branch:
+    description: Only this branch
+  green:
+    description: How many of each row's newest green logs to fetch, or `all`
+    default: "3"
+  reserve:
+    description: The percentage of the API's hourly quota to leave to other workflows
+    default: "20"
+  issue:
+    description: Whether to keep one issue up to date. It needs the permission `issues` set to `write`.
+    default: "false"
+  issue-title:
+    description: The title with which to create the issue
+  issue-labels:
+    description: The labels with which to create the issue, one a line
+  fail-on:
+    description: Fail the step for these kinds of family, such as `regression,cascade`
+  config:
+    description: The path of a firstfault.toml. By default, the one in the workspace, if it is checked out.
+  store-size:
+    description: The size to which the cached store is pruned
+    default: 500M
+  keep:
+    description: How long the store keeps a run's diagnosis
+    default: 90d
+  artifact:
+    description: The name of the artifact that holds the report as JSON and HTML. Empty uploads none.
+    default: firstfault-report
+  binary:
+    description: The path of a firstfault to use, in place of installing one
+
+outputs:
+  families:
+    description: How many families the report has
+    value: ${{ steps.run.outputs.families }}
+  new:
+    description: How many are new since the last run
+    value: ${{ steps.run.outputs.new }}
+  worse:
+    description: How many are worse
+    value: ${{ steps.run.outputs.worse }}
+  fixed:
+    description: How many are newly fixed
+    value: ${{ steps.run.outputs.fixed }}
+  partial:
+    description: "`true` if runs or logs are missing, as they are after a stop at the quota"
+    value: ${{ steps.run.outputs.partial }}
+  issue-url:
+    description: The issue's web page
+    value: ${{ steps.run.outputs.issue-url }}
+  json:
+    description: The path of the report as JSON
+    value: ${{ steps.run.outputs.json }}
+  html:
+    description: The path of the report as HTML
+    value: ${{ steps.run.outputs.html }}
+  store:
+    description: The path of the store
+    value: ${{ steps.prepare.outputs.store }}
+  cache-key:
+    description: The key under which the store is cached. Add a suffix to save it again after changing it.
+    value: ${{ steps.prepare.outputs.store-key }}
+
+runs:
+  using: composite
+  steps:
+    - name: Find firstfault
+      id: prepare
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/prepare.sh"
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_REPOSITORY: ${{ inputs.repository }}
+        INPUT_WORKFLOW: ${{ inputs.workflow }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+
+    - name: Restore an earlier build
+      id: built
+      if: steps.prepare.outputs.build-key != ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.prepare.outputs.binary }}
+        key: ${{ steps.prepare.outputs.build-key }}
+
+    - name: Build firstfault
+      id: build
+      if: steps.prepare.outputs.build-key != '' && steps.built.outputs.cache-hit != 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/build.sh"
+
+    - name: Save the build
+      if: steps.build.outcome == 'success'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.prepare.outputs.binary }}
+        key: ${{ steps.prepare.outputs.build-key }}
+
+    - name: Restore the store
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.prepare.outputs.store }}
+        key: ${{ steps.prepare.outputs.store-key }}
+        restore-keys: ${{ steps.prepare.outputs.store-prefix }}
+
+    - name: Fetch, report and publish
+      id: run
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/run.sh"
+      env:
+        BINARY: ${{ steps.prepare.outputs.binary }}
+        FIRSTFAULT_STORE: ${{ steps.prepare.outputs.store }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_REPOSITORY: ${{ inputs.repository }}
+        INPUT_SINCE: ${{ inputs.since }}
+        INPUT_WORKFLOW: ${{ inputs.workflow }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_GREEN: ${{ inputs.green }}
+        INPUT_RESERVE: ${{ inputs.reserve }}
+        INPUT_ISSUE: ${{ inputs.issue }}
+        INPUT_ISSUE_TITLE: ${{ inputs.issue-title }}
+        INPUT_ISSUE_LABELS: ${{ inputs.issue-labels }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_STORE_SIZE: ${{ inputs.store-size }}
+        INPUT_KEEP: ${{ inputs.keep }}
+
+    # Whatever ended the step above, what it fetched is complete and has been paid for.
+    - name: Save the store
+      if: always() && steps.run.outcome != 'skipped'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.prepare.outputs.store }}
+        key: ${{ steps.prepare.outputs.store-key }}
+
+    - name: Upload the report
+      if: always() && steps.run.outputs.html != '' && inputs.artifact != ''
+      uses: actions/upload-artifact@v6
+      with:
+        name: ${{ inputs.artifact }}
+        path: |
+          ${{ steps.run.outputs.json }}
+          ${{ steps.run.outputs.html }}
+        overwrite: true
