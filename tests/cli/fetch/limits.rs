@@ -117,5 +117,10 @@ fn the_first_fetch_of_a_huge_repository_reports_its_newest_runs() {
     let logs = stored.logs();
     let failed = stored.jobs.iter().filter(|job| job.outcome == Outcome::Failed);
     assert!(failed.filter(|job| job.id / 10_000 > oldest + 1).all(|job| logs.contains(&job.id)));
-    assert_eq!(stored.gaps.len(), 1);
+
+    let report = scratch.report(&["report"]);
+    assert_eq!((report.coverage.partial, report.jobs.len()), (true, stored.jobs.len()));
+    let [family] = &report.families[..] else { panic!("{:#?}", report.families) };
+    assert_eq!(family.tests, ["tests/test_lib.py::test_sum"]);
+    assert_eq!(family.jobs.len() as u32, report.coverage.failed_logs);
 }
