@@ -79,7 +79,7 @@ impl FetchOptions {
                 // What is stored is still worth a report, which must say that it is stale.
                 let Ok(store) = Store::open(&root, Some(name.as_str())) else { return Err(error.into()) };
                 let gap = format!("The last fetch stopped before it listed any run: {error}.");
-                store.save_last_fetch(&LastFetch { gaps: vec![gap.clone()], sweep: None })?;
+                store.save_last_fetch(&LastFetch { gaps: vec![gap.clone()], ..store.last_fetch() })?;
                 listener(Progress::Warning(gap));
                 return Ok(store);
             }

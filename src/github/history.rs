@@ -117,9 +117,9 @@ impl<'a> Fetch<'a> {
     }
 
     async fn run(&mut self, record: &mut LastFetch) -> Result<()> {
-        let loaded = self.work.store.attempts(None)?;
-        let was_complete = loaded.gaps.is_empty();
-        for attempt in loaded.attempts {
+        let (attempts, unreadable) = self.work.store.read_attempts()?;
+        let was_complete = record.gaps.is_empty() && unreadable.is_empty();
+        for attempt in attempts {
             self.stored.entry(attempt.run).or_default().push(attempt);
         }
         let scope = Sweep {
@@ -132,7 +132,9 @@ impl<'a> Fetch<'a> {
         record.gaps = vec!["The last fetch did not finish, so runs and logs may be missing.".to_owned()];
         self.work.store.save_last_fetch(record)?;
         let fresh = record.sweep.take().filter(|sweep| was_complete && stands_for(sweep, &scope));
+        let window = scope.since..scope.at;
         let sweep = self.walk(scope, fresh).await?;
+        record.cover(window);
         record.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
 
         self.stage = Stage::Greens;

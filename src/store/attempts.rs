@@ -9,7 +9,7 @@ use firstfault_report::plural;
 use jiff::Timestamp;
 use rayon::{iter::Either, prelude::*};
 
-use super::{Attempt, Result, Store, error::IoContext, files};
+use super::{Attempt, Error, LastFetch, Result, Store, error::IoContext, files};
 
 pub(super) const FOLDER: &str = "runs";
 const SUFFIX: &str = ".json.zst";
@@ -26,24 +26,35 @@ pub struct Loaded {
 impl Store {
     /// Loads the attempts. With `since`, only the jobs that started from then on, and attempts that have one.
     pub fn attempts(&self, since: Option<Timestamp>) -> Result<Loaded> {
-        let mut paths: Vec<_> = files::entries(&self.dir.join(FOLDER))?.iter().map(|e| e.path()).collect();
-        paths.retain(|path| path.to_string_lossy().ends_with(SUFFIX));
-        paths.sort_unstable();
-        let (mut attempts, unreadable): (Vec<_>, Vec<_>) =
-            paths.par_iter().partition_map(|path| read(path).map_or_else(Either::Right, Either::Left));
+        let (mut attempts, unreadable) = self.read_attempts()?;
+        let LastFetch { mut gaps, holes, .. } = self.last_fetch();
+        if let Some(first) = unreadable.first() {
+            gaps.push(format!("{} could not be read: {first}.", plural(unreadable.len(), "stored attempt")));
+        }
+        // A hole before the first run is only the edge of the history.
+        let start = attempts.first().map_or(Timestamp::MAX, |attempt| attempt.created_at);
+        gaps.extend(holes.iter().filter(|hole| Some(hole.end) > since.max(Some(start))).map(|hole| {
+            let [from, to] = [hole.start, hole.end].map(|time| time.strftime("%FT%R"));
+            format!("No fetch has covered {from} to {to} UTC; fetch with --since {from}.")
+        }));
         if let Some(since) = since {
             attempts.retain_mut(|attempt| {
                 attempt.jobs.retain(|job| job.started_at >= since);
                 !attempt.jobs.is_empty()
             });
         }
-        attempts.sort_unstable_by_key(|attempt| (attempt.created_at, attempt.run, attempt.attempt));
-
-        let mut gaps = self.last_fetch().gaps;
-        if let Some(first) = unreadable.first() {
-            gaps.push(format!("{} could not be read: {first}.", plural(unreadable.len(), "stored attempt")));
-        }
         Ok(Loaded { attempts, gaps })
+    }
+
+    /// Every attempt that can be read, oldest run first, and what is wrong with each of the others.
+    pub(crate) fn read_attempts(&self) -> Result<(Vec<Attempt>, Vec<Error>)> {
+        let mut paths: Vec<_> = files::entries(&self.dir.join(FOLDER))?.iter().map(|e| e.path()).collect();
+        paths.retain(|path| path.to_string_lossy().ends_with(SUFFIX));
+        paths.sort_unstable();
+        let (mut attempts, unreadable): (Vec<_>, Vec<_>) =
+            paths.par_iter().partition_map(|path| read(path).map_or_else(Either::Right, Either::Left));
+        attempts.sort_unstable_by_key(|attempt| (attempt.created_at, attempt.run, attempt.attempt));
+        Ok((attempts, unreadable))
     }
 
     /// One attempt, if it is stored and undamaged.

@@ -93,7 +93,7 @@ impl Store {
 
     /// Drops the runs that are too old to keep at all, and gives the logs of the others.
     fn forget_runs(&self, bounds: Bounds, pruned: &mut Pruned) -> Result<Vec<StoredLog<'_>>> {
-        let attempts = self.attempts(None)?.attempts;
+        let (attempts, _) = self.read_attempts()?;
         let jobs = || attempts.iter().flat_map(|attempt| &attempt.jobs);
         let starts: FxHashMap<_, _> = jobs().map(|job| (job.id, job.started_at)).collect();
         let is_old = |time| bounds.runs_since.is_some_and(|since| time < since);

@@ -1,6 +1,6 @@
 //! What the store keeps about runs and jobs. A field may be added, but never renamed or reused.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use firstfault_report::{Job, Nature, Outcome, Repository, State};
 use jiff::Timestamp;
@@ -37,6 +37,21 @@ pub struct LastFetch {
     pub gaps: Vec<String>,
     /// The last time that every run was listed.
     pub sweep: Option<Sweep>,
+    /// When a fetch last got to the far end of its window.
+    pub covered_until: Option<Timestamp>,
+    /// The times between one fetch and the start of the next one's window.
+    pub holes: Vec<Range<Timestamp>>,
+}
+
+impl LastFetch {
+    /// Notes that the runs of a window have been fetched.
+    pub fn cover(&mut self, window: Range<Timestamp>) {
+        self.holes.extend(self.covered_until.replace(window.end).map(|last| last..window.start));
+        self.holes.retain_mut(|hole| {
+            hole.end = hole.end.min(window.start);
+            !hole.is_empty()
+        });
+    }
 }
 
 /// A listing of runs that reached its end.

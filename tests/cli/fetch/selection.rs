@@ -66,6 +66,20 @@ fn a_rerun_of_a_run_from_before_the_window_is_found() {
 }
 
 #[test]
+fn a_break_between_two_windows_is_a_gap_until_a_fetch_covers_it() {
+    let (scratch, github) = (Scratch::new(), Github::serving(history(1)));
+    github.fetch(&scratch, &[]);
+    github.fetch(&scratch, &["--since", "0h"]);
+    let stored = Stored::of(&scratch);
+    assert!(stored.gaps[0].starts_with("No fetch has covered"));
+    assert_eq!(stored.store.attempts(Some(days_ago(-1))).unwrap().gaps, [""; 0]);
+
+    let advised = stored.gaps[0].trim_end_matches('.').rsplit(' ').next().unwrap();
+    github.fetch(&scratch, &["--since", advised]);
+    assert_eq!(Stored::of(&scratch).gaps, [""; 0]);
+}
+
+#[test]
 fn an_attempt_is_stored_only_once_it_is_over() {
     let run = Run::new(1, [Job::failed("a")]).rerun([Job::failed("a")]);
     let (scratch, github) = (Scratch::new(), Github::serving([Run { finished: false, ..run }]));
