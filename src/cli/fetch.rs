@@ -27,6 +27,7 @@ const DEFAULT_RESERVE_PERCENT: u8 = 20;
   firstfault fetch OWNER/REPO --since 30d --workflow ci.yml --branch main --green all
 
 The token is GH_TOKEN, GITHUB_TOKEN or gh's; for an Enterprise Server, GH_ENTERPRISE_TOKEN or gh's.")]
+#[command(mut_arg("no_fetch", |option| option.hide(true).conflicts_with("repository")))]
 pub(super) struct Args {
     /// The repository
     #[arg(value_name = "OWNER/REPO")]
@@ -66,11 +67,17 @@ pub(super) struct FetchOptions {
     /// Stop after this many API requests; the next fetch carries on
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_requests: Option<u64>,
+    /// Fetch no history, and read the named repository's as the store has it
+    #[arg(long)]
+    no_fetch: bool,
 }
 
 impl FetchOptions {
     /// Brings a repository's history up to date, as far as the quota allows, and gives its store.
     pub(super) fn fetch(&self, globals: &Globals, repository: &str, listener: Listener) -> Result<Store> {
+        if self.no_fetch {
+            return globals.open_store(Some(repository));
+        }
         let name: RepositoryName = repository.parse()?;
         let config = globals.config()?;
         let (github, root) = (globals.connect(&name, listener.clone())?, globals.store_root()?);
@@ -163,7 +170,7 @@ impl Globals {
         if repository.is_none() && !others.is_empty() {
             let others: Vec<_> = others.iter().map(|other| other.repository.name.as_str()).collect();
             eprintln!(
-                "note: reading {}, which was fetched last; the store also has {}",
+                "note: reading {}, which was fetched last; the store also has {} (name one, with --no-fetch)",
                 store.origin().repository.name,
                 others.join(", ")
             );

@@ -188,6 +188,9 @@ fn of_several_repositories_the_last_one_fetched_is_read() {
     assert_eq!(ran.report().repository.unwrap().name, "example/other");
     assert!(ran.stderr.contains("the store also has example/gpulib"));
 
+    let named = scratch.report(&["report", REPOSITORY, "--no-fetch"]);
+    assert_eq!(named.repository.unwrap().name, REPOSITORY);
+
     let prune = |name| scratch.run(&["prune", name, "--older-than", "0d", "--dry-run"]);
     assert!(prune("Example/GpuLib").succeeded().stdout.starts_with("would drop 3 logs"));
     prune("example/third").refused(&["no example/third", "example/other, example/gpulib"]);
