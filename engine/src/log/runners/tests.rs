@@ -43,6 +43,15 @@ fn describe(facts: &Facts) -> String {
     text
 }
 
+#[test]
+fn padding_at_the_ends_of_lines_changes_nothing() {
+    let rules = Rules::builtin();
+    let read = |log: &str| describe(&crate::log::read(log.as_bytes(), &rules).unwrap());
+    for log in samples().iter().map(|path| fs::read_to_string(path).unwrap()) {
+        assert_eq!(read(&log.lines().map(|line| format!("{line}  \n")).collect::<String>()), read(&log));
+    }
+}
+
 /// Set `UPDATE_EXPECTED` to write the files anew, and then read the diff.
 #[test]
 fn each_sample_is_read_as_expected() {
