@@ -109,7 +109,7 @@ impl Splitter {
     }
 
     fn flush(&mut self, rules: &Rules, visit: &mut impl FnMut(Line<'_>)) {
-        let text = decode(&self.clean);
+        let text = with_plain_spaces(decode(&self.clean));
         let keyword_from =
             |start: usize| rules.first_keyword(&text[start..]).map_or(usize::MAX, |end| start + end);
         let (mut start, mut keyword) = (0, keyword_from(0));
@@ -137,6 +137,15 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
         }
         Cow::Owned(text)
     })
+}
+
+/// Text that is copied from a web page has no-break spaces.
+fn with_plain_spaces(text: Cow<'_, str>) -> Cow<'_, str> {
+    const NO_BREAK: &str = "\u{a0}";
+    match memchr::memmem::find(text.as_bytes(), NO_BREAK.as_bytes()) {
+        Some(_) => Cow::Owned(text.replace(NO_BREAK, " ")),
+        None => text,
+    }
 }
 
 /// Drops a leading `2025-04-07T12:57:33.2904078Z `, or the same in brackets as Jenkins writes it.

@@ -68,7 +68,8 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         signals: Signals::default(),
     };
     let mut totals = lines::for_each(log, rules, |line| {
-        reader.read(&Line { number: lines_before + line.number, ..line })
+        // Terminals and PowerShell pad lines, and many are known by how they end.
+        reader.read(&Line { number: lines_before + line.number, text: line.text.trim_ascii_end(), ..line })
     })?;
     totals.lines += lines_before;
     totals.first_long_line = totals.first_long_line.map(|line| lines_before + line);

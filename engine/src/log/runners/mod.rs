@@ -91,8 +91,6 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn read(&mut self, line: &Line<'_>) -> Heard {
-        // Terminals and PowerShell pad lines, and runners are known by how theirs end.
-        let line = &Line { text: line.text.trim_ascii_end(), ..*line };
         match self.pass_on(line) {
             Some(Heard::Over) | None => self.open(line).unwrap_or(Heard::Other),
             Some(Heard::Other) if self.is_taken_over(line) => {

@@ -44,10 +44,11 @@ fn describe(facts: &Facts) -> String {
 }
 
 #[test]
-fn padding_at_the_ends_of_lines_changes_nothing() {
+fn padding_and_no_break_spaces_change_nothing() {
     let rules = Rules::builtin();
     let read = |log: &str| describe(&crate::log::read(log.as_bytes(), &rules).unwrap());
     for log in samples().iter().map(|path| fs::read_to_string(path).unwrap()) {
+        assert_eq!(read(&log.replace(' ', "\u{a0}")), read(&log));
         assert_eq!(read(&log.lines().map(|line| format!("{line}  \n")).collect::<String>()), read(&log));
     }
 }
