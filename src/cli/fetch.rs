@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 use super::{Exit, Globals, output};
 use crate::{
     github::{self, Api, Github, Listener, Plan, Progress, RepositoryName},
-    store::{self, LastFetch, Store},
+    store::{self, Filter, Store},
 };
 
 const DEFAULT_WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -85,9 +85,11 @@ impl FetchOptions {
             Err(error @ github::Error::Limit(_)) => {
                 // What is stored is still worth a report, which must say that it is stale.
                 let Ok(store) = Store::open(&root, Some(name.as_str())) else { return Err(error.into()) };
-                let gap = format!("The last fetch stopped before it listed any run: {error}.");
-                store.save_last_fetch(&LastFetch { gaps: vec![gap.clone()], ..store.last_fetch() })?;
-                listener(Progress::Warning(gap));
+                let gap = format!("A fetch stopped before it listed any run: {error}.");
+                listener(Progress::Warning(gap.clone()));
+                let mut ledger = store.ledger();
+                ledger.set_gaps(&Filter::default(), &[gap]);
+                store.save_ledger(&ledger)?;
                 return Ok(store);
             }
             store => store?,

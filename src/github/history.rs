@@ -18,7 +18,7 @@ use super::{
     sample::Sample,
     work::Work,
 };
-use crate::store::{Attempt, Execution, LastFetch, Store, Sweep};
+use crate::store::{Attempt, Execution, Filter, Ledger, Store, Sweep};
 
 /// For how long a run can be re-run. It keeps its place in the listing when it is.
 const RERUN_WINDOW: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -55,21 +55,23 @@ impl Github {
         let client = &self.client;
         let _lock =
             store.lock(|| client.warn("another fetch is using the store; waiting for it".to_owned()))?;
-        let mut record = store.last_fetch();
+        let workflows = self.runtime.block_on(runs::workflow_ids(client, store, plan.workflows))?;
+        let filter = Filter { workflows, branch: plan.branch.map(str::to_owned) };
+        let mut ledger = store.ledger();
         client.quota.borrow_mut().restrict(plan.reserve_percent, plan.max_requests);
-        let mut fetch = Fetch::new(client, store, plan);
-        let result = self.runtime.block_on(fetch.run(&mut record));
+        let mut fetch = Fetch::new(client, store, plan, &filter);
+        let result = self.runtime.block_on(fetch.run(&mut ledger));
         client.quota.borrow_mut().restrict(0, None);
         (client.listener)(Progress::Idle);
 
-        let stop = match result {
+        let gaps = match result {
             Err(error) if !is_temporary(&error) => return Err(error),
-            result => result.err(),
+            result => fetch.gaps(result.err()),
         };
-        record.gaps = fetch.gaps(stop);
-        store.save_last_fetch(&record)?;
+        ledger.set_gaps(&filter, &gaps);
+        store.save_ledger(&ledger)?;
         (client.listener)(Progress::Done(fetch.work.tally()));
-        record.gaps.into_iter().for_each(|gap| client.warn(gap));
+        gaps.into_iter().for_each(|gap| client.warn(gap));
         Ok(())
     }
 }
@@ -80,6 +82,7 @@ fn is_temporary(error: &Error) -> bool {
 
 struct Fetch<'a> {
     plan: &'a Plan<'a>,
+    filter: &'a Filter,
     work: Work<'a>,
     sample: Sample<'a>,
     /// The stored attempts of the runs that have not been looked at yet.
@@ -103,9 +106,10 @@ enum Stage {
 }
 
 impl<'a> Fetch<'a> {
-    fn new(client: &'a Client, store: &'a Store, plan: &'a Plan<'a>) -> Self {
+    fn new(client: &'a Client, store: &'a Store, plan: &'a Plan<'a>, filter: &'a Filter) -> Self {
         Self {
             plan,
+            filter,
             work: Work::new(client, store),
             sample: Sample::new(plan.rows, plan.greens),
             stored: FxHashMap::default(),
@@ -116,26 +120,30 @@ impl<'a> Fetch<'a> {
         }
     }
 
-    async fn run(&mut self, record: &mut LastFetch) -> Result<()> {
+    async fn run(&mut self, ledger: &mut Ledger) -> Result<()> {
         let (attempts, unreadable) = self.work.store.read_attempts()?;
-        let was_complete = record.gaps.is_empty() && unreadable.is_empty();
         for attempt in attempts {
             self.stored.entry(attempt.run).or_default().push(attempt);
         }
-        let scope = Sweep {
-            at: Timestamp::now(),
-            since: self.plan.since,
-            workflows: runs::workflow_ids(self.work.client, self.work.store, self.plan.workflows).await?,
-            branch: self.plan.branch.map(str::to_owned),
-            settled_before: Timestamp::now(),
-        };
-        record.gaps = vec!["The last fetch did not finish, so runs and logs may be missing.".to_owned()];
-        self.work.store.save_last_fetch(record)?;
-        let fresh = record.sweep.take().filter(|sweep| was_complete && stands_for(sweep, &scope));
-        let window = scope.since..scope.at;
-        let sweep = self.walk(scope, fresh).await?;
-        record.cover(window);
-        record.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
+        let (since, now) = (self.plan.since, Timestamp::now());
+        let is_whole = ledger.gaps.is_empty() && unreadable.is_empty();
+        let fresh = ledger.sweep.take().filter(|sweep| {
+            let is_recent = (now - SWEEP_LASTS..=now).contains(&sweep.at);
+            is_whole && is_recent && sweep.since <= since && sweep.filter == *self.filter
+        });
+        let unfinished = "A fetch did not finish, so runs and logs may be missing.";
+        ledger.set_gaps(self.filter, &[unfinished.to_owned()]);
+        self.work.store.save_ledger(ledger)?;
+
+        let relied_on = self.walk(fresh).await?;
+        let sweep = relied_on.unwrap_or_else(|| Sweep {
+            at: now,
+            since,
+            filter: self.filter.clone(),
+            ..Sweep::default()
+        });
+        ledger.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
+        ledger.cover(since..now);
 
         self.stage = Stage::Greens;
         self.download(self.sample.greens()).await?;
@@ -144,51 +152,48 @@ impl<'a> Fetch<'a> {
         self.download(swept_away).await
     }
 
-    /// Goes through the runs, and gives the sweep that vouches for the oldest of them.
-    async fn walk(&mut self, scope: Sweep, fresh: Option<Sweep>) -> Result<Sweep> {
+    /// Goes through the runs, and gives back a fresh sweep if that spared it listing the older ones.
+    async fn walk(&mut self, fresh: Option<Sweep>) -> Result<Option<Sweep>> {
         let Work { client, store, .. } = self.work;
-        let from = (scope.since - RERUN_WINDOW).max(Timestamp::UNIX_EPOCH);
-        let mut listing = Listing::new(client, store, &scope.workflows, self.plan.branch, from);
+        let from = (self.plan.since - RERUN_WINDOW).max(Timestamp::UNIX_EPOCH);
+        let mut listing = Listing::new(client, store, self.filter, from);
         let mut pages = 0;
         while let Some(mut runs) = listing.next().await? {
             runs.retain(|run| {
                 let (workflow, forked) =
                     (run.workflow_id.unwrap_or(0), run.is_from_fork_of(store.origin().id));
-                run.last_active() >= scope.since
-                    && !run.ran_nothing()
-                    && self.includes(&scope, workflow, forked)
+                run.last_active() >= self.plan.since && !run.ran_nothing() && self.includes(workflow, forked)
             });
             self.fetch_runs(&runs).await?;
             self.stage = Stage::Runs(listing.reached());
             pages += 1;
             let is_settled =
-                |sweep: &&Sweep| listing.reached().is_some_and(|time| time < sweep.settled_before);
-            if let Some(sweep) = fresh.as_ref().filter(is_settled).filter(|_| pages >= FRESH_PAGES) {
-                let older = self.stored_in(&scope);
+                |sweep: &Sweep| listing.reached().is_some_and(|time| time < sweep.settled_before);
+            if pages >= FRESH_PAGES && fresh.as_ref().is_some_and(is_settled) {
+                let older = self.stored_in();
                 self.work
                     .update(|tally| tally.runs += older.iter().filter(|a| a.attempt == 1).count() as u64);
                 self.fetch_failures(&older).await?;
-                return Ok(sweep.clone());
+                return Ok(fresh);
             }
         }
-        Ok(scope)
+        Ok(None)
     }
 
     /// The API takes a fork's `main` for the repository's own.
-    fn includes(&self, scope: &Sweep, workflow: u64, from_fork: bool) -> bool {
+    fn includes(&self, workflow: u64, from_fork: bool) -> bool {
         let default_branch = &self.work.store.origin().repository.default_branch;
-        (scope.workflows.is_empty() || scope.workflows.contains(&workflow))
-            && !(from_fork && scope.branch.as_ref() == Some(default_branch))
+        self.filter.has_workflow(workflow)
+            && !(from_fork && self.filter.branch.as_ref() == Some(default_branch))
     }
 
     /// The stored attempts that the rest of the listing would lead to, newest first.
-    fn stored_in(&mut self, scope: &Sweep) -> Vec<Attempt> {
-        let is_recent = |attempt: &Attempt| attempt.jobs.iter().any(|job| ended_at(job) >= scope.since);
+    fn stored_in(&mut self) -> Vec<Attempt> {
+        let is_recent = |attempt: &Attempt| attempt.jobs.iter().any(|job| ended_at(job) >= self.plan.since);
         let runs = std::mem::take(&mut self.stored).into_values().filter(|run| run.iter().any(is_recent));
         let mut attempts: Vec<_> = runs.flatten().collect();
         attempts.retain(|attempt| {
-            (scope.branch.is_none() || scope.branch == attempt.branch)
-                && self.includes(scope, attempt.workflow_id, attempt.from_fork)
+            self.filter.has_branch(&attempt.branch) && self.includes(attempt.workflow_id, attempt.from_fork)
         });
         attempts.sort_unstable_by_key(|a| std::cmp::Reverse((a.created_at, a.run, a.attempt)));
         attempts
@@ -254,17 +259,10 @@ impl<'a> Fetch<'a> {
                 Stage::Greens => "with every failed log, but before the last green ones".to_owned(),
                 Stage::Cancellations => "before it learnt why some jobs were cancelled".to_owned(),
             };
-            gaps.insert(0, format!("The last fetch stopped {missing}: {stop}."));
+            gaps.insert(0, format!("A fetch stopped {missing}: {stop}."));
         }
         gaps
     }
-}
-
-/// Whether an earlier sweep can stand in for the older part of this one.
-fn stands_for(earlier: &Sweep, now: &Sweep) -> bool {
-    (now.at - SWEEP_LASTS..=now.at).contains(&earlier.at)
-        && earlier.since <= now.since
-        && (&earlier.workflows, &earlier.branch) == (&now.workflows, &now.branch)
 }
 
 fn was_swept_away(job: &Execution, attempt: &Attempt) -> bool {

@@ -1,5 +1,7 @@
 //! Lists a repository's runs, newest first, however many there are.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashSet;
 use url::form_urlencoded;
@@ -11,7 +13,7 @@ use super::{
     replies::{Run, Runs, Workflow, Workflows},
     route,
 };
-use crate::store::Store;
+use crate::store::{Filter, Store};
 
 /// A query gives no more runs than this, and does not say that it has stopped short.
 const QUERY_CAP: usize = 1000;
@@ -42,14 +44,9 @@ struct Query {
 }
 
 impl<'a> Listing<'a> {
-    pub(super) fn new(
-        client: &'a Client,
-        store: &Store,
-        workflows: &[u64],
-        branch: Option<&'a str>,
-        from: Timestamp,
-    ) -> Self {
-        let path = match workflows {
+    pub(super) fn new(client: &'a Client, store: &Store, filter: &'a Filter, from: Timestamp) -> Self {
+        let branch = filter.branch.as_deref();
+        let path = match filter.workflows[..] {
             [workflow] => route(store, format_args!("actions/workflows/{workflow}/runs")),
             _ => route(store, "actions/runs"),
         };
@@ -113,8 +110,9 @@ impl<'a> Listing<'a> {
 
 /// The ids of workflows, each given by its name, its file or its id.
 pub(super) async fn workflow_ids(client: &Client, store: &Store, names: &[String]) -> Result<Vec<u64>> {
-    if names.is_empty() {
-        return Ok(Vec::new());
+    // A deleted workflow still has runs, but is not listed.
+    if let Ok(ids) = names.iter().map(|name| name.parse()).collect::<std::result::Result<BTreeSet<_>, _>>() {
+        return Ok(ids.into_iter().collect());
     }
     let pages: Vec<Workflows> = client.pages(route(store, "actions/workflows?per_page=100"), TRIES).await?;
     let workflows: Vec<_> = pages.into_iter().flat_map(|page| page.workflows).collect();

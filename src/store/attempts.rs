@@ -9,7 +9,7 @@ use firstfault_report::plural;
 use jiff::Timestamp;
 use rayon::{iter::Either, prelude::*};
 
-use super::{Attempt, Error, LastFetch, Result, Store, error::IoContext, files};
+use super::{Attempt, Error, Ledger, Result, Store, error::IoContext, files};
 
 pub(super) const FOLDER: &str = "runs";
 const SUFFIX: &str = ".json.zst";
@@ -19,7 +19,7 @@ const SUFFIX: &str = ".json.zst";
 pub struct Loaded {
     /// Oldest run first, and then by attempt.
     pub attempts: Vec<Attempt>,
-    /// What the last fetch left undone and what could not be read, as sentences for a report's coverage.
+    /// What fetches left undone and what could not be read, as sentences for a report's coverage.
     pub gaps: Vec<String>,
 }
 
@@ -27,7 +27,8 @@ impl Store {
     /// Loads the attempts. With `since`, only the jobs that started from then on, and attempts that have one.
     pub fn attempts(&self, since: Option<Timestamp>) -> Result<Loaded> {
         let (mut attempts, unreadable) = self.read_attempts()?;
-        let LastFetch { mut gaps, holes, .. } = self.last_fetch();
+        let Ledger { gaps, holes, .. } = self.ledger();
+        let mut gaps: Vec<_> = gaps.into_iter().map(|gap| gap.text).collect();
         if let Some(first) = unreadable.first() {
             gaps.push(format!("{} could not be read: {first}.", plural(unreadable.len(), "stored attempt")));
         }

@@ -3,7 +3,7 @@
 //! ```text
 //! format-1/HOST-ID/           one repository, which a Store stands for
 //!   repository.json           its name, and its API's address
-//!   fetch.json                what the last fetch left undone
+//!   fetch.json                what fetches left undone
 //!   published.json            what was last published
 //!   runs/RUN-ATTEMPT.json.zst a finished attempt
 //!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
@@ -18,6 +18,7 @@ mod attempts;
 mod confirmations;
 mod error;
 mod files;
+mod ledger;
 mod locate;
 mod logs;
 mod prune;
@@ -32,6 +33,7 @@ use self::error::IoContext;
 pub use self::{
     attempts::Loaded,
     error::{Error, Result},
+    ledger::{Filter, Gap, Ledger, Sweep},
     locate::{default_root, origins},
     logs::LogWriter,
     prune::{Bounds, Pruned, prune},
@@ -39,7 +41,7 @@ pub use self::{
 };
 
 const ORIGIN: &str = "repository.json";
-const LAST_FETCH: &str = "fetch.json";
+const LEDGER: &str = "fetch.json";
 const PUBLISHED: &str = "published.json";
 
 /// One repository's part of the store. It can be shared between threads.
@@ -95,14 +97,14 @@ impl Store {
         Ok(file)
     }
 
-    /// How the last fetch went. The default if there has been none, or if its record is damaged.
-    pub fn last_fetch(&self) -> LastFetch {
-        files::read_json(&self.dir.join(LAST_FETCH)).unwrap_or_default()
+    /// How the fetches have gone. The default if there has been none, or if the record is damaged.
+    pub fn ledger(&self) -> Ledger {
+        files::read_json(&self.dir.join(LEDGER)).unwrap_or_default()
     }
 
-    /// Replaces the record of the last fetch.
-    pub fn save_last_fetch(&self, fetch: &LastFetch) -> Result<()> {
-        self.write_json(&self.dir.join(LAST_FETCH), fetch)
+    /// Replaces the record of the fetches.
+    pub fn save_ledger(&self, ledger: &Ledger) -> Result<()> {
+        self.write_json(&self.dir.join(LEDGER), ledger)
     }
 
     /// What was last published. The default if nothing was, or if its record is damaged.

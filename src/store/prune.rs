@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
-use super::{Error, LastFetch, Result, Store, error::IoContext, files, logs::Part};
+use super::{Error, Ledger, Result, Store, error::IoContext, files, logs::Part};
 
 /// How much to keep.
 #[derive(Clone, Copy, Debug)]
@@ -103,7 +103,7 @@ impl Store {
         });
         if !old_runs.is_empty() && !bounds.dry_run {
             // The sweep vouches for runs that are about to go.
-            self.save_last_fetch(&LastFetch { sweep: None, ..self.last_fetch() })?;
+            self.save_ledger(&Ledger { sweep: None, ..self.ledger() })?;
         }
         let mut forgotten = FxHashSet::default();
         for attempt in old_runs.iter().copied().flatten() {

@@ -1,6 +1,6 @@
 //! What the store keeps about runs and jobs. A field may be added, but never renamed or reused.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
 
 use firstfault_report::{Job, Nature, Outcome, Repository, State};
 use jiff::Timestamp;
@@ -27,47 +27,6 @@ impl Origin {
     pub fn is_called(&self, name: &str) -> bool {
         self.former_names.iter().chain([&self.repository.name]).any(|own| own.eq_ignore_ascii_case(name))
     }
-}
-
-/// How the last fetch of a repository's history went.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LastFetch {
-    /// What it left undone, a sentence each.
-    pub gaps: Vec<String>,
-    /// The last time that every run was listed.
-    pub sweep: Option<Sweep>,
-    /// When a fetch last got to the far end of its window.
-    pub covered_until: Option<Timestamp>,
-    /// The times between one fetch and the start of the next one's window.
-    pub holes: Vec<Range<Timestamp>>,
-}
-
-impl LastFetch {
-    /// Notes that the runs of a window have been fetched.
-    pub fn cover(&mut self, window: Range<Timestamp>) {
-        self.holes.extend(self.covered_until.replace(window.end).map(|last| last..window.start));
-        self.holes.retain_mut(|hole| {
-            hole.end = hole.end.min(window.start);
-            !hole.is_empty()
-        });
-    }
-}
-
-/// A listing of runs that reached its end.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Sweep {
-    /// When it began.
-    pub at: Timestamp,
-    /// How far back it went.
-    pub since: Timestamp,
-    /// The workflows that it was confined to, by id.
-    pub workflows: Vec<u64>,
-    /// The branch that it was confined to.
-    pub branch: Option<String>,
-    /// Every run created before this had finished, and was stored.
-    pub settled_before: Timestamp,
 }
 
 /// What was last published.

@@ -89,7 +89,7 @@ fn an_outage_ends_the_fetch_early() {
             *reply = Reply::error(500, "Server Error");
         }
     });
-    assert!(github.fetch(&scratch, &[]).stderr.contains("The last fetch stopped at the runs of"));
+    assert!(github.fetch(&scratch, &[]).stderr.contains("A fetch stopped at the runs of"));
     assert_eq!(github.take_requests().into_iter().collect::<HashSet<_>>().len(), 2 + 16);
 }
 

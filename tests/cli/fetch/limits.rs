@@ -35,6 +35,21 @@ fn the_newest_runs_come_first_and_a_failure_comes_with_a_baseline() {
 }
 
 #[test]
+fn a_narrower_fetch_does_not_hide_what_a_wider_one_left_undone() {
+    let (scratch, github) = (Scratch::new(), Github::serving(history(4)));
+    for (options, gaps) in [
+        (&["--max-requests", "3"][..], 1),
+        (&["--workflow", "2"], 1),
+        (&["--branch", "main", "--max-requests", "3"], 2),
+        (&["--branch", "main"], 1),
+        (&[], 0),
+    ] {
+        github.fetch(&scratch, options);
+        assert_eq!(Stored::of(&scratch).gaps.len(), gaps, "after {options:?}");
+    }
+}
+
+#[test]
 fn a_mass_cancellation_does_not_crowd_out_older_failures() {
     let cancelled =
         (0..20).map(|row| Job { conclusion: "cancelled", ..Job::passed(&format!("test ({row})")) });
