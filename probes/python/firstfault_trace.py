@@ -93,6 +93,8 @@ class Tracer:
     def repeat(self, items: list[pytest.Item]) -> None:
         self.repeating = True
         lift_budget()
+        if items:
+            self.settled_growth()
         for item in items:
             with contextlib.suppress(Exception):
                 growth, refused = self.run_again(item)
@@ -103,7 +105,6 @@ class Tracer:
 
     def run_again(self, item: pytest.Item) -> tuple[Sizes, bool]:
         """What a test leaves behind this time, and whether it met an OOM."""
-        self.settled_growth()
         # As the next item, the session keeps its own fixtures and lets all others go.
         reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.session))
         return self.settled_growth(), first_oom(reports) is not None

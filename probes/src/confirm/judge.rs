@@ -17,7 +17,9 @@ impl Experiment {
         let claimed = trials.iter().find(|trial| trial.mechanism == claim);
         let (answer, summary) = match (claimed.and_then(contradiction), supported) {
             (Some(why), _) => {
-                (Answer::Refuted, format!("{claim} does not fit ({why}); {}", field(&fitting, &open)))
+                let caveat =
+                    self.emulation(claim).map(|how| format!(". Note that {how}")).unwrap_or_default();
+                (Answer::Refuted, format!("{claim} does not fit ({why}); {}{caveat}", field(&fitting, &open)))
             }
             (None, Some(only)) => match self.emulation(only) {
                 None => (Answer::Confirmed, format!("Only {only} fits, on a platform like the row's")),
@@ -55,6 +57,9 @@ impl Experiment {
 
 /// Why a trial's mechanism is not the log's, if the trial shows that.
 fn contradiction(trial: &Trial) -> Option<String> {
+    if let Some(figure) = &trial.ruled_out {
+        return Some(format!("{figure} in the log"));
+    }
     let row = trial.comparisons.iter().find(|row| !row.matches)?;
     Some(format!("{}: {} in the log, {} on the GPU", row.feature, row.expected, row.seen))
 }

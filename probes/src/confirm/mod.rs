@@ -8,6 +8,8 @@ mod features;
 mod judge;
 mod stage;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

@@ -1,0 +1,51 @@
+/* A CUDA driver that only knows how to go wrong, in the way that $FAULT names. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int fault(const char *name) { return getenv("FAULT") && !strcmp(getenv("FAULT"), name); }
+
+static void note(const char *file, const char *line) {
+    FILE *notes = fopen(file, "a");
+    fprintf(notes, "%s\n", line);
+    fclose(notes);
+}
+
+#define SUCCEEDS(name) int name(void) { note("calls", #name); return 0; }
+
+int cuInit(void) { note("calls", "cuInit"); return fault("no-device") ? 100 : fault("new-code") ? 7777 : 0; }
+int cuDriverGetVersion(int *version) { *version = fault("old") ? 12010 : 13000; return 0; }
+int cuMemGetInfo_v2(size_t *free, size_t *total) {
+    *total = 80ul << 30;
+    *free = fault("busy") ? 40ul << 30 : 79ul << 30;
+    return 0;
+}
+int cuGetErrorName(int code, const char **name) {
+    *name = code == 0 ? "CUDA_SUCCESS" : code == 100 ? "CUDA_ERROR_NO_DEVICE" : NULL;
+    return *name ? 0 : 1;
+}
+int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) { *active = fault("popped"); return 0; }
+
+int cuMemAlloc_v2(void) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    note("allocating", pid);
+    if (fault("crash")) raise(SIGKILL);
+    while (fault("hang")) pause();
+    return 0;
+}
+
+#ifndef LACKS_POOLS
+SUCCEEDS(cuMemPoolCreate)
+#endif
+SUCCEEDS(cuCtxGetCurrent) SUCCEEDS(cuCtxPopCurrent_v2) SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuDeviceGet) SUCCEEDS(cuDeviceGetAttribute) SUCCEEDS(cuDeviceGetDefaultMemPool)
+SUCCEEDS(cuDeviceGetMemPool) SUCCEEDS(cuDeviceGetName) SUCCEEDS(cuDeviceGetUuid_v2)
+SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuDeviceSetMemPool)
+SUCCEEDS(cuGraphAddMemAllocNode) SUCCEEDS(cuGraphCreate) SUCCEEDS(cuMemAddressFree) SUCCEEDS(cuMemAddressReserve)
+SUCCEEDS(cuMemAllocFromPoolAsync) SUCCEEDS(cuMemFreeAsync) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemPoolDestroy)
+SUCCEEDS(cuMemPoolGetAttribute) SUCCEEDS(cuMemPoolSetAccess) SUCCEEDS(cuMemPoolSetAttribute)
+SUCCEEDS(cuMemPoolTrimTo) SUCCEEDS(cuPointerGetAttribute)
