@@ -31,6 +31,7 @@ class Tracer:
         self.level: Sizes = {"address_space": 0, "device_memory": 0}
         self.reports: list[pytest.TestReport] = []
         self.suspects: list[tuple[int, pytest.Item]] = []
+        self.closing: dict[pytest.FixtureDef[Any], Sizes] = {}
         self.repeating = False
         self.emit("loaded")
 
@@ -49,18 +50,29 @@ class Tracer:
         before, self.level = self.level, self.measure()
         return {name: size - before[name] for name, size in self.level.items()}
 
+    def excuse(self, before: Sizes) -> Sizes:
+        """Leaves the change since `before` out of the current test's growth, and returns it."""
+        change = {name: size - before[name] for name, size in self.measure().items()}
+        self.level = {name: size + change[name] for name, size in self.level.items()}
+        return change
+
+    # A session's fixture is no doing of the test that happens to need it first, or to run last.
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, None]:
         if fixturedef.scope != "session":
             yield
             return
-        # A session's fixture is no fault of the test that happens to need it first.
         before = self.measure()
         yield
-        growth = {name: size - before[name] for name, size in self.measure().items()}
-        self.level = {name: size + growth[name] for name, size in self.level.items()}
+        growth = self.excuse(before)
+        # Finalizers run last in, first out, so this one comes just before the fixture's own teardown.
+        fixturedef.addfinalizer(lambda: self.closing.update({fixturedef: self.measure()}))
         if not self.repeating:
             self.emit("fixture", name=fixturedef.argname, growth=growth)
+
+    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        if before := self.closing.pop(fixturedef, None):
+            self.excuse(before)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)

@@ -22,7 +22,8 @@ default_pool = functools.cache(create_pool)
 
 @pytest.fixture(scope="session")
 def session_pool():
-    return create_pool()
+    with create_pool() as pool:
+        yield pool
 
 
 @pytest.fixture(scope="class")

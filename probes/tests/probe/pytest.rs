@@ -27,8 +27,8 @@ fn trace_tells_leaks_from_one_time_costs_and_fixtures_needs_pytest() {
     let scratch = mapping_suite();
     let trace = json(&mut scratch.probe(TRACE));
     assert_eq!(tests_with(&trace, "leaked"), ["test_first_leak", "test_second_leak"]);
-    assert_eq!(tests_with(&trace, "returned"), ["test_opens", "session fixture session_pool"]);
-    assert_eq!(tests_with(&trace, "one_time"), ["test_default_pool"]);
+    assert_eq!(tests_with(&trace, "returned"), ["test_opens"]);
+    assert_eq!(tests_with(&trace, "one_time"), ["session fixture session_pool", "test_default_pool"]);
     assert_eq!((&trace["tests"], &trace["ooms"]), (&json!(9), &json!(3)));
     assert_eq!(trace["first_oom"]["test"], "test_mapping.py::test_victim[0]");
     assert!(fs::read_to_string(scratch.path("junit.xml")).unwrap().contains(r#"tests="9""#));
