@@ -130,7 +130,7 @@ def functions(error: BaseException) -> list[str]:
     frames = [frame for frame in stack if not re.search(r"[\\/](_pytest|pluggy)[\\/]", frame.filename)]
     texts = [str(error), *(frame.line or "" for frame in frames[:3])]
     named = [found.group() for found in map(DRIVER_CALL.search, texts) if found]
-    return [*named[:1], *(frame.name for frame in frames)][:8]
+    return list(dict.fromkeys([*named[:1], *(frame.name for frame in frames)]))[:8]
 
 
 def evidence(report: pytest.TestReport, error: BaseException) -> dict[str, Any]:
@@ -178,23 +178,28 @@ class Reporter:
                 # On the report, it travels from an xdist worker to the process that prints.
                 setattr(report, REPORT_FIELD, evidence(report, error))
 
-    @pytest.hookimpl(trylast=True)
+    # Ahead of the status, so that in dot output the next mark is this test's.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         oom = getattr(report, REPORT_FIELD, None)
         if oom is None or hasattr(self.config, "workerinput") or identity(oom) in self.printed:
             return
         self.printed.add(identity(oom))
         with contextlib.suppress(Exception):
-            self.write_line(f"[firstfault] oom {json.dumps(oom)}")
+            self.write_line(f"[firstfault] oom {json.dumps(oom)}", report.nodeid)
 
-    def write_line(self, line: str) -> None:
+    def write_line(self, line: str, test: str) -> None:
         terminal = self.config.pluginmanager.get_plugin("terminalreporter")
         if terminal is None:
             print(f"\n{line}", flush=True)
             return
+        in_row_of_dots = isinstance(terminal.currentfspath, os.PathLike)
         terminal.ensure_newline()
         writer = self.config.get_terminal_writer()
         writer.write(f"\n{line}\n" if writer.width_of_current_line else f"{line}\n", flush=True)
+        if in_row_of_dots:
+            # Name the file again, or the test's mark would stand alone on its line.
+            terminal.write_fspath_result(test, "")
 
 
 def pytest_configure(config: pytest.Config) -> None:
