@@ -193,11 +193,19 @@ class Reporter:
         if terminal is None:
             print(f"\n{line}", flush=True)
             return
-        in_row_of_dots = isinstance(terminal.currentfspath, os.PathLike)
-        terminal.ensure_newline()
+        row_names_file = isinstance(terminal.currentfspath, os.PathLike)
         writer = self.config.get_terminal_writer()
+        # A row of dots is known by its percentage, and pytest has no public way to end one early.
+        with contextlib.suppress(AttributeError):
+            if (
+                writer.width_of_current_line
+                and not terminal.showlongtestinfo
+                and terminal._show_progress_info
+            ):
+                terminal._write_progress_information_filling_space()
+        terminal.ensure_newline()
         writer.write(f"\n{line}\n" if writer.width_of_current_line else f"{line}\n", flush=True)
-        if in_row_of_dots:
+        if row_names_file:
             # Name the file again, or the test's mark would stand alone on its line.
             terminal.write_fspath_result(test, "")
 

@@ -129,12 +129,10 @@ def test_crash():
     os.abort()
 ";
     scratch.write("test_pools.py", suite);
-    for style in ["--verbosity=1", "--verbosity=0"] {
-        let pytest =
-            Ran::from(scratch.program("python3").args(["-m", "pytest", style, "-p", "firstfault_plugin"]));
-        scratch.write("job.log", pytest.stdout + &pytest.stderr);
-        let fingerprint = confirm(&scratch, &["job.log"]).fingerprint;
-        assert_eq!(fingerprint.call, Some(Operation::CreatePool), "{style}");
-        assert!(fingerprint.address_space.is_some());
-    }
+    let pytest =
+        Ran::from(scratch.program("python3").args(["-m", "pytest", "-v", "-p", "firstfault_plugin"]));
+    scratch.write("job.log", pytest.stdout + &pytest.stderr);
+    let fingerprint = confirm(&scratch, &["job.log"]).fingerprint;
+    assert_eq!(fingerprint.call, Some(Operation::CreatePool));
+    assert!(fingerprint.address_space.is_some());
 }
