@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use firstfault_probes::{ConfirmOptions, Launcher, Target, read_confirmation, read_report};
-use firstfault_report::{Answer, Confirmation, Family, Repository};
+use firstfault_report::{Answer, Confirmation, Family, Report, Repository};
 
 use super::{Exit, Globals, analyze, output, source::Source};
 use crate::store::Store;
@@ -66,7 +66,7 @@ impl ConfirmArgs {
             let report = Source::default().report(globals)?;
             return save(&self.options.confirm(&report, &launcher())?, report.repository.as_ref(), globals);
         }
-        let report = if is_json(&self.input) {
+        let report = if is_report(&self.input) {
             read_report(&self.input)?
         } else {
             analyze::report_on(&[self.input], &globals.config()?)?
@@ -80,15 +80,18 @@ fn family_id(input: &Path) -> Option<&str> {
     input.to_str().filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()) && !input.exists())
 }
 
-/// Whether a file opens a JSON object with a report's first key, in any encoding that a shell writes.
-fn is_json(path: &Path) -> bool {
+/// Whether a file is named as JSON, or opens an object with one of a report's keys. Some logs are JSON too.
+fn is_report(path: &Path) -> bool {
+    let fields = serde_json::to_value(Report::default()).unwrap_or_default();
     let opens_report = |start: &[u8]| {
-        let text: Vec<u8> = start.iter().copied().filter(u8::is_ascii_graphic).collect();
-        let keys = [br#"{"schema""#.as_slice(), br#"{"jobs""#, br#"{"families""#, br#"{"coverage""#];
-        keys.iter().any(|key| text.starts_with(key))
+        // This also drops a byte-order mark, and the zeros of UTF-16.
+        let text: String =
+            start.iter().filter(|byte| byte.is_ascii_graphic()).map(|&byte| char::from(byte)).collect();
+        let key = text.strip_prefix("{\"").and_then(|rest| rest.split('"').next());
+        key.is_some_and(|key| fields.get(key).is_some())
     };
-    path.is_file()
-        && File::open(path).is_ok_and(|file| BufReader::new(file).fill_buf().is_ok_and(opens_report))
+    let peek = || File::open(path).is_ok_and(|file| BufReader::new(file).fill_buf().is_ok_and(opens_report));
+    path.extension().is_some_and(|extension| extension == "json") || path.is_file() && peek()
 }
 
 /// Confirms a family of `repository` without printing or filling the device, and keeps the result.

@@ -45,10 +45,10 @@ fn confirm_takes_a_family_or_a_report_in_any_encoding() {
     let (scratch, id) = store_with_an_oom();
     let report = scratch.run(&["report", "--format", "json"]).succeeded().stdout;
     scratch.write("report.json", &report);
-    scratch.write("marked.json", format!("\u{feff}{report}"));
+    scratch.write("marked.txt", format!("\u{feff}{report}"));
     let utf16: Vec<u8> = format!("\u{feff}{report}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    scratch.write("powershell.json", utf16);
-    for input in [&id[..4], "report.json", "marked.json", "powershell.json"] {
+    scratch.write("powershell.txt", utf16);
+    for input in [&id[..4], "report.json", "marked.txt", "powershell.txt"] {
         let result = confirm(&scratch, &[input]);
         assert_eq!((result.answer, result.claim), (Answer::Unavailable, Mechanism::DeviceExhausted));
         assert_eq!((result.family.as_ref(), result.fingerprint.requested), (Some(&id), Some(4 << 30)));
