@@ -150,6 +150,14 @@ fn the_link_of_a_job_is_judged_against_its_green_re_run() {
 }
 
 #[test]
+fn an_unzipped_run_shows_each_job_once() {
+    let scratch = Scratch::new();
+    scratch.write("run/0_test.txt", FAILURE);
+    scratch.write("run/test/3_Run tests.txt", FAILURE);
+    assert_eq!(scratch.report(&["analyze", "run"]).jobs.len(), 1);
+}
+
+#[test]
 fn a_red_baseline_is_pointed_out() {
     let scratch = Scratch::new();
     scratch.write("red.log", FAILURE);

@@ -25,7 +25,7 @@ pub(super) fn load(paths: &[PathBuf], rules: &Rules) -> Vec<Result<Loaded>> {
     logs.collect()
 }
 
-/// The path itself, or each file under it other than hidden ones.
+/// The path itself, or each file under it other than hidden ones and the steps of an unzipped run.
 fn files_in(path: &Path) -> Vec<Result<PathBuf>> {
     if !path.is_dir() {
         return vec![Ok(path.to_owned())];
@@ -33,14 +33,20 @@ fn files_in(path: &Path) -> Vec<Result<PathBuf>> {
     let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk
         .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let files = visible.filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_type().is_file()));
-    let files: Vec<_> =
-        files.map(|entry| entry.map(|entry| entry.into_path()).map_err(|error| anyhow!("{error}"))).collect();
-    if files.is_empty() {
-        vec![Err(anyhow!("{}: the folder is empty; give one with logs in it", path.display()))]
-    } else {
-        files
+    let (mut files, mut faults) = (Vec::new(), Vec::new());
+    for entry in visible {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+            Ok(_) => {}
+            Err(error) => faults.push(anyhow!("{error}")),
+        }
     }
+    if files.is_empty() && faults.is_empty() {
+        faults.push(anyhow!("{}: the folder is empty; give one with logs in it", path.display()));
+    }
+    let repeats = input::repeats(&files);
+    let once = files.into_iter().zip(repeats).filter(|(_, repeats)| !repeats).map(|(file, _)| Ok(file));
+    once.chain(faults.into_iter().map(Err)).collect()
 }
 
 fn read(path: &Path, rules: &Rules) -> Vec<Result<Loaded>> {

@@ -93,7 +93,6 @@ fn load(inputs: &[PathBuf], globals: &Globals, config: &Config) -> Vec<Result<Lo
 }
 
 /// The report on these files, all of which must be readable.
-#[allow(dead_code)]
 pub(super) fn report_on(paths: &[PathBuf], config: &Config) -> Result<Report> {
     report(files::load(paths, &config.rules).into_iter().collect::<Result<_>>()?, &[], false, config)
 }
