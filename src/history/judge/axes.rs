@@ -11,7 +11,7 @@ use crate::history::{
 };
 
 /// The corrected p-value under which a concentration is reported.
-const ALPHA: f64 = 0.03;
+const ALPHA: f64 = 0.04;
 
 /// The log-likelihood that a second term must add to earn its place.
 const COST_OF_A_TERM: f64 = 3.0;
@@ -128,6 +128,10 @@ impl Strata {
         };
         let mut finalists: Vec<_> = [true, false].into_iter().filter_map(finalist).collect();
         finalists.sort_by(|a, b| b.1.total_cmp(&a.1));
+        // If the better one leaves no exception, the other can only be an accident within it.
+        if finalists.first().is_some_and(|&(best, ..)| subsets[best].tally.hits == all.hits) {
+            finalists.truncate(1);
+        }
         let (best, _, p_value) = finalists.into_iter().find(|&(.., p_value)| p_value < ALPHA)?;
 
         let (inside, outside) = (subsets[best].tally, all - subsets[best].tally);

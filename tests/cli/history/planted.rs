@@ -146,7 +146,8 @@ impl Planted {
                     .map(|(what, _)| format!("{}'s {what}", FAULTS[fault])),
             );
         }
-        mistakes.extend((self.report.families.len() > 6).then(|| "number of families".to_owned()));
+        let titles: Vec<_> = self.report.families.iter().map(|family| &family.title).collect();
+        mistakes.extend((titles.len() > 6).then(|| format!("too many families: {titles:?}")));
         mistakes
     }
 }
