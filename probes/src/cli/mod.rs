@@ -117,8 +117,13 @@ impl RunArgs {
     fn run(&self, launcher: &Launcher) -> Result<Runs, Error> {
         let machine = Machine::identify(launcher).map_err(Error::Unavailable)?;
         let budget = self.budget.resolve(Some(&machine))?;
-        let settings =
-            Settings { budget, ballast: self.ballast, fill_device: self.fill_device, show_steps: self.steps };
+        let settings = Settings {
+            budget,
+            alone: self.scenarios.len() == 1,
+            ballast: self.ballast,
+            fill_device: self.fill_device,
+            show_steps: self.steps,
+        };
         let scenarios = if self.scenarios.is_empty() { Scenario::value_variants() } else { &self.scenarios };
         Ok(Runs::of(scenarios, launcher, machine, settings))
     }

@@ -81,7 +81,8 @@ impl Stage {
             Mechanism::AddressSpace => stage.budget = budget_for(log, machine).map(Budget::new),
             Mechanism::OversizedRequest => {
                 // A pool fills the device before it gives up on a request that fits in its window.
-                let least = if stage.call == Operation::PoolAllocate { 2 * stage.window } else { 0 };
+                let is_pooled = stage.refused().any(|call| call == Operation::PoolAllocate);
+                let least = if is_pooled { 2 * stage.window } else { 0 };
                 stage.requested = requested.filter(|&bytes| bytes > total).unwrap_or(2 * total).max(least);
             }
             Mechanism::AllocatorCap => stage.limit = Some(granules(stage.requested / 2)),

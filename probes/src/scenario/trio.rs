@@ -20,6 +20,8 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
     pub(crate) budget: Option<u64>,
+    /// Whether only one scenario was asked for.
+    pub(crate) alone: bool,
     pub(crate) ballast: bool,
     pub(crate) fill_device: bool,
     pub(crate) show_steps: bool,
@@ -77,7 +79,11 @@ impl Scenario {
     fn budget(self, machine: &Machine, settings: Settings) -> Option<Budget> {
         let bytes = match self {
             Self::Pools | Self::HostPools => settings.budget.unwrap_or(WINDOWS_BUDGET),
-            Self::DefaultPool => settings.budget.unwrap_or(machine.address_space + machine.window() / 2),
+            Self::DefaultPool => {
+                // A budget that was meant for the other scenarios would hold the default pool.
+                let stated = settings.budget.filter(|_| settings.alone);
+                stated.unwrap_or(machine.address_space + machine.window() / 2)
+            }
             _ => return None,
         };
         let budget = Budget::new(bytes);
