@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firstfault_report::{Kind, Status};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::test_function;
@@ -18,6 +18,8 @@ pub struct Baseline {
     healthy_logs: u32,
     /// By the hash of a test's name, since a row has thousands.
     health: FxHashMap<u64, Health>,
+    /// The shapes of the lines that look like errors, or end a step, in healthy logs.
+    shapes: FxHashSet<u32>,
     /// Each test's whole xfail reasons.
     reasons: FxHashMap<Arc<str>, Vec<Recalled>>,
     /// Each test function's errors, one of each kind.
@@ -43,6 +45,7 @@ impl Baseline {
     /// Learns from a green log of the row.
     pub fn learn_healthy(&mut self, facts: &Facts) {
         self.healthy_logs += 1;
+        self.shapes.extend(&facts.shapes);
         for session in &facts.sessions {
             for reached in session.order.iter().filter(|reached| reached.turnout == Turnout::Passed) {
                 self.health_mut(reached.test).passed += 1;
@@ -79,6 +82,11 @@ impl Baseline {
     /// Whether it has seen the row healthy.
     pub(super) fn knows_health(&self) -> bool {
         self.healthy_logs > 0
+    }
+
+    /// Whether a healthy log has a line of this shape.
+    pub(super) fn has_shape(&self, shape: u32) -> bool {
+        self.shapes.contains(&shape)
     }
 
     /// Whether the test usually xfails when the row is healthy. A green job can hold a short cascade

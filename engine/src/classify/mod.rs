@@ -1,31 +1,41 @@
 //! Turns one log's facts, and what is known of its row, into a diagnosis.
 //!
-//! `observe` makes an event of each result and restores what a crash lost; `cascade` gives the events
-//! their roles; `cause` picks the line to read first; and `verdict` says why memory ran out.
+//! `ending` finds how the job ended and in which step; `observe` makes an event of each result and restores
+//! what a crash lost; `cascade` gives the events their roles; `cause` picks the line to read first, from the
+//! events or from the lines that `rank` has weighed; and `verdict` says why memory ran out.
 
 mod baseline;
 mod cascade;
 mod cause;
+mod ending;
 mod exit;
 mod fingerprint;
+mod gate;
 mod notes;
 mod observe;
+mod prelude;
+mod rank;
 mod verdict;
 
 use firstfault_report::{Job, Outcome, Session};
 
-pub use self::{baseline::Baseline, cause::outcome, observe::test_function};
-use crate::log::Facts;
+pub use self::{baseline::Baseline, ending::outcome, observe::test_function};
+use self::ending::Ending;
+use crate::{Rules, log::Facts};
 
 /// What is known of a job besides its log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
+    /// Its name, which can show it to be a gate.
+    pub name: Option<&'a str>,
     /// What other jobs of its row show.
     pub baseline: Option<&'a Baseline>,
     /// How GitHub says that it ended.
     pub outcome: Option<Outcome>,
     /// The messages of its annotations.
     pub annotations: &'a [String],
+    /// The rules by which to read them, if there is no log.
+    pub rules: Option<&'a Rules>,
     /// Whether to fill in [`Job::explanation`].
     pub explain: bool,
 }
@@ -34,11 +44,9 @@ pub struct Context<'a> {
 ///
 /// The job's identity (its id, row, run, commit and times) is left for the caller to fill in.
 pub fn diagnose(facts: &Facts, context: Context<'_>) -> Job {
-    let outcome = context
-        .outcome
-        .filter(|&outcome| outcome != Outcome::Unknown)
-        .unwrap_or_else(|| self::outcome(facts));
-    let mut observed = observe::observe(facts, &context, outcome);
+    let ending = Ending::of(facts, &context);
+    let outcome = ending.outcome;
+    let mut observed = observe::observe(facts, &context, &ending);
     cascade::assign_roles(&mut observed, facts, &context, outcome);
     let mut job = Job {
         name: facts.job_name.clone().unwrap_or_default(),
@@ -47,7 +55,7 @@ pub fn diagnose(facts: &Facts, context: Context<'_>) -> Job {
         sessions: facts.sessions.iter().map(summarise).collect(),
         ..Job::default()
     };
-    cause::choose(&mut job, &observed, facts, &context);
+    cause::choose(&mut job, &mut observed, &ending, facts, &context);
     job.verdict = verdict::judge(&observed, facts);
     job.notes.extend(notes::notes(&observed, facts, &context));
     job.events = observed.into_iter().map(|it| it.event).collect();

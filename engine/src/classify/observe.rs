@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use firstfault_report::{Category, Event, Kind, Message, Outcome, Quote, Status};
 
-use super::{Baseline, Context, baseline::Recalled, exit};
-use crate::log::{Error, Facts, Session, Step, TestResult, stack};
+use super::{Baseline, Context, baseline::Recalled, ending::Ending, exit};
+use crate::log::{Death, Error, Facts, Session, Step, Stop, TestResult, stack};
 
 /// An event, with the facts behind it.
 pub(super) struct Observed<'a> {
@@ -16,6 +16,12 @@ pub(super) struct Observed<'a> {
     pub error: Option<&'a Error>,
     /// The category that it would give the job.
     pub category: Option<Category>,
+}
+
+impl From<Event> for Observed<'_> {
+    fn from(event: Event) -> Self {
+        Self { event, result: None, error: None, category: None }
+    }
 }
 
 impl Observed<'_> {
@@ -55,7 +61,7 @@ fn is_same_test(a: &str, b: &str) -> bool {
 }
 
 /// The job's events, in execution order, with no roles yet.
-pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, outcome: Outcome) -> Vec<Observed<'a>> {
+pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Ending<'_>) -> Vec<Observed<'a>> {
     let mut observed = Vec::with_capacity(facts.sessions.iter().map(|session| session.results.len()).sum());
     for (index, session) in (0..).zip(&facts.sessions) {
         let first = observed.len();
@@ -64,21 +70,26 @@ pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, outcome: Outc
         let stopped = observed[first..]
             .last_mut()
             .filter(|last| last.event.status == Status::Died && !session.finished);
-        if stopped.is_some_and(|last| outcome == Outcome::Passed || !explain_stop(last, session, facts)) {
+        if stopped.is_some_and(|last| ending.outcome == Outcome::Passed || !explain_stop(last, session, ending, facts)) {
             observed.pop();
         }
     }
     if let Some(baseline) = context.baseline {
         observed.iter_mut().for_each(|it| restore(it, baseline));
     }
-    if outcome != Outcome::Passed {
-        add_other_deaths(&mut observed, facts);
+    // With no failing test, `cause` weighs the deaths against the step's other lines.
+    if observed.iter().any(|it| it.event.status.is_failure() && ending.covers(it.event.line)) {
+        let is_unclaimed = |death: &&Death| {
+            let mut sessions = facts.sessions.iter();
+            ending.covers(death.line) && !sessions.any(|it| (it.line..=it.end_line).contains(&death.line))
+        };
+        facts.deaths.iter().filter(is_unclaimed).for_each(|death| add_death(&mut observed, death, facts));
     }
     observed
 }
 
 /// The step that a line is in.
-pub(super) fn step_at(facts: &Facts, line: u64) -> Option<&Step> {
+fn step_at(facts: &Facts, line: u64) -> Option<&Step> {
     facts.steps[..facts.steps.partition_point(|step| step.line <= line)].last()
 }
 
@@ -154,24 +165,26 @@ fn attach_instrument_errors<'a>(observed: &mut [Observed<'a>], session: &Session
 }
 
 /// Works out what stopped a session that left no dump. False if nothing did, and the log merely ends.
-fn explain_stop(last: &mut Observed<'_>, session: &Session, facts: &Facts) -> bool {
+fn explain_stop(last: &mut Observed<'_>, session: &Session, ending: &Ending<'_>, facts: &Facts) -> bool {
     if last.error.is_some() {
         return true;
     }
     let step = step_at(facts, session.end_line);
     let in_step = |line: u64| step_at(facts, line).map(|step| step.line) == step.map(|step| step.line);
-    let timeout = facts
-        .signals
-        .iter()
-        .find(|it| it.line >= last.event.line && it.kind == Kind::Timeout && in_step(it.line));
+    let timeout = match ending.stop.as_ref().filter(|_| ending.covers(session.end_line)) {
+        Some((Stop::Timeout, cause)) => Some(Message { line: cause.line, text: cause.text.as_str().into() }),
+        // Whichever test was running is not to blame for a cancellation or a lost runner.
+        Some(_) => return false,
+        None => (facts.signals.iter())
+            .find(|it| it.line >= last.event.line && it.kind == Kind::Timeout && in_step(it.line))
+            .map(|signal| Message { line: Some(signal.line), text: signal.text.as_ref().into() }),
+    };
     let exit = step.and_then(|step| step.exit.as_ref());
     let (category, message) = match (timeout, exit) {
-        (Some(signal), _) => {
-            (Category::Timeout, Some(Message { line: Some(signal.line), text: signal.text.as_ref().into() }))
-        }
-        (None, Some((code, quote))) => match exit::decode(*code) {
+        (Some(message), _) => (Category::Timeout, Some(message)),
+        (None, Some((code, quote))) => match exit::category(*code, facts) {
             // Where the log names no test, the exit code's line is all that there is to quote.
-            Some((_, category)) => (
+            Some(category) => (
                 category,
                 last.test()
                     .is_none()
@@ -209,23 +222,16 @@ fn restore(it: &mut Observed<'_>, baseline: &Baseline) {
     }
 }
 
-/// Adds the deaths in failing steps that no session accounts for.
-fn add_other_deaths(observed: &mut Vec<Observed<'_>>, facts: &Facts) {
-    for death in &facts.deaths {
-        let in_session =
-            facts.sessions.iter().any(|session| (session.line..=session.end_line).contains(&death.line));
-        let step = step_at(facts, death.line);
-        let step_failed = step.is_none_or(|step| step.exit.is_some() || Some(step) == facts.steps.last());
-        if in_session || !step_failed {
-            continue;
-        }
-        let test = stack::test_on(&death.frames, None).map(Into::into);
-        let mut event = Event { status: Status::Died, test, line: death.line, ..Event::default() };
-        describe(&mut event, &Error::from(death));
-        let is_later = |it: &Observed<'_>| {
-            it.event.session.map_or(it.event.line, |index| facts.sessions[index as usize].line) > death.line
-        };
-        let at = observed.iter().position(is_later).unwrap_or(observed.len());
-        observed.insert(at, Observed { event, result: None, error: None, category: death.category });
-    }
+/// Adds the event for a death that no session accounts for.
+pub(super) fn add_death(observed: &mut Vec<Observed<'_>>, death: &Death, facts: &Facts) {
+    let test = stack::test_on(&death.frames, None).map(Into::into);
+    let mut event = Event { status: Status::Died, test, line: death.line, ..Event::default() };
+    describe(&mut event, &Error::from(death));
+    insert_in_order(observed, Observed { category: death.category, ..event.into() }, facts);
+}
+
+/// Puts a fault outside any test where it belongs among the events.
+pub(super) fn insert_in_order<'a>(observed: &mut Vec<Observed<'a>>, fault: Observed<'a>, facts: &Facts) {
+    let start = |it: &Observed<'_>| it.event.session.map_or(it.event.line, |at| facts.sessions[at as usize].line);
+    observed.insert(observed.partition_point(|it| start(it) <= fault.event.line), fault);
 }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use firstfault_report::{Category, Counts, Kind, Operation, Phase, Platform, Quote, Status};
+use firstfault_report::{Category, Counts, Kind, Operation, Outcome, Phase, Platform, Quote, Status};
 use serde::{Deserialize, Serialize};
 
 use super::Order;
@@ -23,10 +23,14 @@ pub struct Facts {
     pub steps: Vec<Step>,
     /// Whether the log runs to the runner's closing lines.
     pub complete: bool,
+    /// How the job ended, where the CI service says so in the log.
+    pub declared: Option<Outcome>,
     /// The test sessions, in order.
     pub sessions: Vec<Session>,
     /// Lines outside test results that could be a cause.
     pub signals: Vec<Signal>,
+    /// The shapes of the lines that would have been candidates, had their steps failed. Sorted.
+    pub shapes: Vec<u32>,
     /// Fatal signals, exceptions and kills, whether or not a session was running.
     pub deaths: Vec<Death>,
     /// Measurements of GPU memory, in order.
@@ -41,10 +45,66 @@ pub struct Facts {
 pub struct Step {
     /// Its first line.
     pub line: u64,
+    /// Its last line of output.
+    pub end_line: u64,
+    /// How many lines of output it has.
+    pub output_lines: u64,
     /// The first line of its script, or the action that it uses.
     pub command: String,
     /// Its exit code and the line that gives it, if it was not zero.
     pub exit: Option<(i64, Quote)>,
+    /// The error with which it ended, if it is an action, which need not give an exit code.
+    pub error: Option<Quote>,
+    /// What stopped it from outside, and the line that says so.
+    pub stop: Option<(Stop, Quote)>,
+    /// Whether its failure failed the job, where the log shows that.
+    pub fatal: Option<bool>,
+    /// What its script is for. Worked out only if it failed.
+    pub purpose: Purpose,
+}
+
+impl Step {
+    /// Whether the log shows that it did not succeed.
+    pub fn failed(&self) -> bool {
+        self.exit.is_some() || self.error.is_some() || self.stop.is_some()
+    }
+}
+
+/// Why a step or a job was stopped from outside, from the least telling reason to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Stop {
+    /// By a person, by a newer run, or for no reason that is given.
+    Cancelled,
+    /// Because another job of its matrix failed.
+    FailFast,
+    /// The service would not run it, or go on with it.
+    Refused,
+    /// It ran out of time.
+    Timeout,
+    /// Its runner shut down, lost contact or never came.
+    RunnerLost,
+}
+
+/// What a step's script is for, by its words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// They do not say.
+    #[default]
+    Unknown,
+    /// It installs dependencies.
+    Install,
+    /// It builds.
+    Build,
+    /// It lints.
+    Lint,
+    /// It runs tests.
+    Test,
+    /// It uploads, reports or cleans up.
+    Aftermath,
+    /// It looks at the results of other jobs or steps.
+    CheckResults,
+    /// It does nothing but print and exit.
+    Exit,
 }
 
 /// One run of a test runner.
@@ -96,6 +156,8 @@ pub struct TestResult {
     pub error: Option<Error>,
     /// The first and last lines of the runner's report on it, captured output included.
     pub report: Option<(u64, u64)>,
+    /// Whether a later session ran the test again, and it passed.
+    pub passed_later: bool,
 }
 
 /// What went wrong in a test.
@@ -138,6 +200,18 @@ pub struct Signal {
     pub kind: Kind,
     /// That rule's weight.
     pub weight: u8,
+    /// Whether that rule says that the error's own text may follow.
+    pub heading: bool,
+    /// Whether it is worded as a warning, or as a try that will be repeated.
+    pub aside: bool,
+    /// Whether it ends the traceback of a thread or a child process.
+    pub in_background: bool,
+    /// The first line of its streak: the matches of its rule that follow each other closely.
+    pub streak: u64,
+    /// A hash of its words, without its numbers.
+    pub shape: u32,
+    /// For an OOM, the line as an error, from which a verdict can be drawn.
+    pub oom: Option<Box<Error>>,
 }
 
 /// A report that a process was struck down. On Windows it may have survived.

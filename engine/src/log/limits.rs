@@ -14,6 +14,12 @@ pub const ORDER_BYTES: usize = 16 << 20;
 pub const SECTIONS: usize = 100_000;
 /// The fatal signals, and the GPU measurements, kept of a log.
 pub const REPORTS: usize = 1000;
+/// The candidates for the cause that are kept of a step. Past this, the lighter half goes.
+pub const STEP_SIGNALS: usize = 1000;
+/// The same, of a log. Past this, the last step's replace those of the steps just before it.
+pub const SIGNALS: usize = 5000;
+/// The shapes kept of a log, by which a green one shows what is normal.
+pub const SHAPES: usize = 50_000;
 
 /// A line as it is quoted: trimmed, and cut to [`QUOTE_BYTES`].
 pub fn excerpt(text: &str) -> &str {

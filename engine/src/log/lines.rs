@@ -76,23 +76,27 @@ enum Remainder {
 impl Splitter {
     /// Takes the whole lines in `block`, and says how many bytes they were.
     fn split(&mut self, block: &[u8], at_end: bool) -> usize {
-        let mut start = 0;
+        let control_from = |start: usize| find_control(&block[start..]).map_or(usize::MAX, |at| start + at);
+        let (mut start, mut control) = (0, control_from(0));
         for end in memchr::memchr2_iter(b'\n', b'\r', block) {
-            self.push(&block[start..end]);
+            self.push(&block[start..end], control < end);
             start = end + 1;
+            if control < end {
+                control = control_from(start);
+            }
             self.line_feeds += u64::from(block[end] == b'\n');
             self.remainder = if block[end] == b'\r' { Remainder::AfterReturn } else { Remainder::None };
         }
         let rest = &block[start..];
         if rest.len() > LINE_BYTES || at_end && !rest.is_empty() {
-            self.push(rest);
+            self.push(rest, true);
             self.remainder = Remainder::TooLong;
             return block.len();
         }
         start
     }
 
-    fn push(&mut self, raw: &[u8]) {
+    fn push(&mut self, raw: &[u8], has_control: bool) {
         if self.remainder == Remainder::TooLong || self.remainder == Remainder::AfterReturn && raw.is_empty()
         {
             return;
@@ -103,7 +107,12 @@ impl Splitter {
         }
         let raw = &raw[..raw.len().min(LINE_BYTES)];
         let raw = without_timestamp(raw.strip_prefix(BOM).unwrap_or(raw));
-        push_without_escapes(raw.strip_prefix(BOM).unwrap_or(raw), &mut self.clean);
+        let raw = without_clock(raw.strip_prefix(BOM).unwrap_or(raw));
+        if has_control {
+            push_without_escapes(raw, &mut self.clean);
+        } else {
+            self.clean.extend_from_slice(raw);
+        }
         self.clean.push(b'\n');
         self.numbers.push(self.totals.lines);
     }
@@ -114,7 +123,7 @@ impl Splitter {
             |start: usize| rules.first_keyword(&text[start..]).map_or(usize::MAX, |end| start + end);
         let (mut start, mut keyword) = (0, keyword_from(0));
         for (end, &number) in memchr::memchr_iter(b'\n', text.as_bytes()).zip(&self.numbers) {
-            let flagged = keyword <= end;
+            let flagged = keyword < end;
             visit(Line { number, text: &text[start..end], flagged });
             start = end + 1;
             if flagged {
@@ -158,17 +167,45 @@ fn without_timestamp(raw: &[u8]) -> &[u8] {
     };
     let digits = fraction.iter().take_while(|byte| matches!(byte, b'.' | b'0'..=b'9')).count();
     match &fraction[digits..] {
+        // GitLab adds the stream.
+        [b'Z', b' ', b'0', b'0'..=b'9', b'O' | b'E', b' ' | b'+', text @ ..] => text,
         [b'Z', b' ', text @ ..] | [b'Z', b']', b' ', text @ ..] => text,
         [b'Z'] | [b'Z', b']'] => &[],
         _ => raw,
     }
 }
 
+/// Drops the `12:57:33  ` of Jenkins's console page, or the `#12 3.456 ` of a Docker build.
+fn without_clock(raw: &[u8]) -> &[u8] {
+    fn after_number(bytes: &[u8], end: u8) -> Option<&[u8]> {
+        let digits = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        bytes[digits..].strip_prefix(&[end]).filter(|_| digits > 0)
+    }
+    match raw {
+        [b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', _, b':', b'0'..=b'5', _, b' ', text @ ..] => {
+            text.strip_prefix(b" ").unwrap_or(text)
+        }
+        [b'#', rest @ ..] => [b' ', b'.', b' '].into_iter().try_fold(rest, after_number).unwrap_or(raw),
+        _ => raw,
+    }
+}
+
+/// The next escape or NUL, or the caret of an escape that was saved as `^[`.
+fn find_control(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr3_iter(ESCAPE, 0, b'^', bytes).find(|&at| bytes[at] != b'^' || is_spelt_escape(&bytes[at..]))
+}
+
+/// Only colours and erasures count, as `^[[` also begins regular expressions.
+fn is_spelt_escape(bytes: &[u8]) -> bool {
+    let command = |rest: &[u8]| rest.iter().copied().find(|byte| !matches!(byte, b'0'..=b'9' | b';'));
+    matches!(bytes.strip_prefix(b"^[[").and_then(command), Some(b'm' | b'K'))
+}
+
 fn push_without_escapes(mut raw: &[u8], clean: &mut Vec<u8>) {
-    while let Some(at) = memchr::memchr2(ESCAPE, 0, raw) {
+    while let Some(at) = find_control(raw) {
         clean.extend_from_slice(&raw[..at]);
-        let length = if raw[at] == ESCAPE { sequence_length(&raw[at + 1..]) } else { 0 };
-        raw = &raw[at + 1 + length..];
+        let sequence = &raw[at + if raw[at] == b'^' { 2 } else { 1 }..];
+        raw = if raw[at] == 0 { sequence } else { &sequence[sequence_length(sequence)..] };
     }
     clean.extend_from_slice(raw);
 }
@@ -180,8 +217,8 @@ fn sequence_length(bytes: &[u8]) -> usize {
     };
     match bytes {
         [b'[', ..] => through(|byte| byte >= b'@'),
-        // A title or a link ends in a bell, or in another escape and a backslash.
-        [b']', ..] => through(|byte| byte == 0x07 || byte == b'\\'),
+        // A title, a link or Buildkite's timestamp ends in a bell, or in another escape and a backslash.
+        [b']' | b'_', ..] => through(|byte| byte == 0x07 || byte == b'\\'),
         [b'(' | b')', _, ..] => 2,
         [b'0'..=b'~', ..] => 1,
         _ => 0,
@@ -204,6 +241,21 @@ mod tests {
             b"\xef\xbb\xbf2026-01-02T03:04:05.1234567Z \x1b[31;1mred\x1b[0m\r\n\r\n10%\r99%\ncaf\xe9\0!";
         let expected = [(1, "red"), (2, ""), (3, "10%"), (3, "99%"), (4, "café!")];
         assert_eq!(split(log).0, expected.map(|(number, text)| (number, text.to_owned())));
+    }
+
+    #[test]
+    fn other_services_prefixes_and_spelt_escapes_are_dropped() {
+        for line in [
+            "[2026-01-02T03:04:05.678Z]   text",
+            "2026-01-02T03:04:05.678901Z 01E   text",
+            "03:04:05    text",
+            "\x1b_bk;t=1767323045678\x07  text",
+            "#12 3.456   text",
+            "^[[31;1m  text^[[0m",
+        ] {
+            assert_eq!(split(line.as_bytes()).0, [(1, "  text".to_owned())], "{line}");
+        }
+        assert_eq!(split(b"#12 grep ^[[:space:]]").0[0].1, "#12 grep ^[[:space:]]");
     }
 
     #[test]

@@ -10,9 +10,12 @@ mod limits;
 mod lines;
 mod order;
 mod readings;
+mod review;
 pub(crate) mod runners;
 mod signals;
 pub(crate) mod stack;
+mod tail;
+mod wording;
 
 use std::io::{self, Read};
 
@@ -27,13 +30,19 @@ use self::{
     signals::Signals,
 };
 pub use self::{facts::*, order::*};
+pub(crate) use self::framing::{exit_code_in, stop_in};
 use crate::Rules;
 
 /// Raised whenever a change to this module can change the facts of a log, so that cached ones are made anew.
 pub const PARSER_VERSION: u32 = 1;
 
-/// Words that flag a line for `deaths` and `readings`, as the rules' keywords do for the rules.
-pub(crate) const MARKERS: &[&str] = &[
+/// Words that flag a line for the reader's own parts, as the rules' keywords do for the rules.
+pub(crate) fn markers<'a>() -> impl Iterator<Item = &'a str> {
+    MARKERS.iter().copied().chain(framing::markers()).map(|marker| -> &'a str { marker })
+}
+
+const MARKERS: &[&str] = &[
+    signals::TRACEBACK,
     "fatal python error",
     "windows fatal exception",
     "+ timeout +",
@@ -65,7 +74,7 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         readings: Readings::default(),
         sessions: Sessions::new(rules),
         coroner: Coroner::default(),
-        signals: Signals::default(),
+        signals: Signals::new(rules),
     };
     let mut totals = lines::for_each(log, rules, |line| {
         // Terminals and PowerShell pad lines, and many are known by how they end.
@@ -83,46 +92,54 @@ struct Reader<'a> {
     readings: Readings,
     sessions: Sessions<'a>,
     coroner: Coroner,
-    signals: Signals,
+    signals: Signals<'a>,
 }
 
 impl Reader<'_> {
     fn read(&mut self, line: &Line<'_>) {
         match self.framing.read(line, &mut self.facts) {
-            Framed::Output => self.read_output(line),
+            Framed::Output => self.read_output(line, false),
+            Framed::Error(text) => self.read_output(&Line { text, ..*line }, true),
             Framed::Frame => {}
-            Framed::StepEnded => self.end_step(),
-            Framed::StepBegan(first_line) => {
-                self.signals.forget_from(first_line);
-                self.sessions.recorder.deaths.retain(|death| death.line < first_line);
-                self.end_step();
+            Framed::StepEnded(step, next_line) => {
+                // What seemed to be output has turned out to be the next script's echo.
+                self.signals.forget_from(next_line);
+                let deaths = &mut self.sessions.recorder.deaths;
+                deaths.truncate(deaths.partition_point(|death| death.line < next_line));
+                self.end_step(*step, false);
             }
         }
     }
 
-    fn read_output(&mut self, line: &Line<'_>) {
+    fn read_output(&mut self, line: &Line<'_>, is_marked: bool) {
         if self.readings.read(line, &mut self.facts, &mut self.sessions.recorder) {
             return;
         }
         match self.sessions.read(line) {
             Heard::Mine | Heard::Last => {}
             Heard::Other if self.coroner.read(line, &mut self.sessions.recorder.deaths) => {}
-            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(line, self.rules),
+            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(line, is_marked),
         }
     }
 
-    fn end_step(&mut self) {
+    fn end_step(&mut self, step: Step, is_last: bool) {
         self.readings.finish(&mut self.facts);
         self.sessions.close();
         self.coroner.end_step();
+        self.signals.end_step(step.failed() || is_last && !self.facts.complete);
+        let is_gap = step.output_lines == 0 && step.command.is_empty() && !step.failed();
+        if !is_gap || is_last && self.facts.steps.is_empty() {
+            // The last steps are the ones that fail.
+            self.facts.steps.truncate(limits::SECTIONS - 1);
+            self.facts.steps.push(step);
+        }
     }
 
     fn finish(mut self, totals: &lines::Totals) -> Facts {
-        self.end_step();
-        let mut facts = Facts { lines: totals.lines, signals: self.signals.finish(), ..self.facts };
-        if facts.steps.is_empty() {
-            facts.steps.push(Step { line: 1, ..Step::default() });
-        }
+        let last = self.framing.finish();
+        self.end_step(last, true);
+        let mut facts = Facts { lines: totals.lines, ..self.facts };
+        self.signals.finish(&mut facts);
         facts.truncations.extend(totals.first_long_line.map(|line| {
             format!(
                 "Only the first {} of a line is read, and line {line} is longer.",
@@ -130,6 +147,8 @@ impl Reader<'_> {
             )
         }));
         self.sessions.recorder.finish(&mut facts);
+        review::mark_retries(&mut facts);
+        review::sort_collection_errors(&mut facts, self.rules);
         facts
     }
 }

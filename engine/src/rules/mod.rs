@@ -1,17 +1,29 @@
 //! Error spellings, and the search for them.
 
+mod keywords;
 mod rule;
+pub(crate) mod weight;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use std::cmp::Reverse;
+
 use firstfault_report::Operation;
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
+use self::keywords::Keywords;
 pub(crate) use self::rule::regex_fault;
 pub use self::rule::{Rule, RuleError, Scope};
-use crate::log::{MARKERS, PARSER_VERSION};
+use crate::log::{PARSER_VERSION, markers};
 
-const DEFAULTS: [&str; 2] = [include_str!("../../data/gpu.toml"), include_str!("../../data/general.toml")];
+const DEFAULTS: [&str; 7] = [
+    include_str!("../../data/gpu.toml"),
+    include_str!("../../data/machine.toml"),
+    include_str!("../../data/dependencies.toml"),
+    include_str!("../../data/build.toml"),
+    include_str!("../../data/lint.toml"),
+    include_str!("../../data/tests.toml"),
+    include_str!("../../data/general.toml"),
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,10 +44,11 @@ struct Call {
 /// The default rules, with a user's own.
 #[derive(Debug)]
 pub struct Rules {
+    /// In order of precedence.
     rules: Vec<Rule>,
     calls: Vec<Call>,
     /// Every rule's keywords, followed by the reader's own markers.
-    keywords: AhoCorasick,
+    keywords: Keywords,
     /// For each rule's keyword, the index of the rule.
     owners: Vec<usize>,
     fingerprint: u64,
@@ -60,14 +73,12 @@ impl Rules {
             calls.extend(file.call);
             hasher.update(text.as_bytes());
         }
+        rules.sort_by_key(|rule| (rule.fallback, Reverse(rule.weight)));
         let (owners, words): (Vec<_>, Vec<_>) = (rules.iter().enumerate())
+            .filter(|(_, rule)| rule.scope != Scope::Ending)
             .flat_map(|(index, rule)| rule.contains.iter().map(move |word| (index, word.as_str())))
             .unzip();
-        let keywords = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::DFA))
-            .build(words.iter().chain(MARKERS))
-            .expect("the automaton's size limit is billions of states");
+        let keywords = Keywords::new(&[words, markers().collect()].concat());
         Self { rules, calls, keywords, owners, fingerprint: hasher.digest() }
     }
 
@@ -76,24 +87,22 @@ impl Rules {
         self.fingerprint
     }
 
-    /// Where the first keyword or marker in `text` ends.
+    /// A position inside the first line of `text` that has a keyword or a marker.
     pub(crate) fn first_keyword(&self, text: &str) -> Option<usize> {
-        self.keywords.find(text).map(|found| found.end())
+        self.keywords.first(text.as_bytes())
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.
     pub(crate) fn find(&self, text: &str, scope: Scope) -> Option<&Rule> {
-        let mut best: Option<usize> = None;
-        let rank = |index: usize| (self.rules[index].weight, std::cmp::Reverse(index));
-        for found in self.keywords.find_overlapping_iter(text) {
-            let Some(&index) = self.owners.get(found.pattern().as_usize()) else { continue };
-            let rule = &self.rules[index];
-            let applies = rule.scope == Scope::Anywhere || rule.scope == scope;
-            if applies && best.is_none_or(|best| rank(index) > rank(best)) && rule.accepts(text) {
-                best = Some(index);
-            }
+        if scope == Scope::Ending {
+            return self.rules.iter().find(|rule| rule.scope == scope && rule.matches(text));
         }
-        best.map(|index| &self.rules[index])
+        let applies = |&&index: &&usize| [Scope::Anywhere, scope].contains(&self.rules[index].scope);
+        let mut candidates = Vec::new();
+        self.keywords.each(text.as_bytes(), |word| candidates.extend(self.owners.get(word).filter(applies)));
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.into_iter().map(|index: usize| &self.rules[index]).find(|rule| rule.accepts(text))
     }
 
     /// The request to the driver that an error's text or a function's name stands for.
@@ -114,10 +123,19 @@ mod tests {
     fn each_default_rule_wins_its_example() {
         let rules = Rules::builtin();
         for rule in &rules.rules {
+            assert!(rule.weight <= 90, "{} would outweigh a user's rule", rule.name);
             assert!(rule.check().is_ok(), "{}: {:?}", rule.name, rule.check());
             let scope = if rule.scope == Scope::Anywhere { Scope::Output } else { rule.scope };
             assert_eq!(rules.find(&rule.example, scope).map(|found| &found.name), Some(&rule.name));
         }
+    }
+
+    #[test]
+    fn no_default_keyword_is_short_enough_to_slow_the_search() {
+        let rules = Rules::builtin();
+        let mut words: Vec<&str> = markers().collect();
+        words.extend(rules.rules.iter().flat_map(|rule| &rule.contains).map(String::as_str));
+        assert_eq!(words.iter().find(|word| word.len() < keywords::FULL_SPEED), None);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use firstfault_report::{Category, Kind};
-use regex::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 /// Where a rule applies.
@@ -17,6 +17,8 @@ pub enum Scope {
     Tests,
     /// In any other line of a step's output.
     Output,
+    /// In the last lines of a failing step. They are few, so such a rule needs no `contains`.
+    Ending,
 }
 
 /// An error spelling.
@@ -25,10 +27,11 @@ pub enum Scope {
 pub struct Rule {
     /// What `--explain` calls it. A user's rule replaces the default rule of the same name.
     pub name: Arc<str>,
-    /// The category of a job that fails with this error.
+    /// The category of a job that fails with this error. `unknown` leaves it to the lines around.
     pub category: Category,
     kind: Option<Kind>,
     /// A line must have one of these, in any case. They let nearly every line be passed over unread.
+    #[serde(default)]
     pub contains: Vec<String>,
     pattern: Option<Pattern>,
     unless: Option<Pattern>,
@@ -38,6 +41,12 @@ pub struct Rule {
     /// How surely a line that matches is the cause, from 0 to 100. The heaviest rule that matches wins.
     #[serde(default = "default_weight")]
     pub weight: u8,
+    /// Whether the line only announces an error, whose own text may follow.
+    #[serde(default)]
+    pub heading: bool,
+    /// Whether it yields to any other rule that matches, however light.
+    #[serde(default)]
+    pub fallback: bool,
     /// Whether this error, after a cascade's onset, is one of its victims.
     #[serde(default)]
     pub knock_on: bool,
@@ -77,7 +86,8 @@ impl Rule {
 
     /// Checks that the rule compiles and matches its example.
     pub fn check(&self) -> Result<(), RuleError> {
-        if self.contains.is_empty() || self.contains.iter().any(|keyword| keyword.len() < 3) {
+        let needs_keywords = self.scope != Scope::Ending || self.pattern.is_none();
+        if needs_keywords && self.contains.is_empty() || self.contains.iter().any(|word| word.len() < 3) {
             return Err(RuleError::Keywords);
         }
         for (field, pattern) in [("pattern", &self.pattern), ("unless", &self.unless)] {
@@ -85,9 +95,13 @@ impl Rule {
                 return Err(RuleError::Pattern(field, regex_fault(error)));
             }
         }
-        let example = self.example.to_ascii_lowercase();
-        let has_keyword = self.contains.iter().any(|keyword| example.contains(&keyword.to_ascii_lowercase()));
-        (has_keyword && self.accepts(&self.example)).then_some(()).ok_or(RuleError::Example)
+        self.matches(&self.example).then_some(()).ok_or(RuleError::Example)
+    }
+
+    /// Whether it matches a line, found without the help of an index.
+    pub(super) fn matches(&self, text: &str) -> bool {
+        let has = |keyword: &String| text.to_ascii_lowercase().contains(&keyword.to_ascii_lowercase());
+        (self.contains.is_empty() || self.contains.iter().any(has)) && self.accepts(text)
     }
 
     /// Whether a line that has one of the keywords passes the patterns too.
@@ -98,33 +112,47 @@ impl Rule {
 
     /// Everything that can change what the rule makes of a line.
     pub(super) fn definition(&self) -> String {
-        let Self { name, category, contains, scope, weight, knock_on, .. } = self;
+        let Self { name, category, contains, scope, weight, heading, fallback, knock_on, example, .. } = self;
         let patterns = [&self.pattern, &self.unless].map(|pattern| pattern.as_ref().map(|it| &it.source));
-        format!("{name} {category} {} {contains:?} {patterns:?} {scope:?} {weight} {knock_on}", self.kind())
+        let (kind, flags) = (self.kind(), [heading, fallback, knock_on]);
+        format!("{name} {category} {kind} {contains:?} {patterns:?} {scope:?} {weight} {flags:?} {example}")
     }
 }
 
 /// A regular expression that is compiled on first use: most logs need only a few of them.
 #[derive(Debug, Deserialize)]
-#[serde(from = "String")]
+#[serde(from = "Alternatives")]
 struct Pattern {
     source: String,
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
 
-impl From<String> for Pattern {
-    fn from(source: String) -> Self {
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a regular expression, or a list of them")]
+enum Alternatives {
+    One(String),
+    Any(Vec<String>),
+}
+
+impl From<Alternatives> for Pattern {
+    fn from(alternatives: Alternatives) -> Self {
+        let source = match alternatives {
+            Alternatives::One(source) => source,
+            Alternatives::Any(all) => all.iter().map(|one| format!("(?:{one})")).collect::<Vec<_>>().join("|"),
+        };
         Self { source, compiled: OnceLock::new() }
     }
 }
 
 impl Pattern {
     fn compiled(&self) -> &Result<Regex, regex::Error> {
-        self.compiled.get_or_init(|| Regex::new(&self.source))
+        // Unicode's `\w` and `\b` take ten times as long to compile, so only patterns that need them get them.
+        let compile = |unicode| RegexBuilder::new(&self.source).unicode(unicode).build();
+        self.compiled.get_or_init(|| compile(false).or_else(|_| compile(true)))
     }
 
     fn is_match(&self, text: &str) -> bool {
-        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text))
+        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text.as_bytes()))
     }
 }
 

@@ -1,0 +1,56 @@
+//! Errors that come before a hang or a crash, and explain it.
+
+use firstfault_report::{Category, Kind, Status};
+
+use super::{ending::Span, observe::Observed};
+use crate::{log::Signal, rules::weight};
+
+/// How far above a death, or the end of a silent step, its reason can be.
+const NEAR: u64 = 150;
+/// How a test that waited in vain fails, when it has a limit of its own.
+const GAVE_UP: [&str; 5] = ["Timeout", "timeout", "timed out", "queue.Empty", "did not finish"];
+
+/// The error of which a failure is only the effect.
+pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<&'a Signal> {
+    let line = failure.quote().line;
+    let is_death = failure.event.status == Status::Died;
+    let report = failure.result.and_then(|result| result.report);
+    // A dump of the stacks comes after the captured output, and a test that is killed has no report.
+    let (first, last) = report.unwrap_or((line.saturating_sub(NEAR), if is_death { line + NEAR } else { line }));
+    let nearby = span.signals().iter().filter(|it| (first..=last).contains(&it.line));
+    match failure.event.kind {
+        Kind::Timeout => before_hang(nearby),
+        Kind::Crash if is_death => before_death(nearby.filter(|it| it.line <= line), failure.category),
+        Kind::Failure if GAVE_UP.iter().any(|words| failure.quote().text.contains(words)) => {
+            before_hang(nearby)
+        }
+        _ => None,
+    }
+}
+
+/// The error after which a step fell silent until its time ran out.
+pub(super) fn of_timeout<'a>(span: &Span<'a>) -> Option<&'a Signal> {
+    before_hang(span.signals().iter().filter(|it| it.line + NEAR >= span.step.end_line))
+}
+
+/// A full disk or a full memory, either of which takes a runner down.
+pub(super) fn of_lost_runner<'a>(span: &Span<'a>) -> Option<&'a Signal> {
+    let is_fatal = |it: &&Signal| matches!(it.category, Some(Category::DiskFull | Category::HostOom));
+    span.signals().iter().filter(|it| it.line + NEAR >= span.step.end_line).find(is_fatal)
+}
+
+/// Whoever waits for a thread, a child or a GPU that has died waits for ever.
+fn before_hang<'a>(mut signals: impl Iterator<Item = &'a Signal>) -> Option<&'a Signal> {
+    signals.find(|it| {
+        it.in_background || !it.aside && matches!(it.kind, Kind::ClosedResource | Kind::Oom | Kind::GpuFault)
+    })
+}
+
+fn before_death<'a>(signals: impl DoubleEndedIterator<Item = &'a Signal>, death: Option<Category>) -> Option<&'a Signal> {
+    let explains = |it: &&Signal| match (death, it.category) {
+        (Some(Category::HostOom), category) => category == death,
+        (_, Some(Category::GpuFault | Category::HostOom | Category::Crash)) => it.weight > weight::DEATH,
+        _ => false,
+    };
+    signals.filter(|it| !it.aside).filter(explains).rev().max_by_key(|it| it.weight)
+}

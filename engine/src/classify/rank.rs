@@ -1,0 +1,189 @@
+//! Ranks the lines of the failing step by how likely each is to be the cause.
+
+use std::fmt;
+
+use firstfault_report::{Category, Kind};
+use rustc_hash::FxHashMap;
+
+use super::{Baseline, ending::Span, exit};
+use crate::{
+    log::{Death, Facts, Signal},
+    rules::weight,
+};
+
+/// Errors no more than this many lines apart are one burst.
+const BURST_GAP: u64 = 30;
+/// How far below a heading its error can be.
+const HEADING_LINES: u64 = 15;
+const GREEN: f32 = -45.0;
+const ASIDE: f32 = -25.0;
+const SURVIVED: f32 = -20.0;
+const CONFIRMED: f32 = 8.0;
+
+/// A line that could be the cause.
+#[derive(Clone, Default)]
+pub(super) struct Candidate<'a> {
+    pub line: u64,
+    pub text: &'a str,
+    pub weight: u8,
+    pub category: Option<Category>,
+    pub kind: Kind,
+    pub source: Source<'a>,
+    /// What raised or lowered it, and by how much.
+    adjustments: Vec<(f32, &'static str)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Source<'a> {
+    Signal(&'a Signal),
+    Death,
+    #[default]
+    Exit,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn score(&self) -> f32 {
+        f32::from(self.weight) + self.adjustments.iter().map(|(points, _)| points).sum::<f32>()
+    }
+
+    pub fn signal(&self) -> Option<&'a Signal> {
+        if let Source::Signal(signal) = self.source { Some(signal) } else { None }
+    }
+
+    pub fn is_aside(&self) -> bool {
+        self.signal().is_some_and(|signal| signal.aside)
+    }
+
+    pub fn is_summary(&self) -> bool {
+        weight::SUMMARY.contains(&self.weight)
+    }
+
+    fn streak(&self) -> (u64, u8) {
+        (self.signal().map_or(self.line, |signal| signal.streak), self.weight)
+    }
+
+    fn adjust(&mut self, applies: bool, points: f32, reason: &'static str) {
+        if applies && points != 0.0 {
+            self.adjustments.push((points, reason));
+        }
+    }
+}
+
+impl<'a> From<&'a Signal> for Candidate<'a> {
+    fn from(signal: &'a Signal) -> Self {
+        let &Signal { line, ref text, weight, category, kind, .. } = signal;
+        Self { line, text, weight, category, kind, source: Source::Signal(signal), adjustments: Vec::new() }
+    }
+}
+
+impl<'a> From<&'a Death> for Candidate<'a> {
+    fn from(death: &'a Death) -> Self {
+        let &Death { line, ref text, category, .. } = death;
+        let (weight, kind) = (weight::DEATH, kind_of(category));
+        Self { line, text, weight, category, kind, source: Source::Death, adjustments: Vec::new() }
+    }
+}
+
+impl fmt::Display for Candidate<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "scores {:.0}: {} ", self.score(), self.weight)?;
+        match (self.source, self.signal().and_then(|signal| signal.rule.as_deref())) {
+            (_, Some(rule)) => write!(formatter, "by the rule `{rule}`")?,
+            (Source::Death, _) => formatter.write_str("as the report of a fatal signal")?,
+            (Source::Exit, _) => formatter.write_str("as the exit code")?,
+            _ if self.weight == weight::EXCEPTION => formatter.write_str("as the end of a traceback")?,
+            _ if self.weight == weight::MARKED => formatter.write_str("as a line marked as an error")?,
+            _ => formatter.write_str("as one of the step's last lines")?,
+        }
+        let mut shown = self.adjustments.iter().filter(|(points, _)| points.abs() >= 0.5);
+        shown.try_for_each(|(points, reason)| write!(formatter, ", {points:+.0} {reason}"))
+    }
+}
+
+fn kind_of(category: Option<Category>) -> Kind {
+    match category {
+        Some(Category::Timeout) => Kind::Timeout,
+        Some(Category::Crash | Category::HostOom) => Kind::Crash,
+        _ => Kind::Failure,
+    }
+}
+
+/// The step's candidates, best first. Of equals the first in the log wins.
+pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Baseline>) -> Vec<Candidate<'a>> {
+    let deaths = span.part(&facts.deaths, |death| death.line);
+    let mut all: Vec<Candidate<'_>> =
+        span.signals().iter().map(Into::into).chain(deaths.iter().map(Into::into)).collect();
+    all.sort_by_key(|it| it.line);
+    let is_green = |it: &Candidate<'_>| baseline.zip(it.signal()).is_some_and(|(row, it)| row.has_shape(it.shape));
+    let distances = distances(&all, span.step.end_line, |it| !is_green(it) && !it.is_aside());
+    let summaries: FxHashMap<_, _> =
+        all.iter().filter(|it| it.is_summary()).filter_map(|it| Some((it.category?, it.line))).collect();
+    let passed = span.sessions().iter().rev().find(|it| it.finished && it.counts.passed > 0 && !it.results.iter().any(|it| it.status.is_failure()));
+    for (it, distance) in all.iter_mut().zip(distances) {
+        let summary = it.category.and_then(|category| summaries.get(&category)).filter(|_| !it.is_summary());
+        it.adjust(true, distance, "for its distance from the step's end");
+        it.adjust(is_green(it), GREEN, "because a green log has it too");
+        it.adjust(it.is_aside(), ASIDE, "as a warning or a retry");
+        it.adjust(summary.is_some_and(|&line| line > it.line), CONFIRMED, "because a later summary agrees");
+        let was_survived = passed.is_some_and(|session| it.line + 3 < session.end_line);
+        it.adjust(was_survived, SURVIVED, "because tests passed after it");
+    }
+    follow_headings(&mut all);
+    all.extend(span.step.exit.as_ref().map(|(code, quote)| {
+        let category = exit::category(*code, facts);
+        let weight = match (category, code) {
+            (None, _) => weight::EXIT,
+            // A missing command exits 127 too, and says so.
+            (_, 127) => weight::TELLING,
+            _ => weight::FATAL_EXIT,
+        };
+        Candidate { line: quote.line, text: &quote.text, weight, category, kind: kind_of(category), ..Candidate::default() }
+    }));
+    all.sort_by(|a, b| b.score().total_cmp(&a.score()));
+    all
+}
+
+/// What each candidate loses for lying far from the step's end.
+///
+/// A streak's lines all count from its last, so that its first wins. Half of the loss is counted from the end
+/// of the burst, so that the error which starts a chain of wrappers is not outrun by them.
+fn distances(all: &[Candidate<'_>], end: u64, counts: impl Fn(&Candidate<'_>) -> bool) -> Vec<f32> {
+    let streak_ends: FxHashMap<_, _> = all.iter().filter(|it| counts(it)).map(|it| (it.streak(), it.line)).collect();
+    let reach = |it: &Candidate<'_>| streak_ends.get(&it.streak()).map_or(it.line, |&last| last.max(it.line));
+    let mut bursts: Vec<(u64, u64)> = Vec::new();
+    for it in all.iter().filter(|it| counts(it) && it.weight >= weight::SUMMARY.start) {
+        match bursts.last_mut().filter(|(_, last)| it.line <= *last + BURST_GAP) {
+            Some((_, last)) => *last = reach(it).max(*last),
+            None => bursts.push((it.line, reach(it))),
+        }
+    }
+    let doublings = |line: u64| (1.0 + end.saturating_sub(line) as f32 / 10.0).log2();
+    let loss = |it: &Candidate<'_>| {
+        let burst = bursts[..bursts.partition_point(|&(first, _)| first <= reach(it))].last();
+        let burst_end = burst.map_or(0, |&(_, last)| last).max(reach(it));
+        let rate = if it.weight >= weight::SPECIFIC { 3.0 } else { 4.5 };
+        -rate * (doublings(reach(it)) + doublings(burst_end)) / 2.0
+    };
+    all.iter().map(loss).collect()
+}
+
+/// Puts the error that a heading announces just ahead of it. Under a failing test, any error is that test's.
+fn follow_headings(all: &mut [Candidate<'_>]) {
+    for at in 0..all.len() {
+        let (before, after) = all.split_at_mut(at + 1);
+        let heading = &before[at];
+        if !heading.signal().is_some_and(|signal| signal.heading) {
+            continue;
+        }
+        let mut below = after.iter_mut().take_while(|it| it.line <= heading.line + HEADING_LINES);
+        let is_error = |it: &&mut Candidate<'_>| {
+            it.weight >= weight::SUMMARY.end && !it.is_aside() && it.signal().is_some_and(|it| !it.heading)
+        };
+        if let Some(error) = below.find(is_error) {
+            error.adjust(error.score() <= heading.score(), heading.score() + 0.1 - error.score(), "as the error under a heading");
+            if error.category.is_none() || heading.category == Some(Category::TestFailure) && error.weight < weight::SPECIFIC {
+                error.category = heading.category;
+            }
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! What the CI service wraps around a job's output: steps, echoed scripts, exit codes, the machine.
+//!
+//! GitHub's headers, which take several lines, are read here. `marks` has every service's one-line marks.
+
+mod marks;
+mod script;
+mod setup;
+
+use std::mem;
+
+use firstfault_report::Outcome;
+
+pub use self::marks::{exit_code_in, stop_in};
+use self::{marks::Mark, script::Script};
+use super::{Facts, Step, Stop, limits::excerpt, lines::Line};
+
+/// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
+const LONGEST_SCRIPT: u64 = 500;
+/// An action that prints this many lines after an error did not end with it.
+const LONGEST_ERROR: u64 = 100;
+const POST_STEP: &str = "Post job cleanup.";
+/// The cache actions' post steps run only in a job that has succeeded.
+const SIGNS_OF_SUCCESS: [&str; 3] =
+    ["Cache saved with key: ", "Cache saved with the key: ", "Cache hit occurred on the primary key "];
+
+/// The words without which a line of output cannot be the service's.
+pub fn markers() -> impl Iterator<Item = &'static str> {
+    let openings = marks::OPENINGS.iter().map(|&(opening, _)| opening);
+    openings.chain(marks::TRAVIS_EXITS).chain(SIGNS_OF_SUCCESS).chain([POST_STEP, "shell: ", "Error: "])
+}
+
+/// What a line is, as far as the framing goes.
+#[derive(Debug)]
+pub enum Framed<'a> {
+    /// A program's output.
+    Output,
+    /// The same, marked as an error, and here without the mark.
+    Error(&'a str),
+    /// The service's own words, or a script's echo. Never evidence.
+    Frame,
+    /// The same, and it shows that this step is over, and that the next began on this line.
+    StepEnded(Box<Step>, u64),
+}
+
+#[derive(Default)]
+pub struct Framing {
+    step: Step,
+    script: Script,
+    /// Whether the step runs a script, which cannot fail without an exit code.
+    has_shell: bool,
+    /// A `Run` line, which the next lines may show to be a step's header. Programs print such lines too.
+    heading: Option<(u64, String)>,
+    state: State,
+    /// Whether the log has the runner's `##[..]` markers, which text copied from the web page lacks.
+    has_markers: bool,
+    /// Whether each line that starts with `$` is a step's command.
+    has_prompts: bool,
+    /// Whether any header has been seen.
+    has_begun: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Output,
+    /// Just after `##[group]Run`.
+    MaybeHeader,
+    /// In a step's script, inputs and environment.
+    Header,
+    /// The same in text copied from the web page, where no marker ends it.
+    UnmarkedHeader,
+    /// In the set-up's description of the machine.
+    Machine,
+    /// Where Travis gives a command.
+    Prompt,
+    /// In Azure's echo of a script.
+    Echo,
+    /// Between a job's last command and the service's verdict on it.
+    Aftermath,
+}
+
+impl Framing {
+    #[inline]
+    pub fn read<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
+        let may_be_framing = line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'R' | b'$'));
+        let is_plain = self.state == State::Output && !may_be_framing && self.has_begun;
+        let framed = if is_plain { Framed::Output } else { self.read_slowly(line, facts) };
+        if matches!(framed, Framed::Output | Framed::Error(_)) && !line.text.is_empty() {
+            self.step.end_line = line.number;
+            self.step.output_lines += 1;
+        }
+        framed
+    }
+
+    /// The step that the log ends in.
+    pub fn finish(&mut self) -> Step {
+        self.replace_step(0, "")
+    }
+
+    fn read_slowly<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
+        let text = line.text;
+        match self.state {
+            State::Output => {}
+            State::MaybeHeader if self.continues_header(text) => {
+                let ended = self.begin_at_heading();
+                self.state = if text == "##[endgroup]" { State::Output } else { State::Header };
+                self.read_header(text, facts);
+                return ended;
+            }
+            State::Header if !text.starts_with("##[") => return self.read_header(text, facts),
+            State::UnmarkedHeader if is_setting(text) => return self.read_header(text, facts),
+            State::Machine if !text.starts_with("##[") => {
+                setup::read_machine(text, &mut facts.platform);
+                return Framed::Frame;
+            }
+            State::Echo if !text.starts_with("##[") => {
+                self.state = if text.contains("= Starting Command Output =") { State::Output } else { State::Echo };
+                return self.read_header(text, facts);
+            }
+            State::Aftermath => return self.read_mark(line, facts).unwrap_or(Framed::Frame),
+            State::Prompt if let Some(command) = text.strip_prefix("$ ") => return self.begin(line.number, command),
+            _ => self.state = State::Output,
+        }
+        self.read_mark(line, facts).unwrap_or_else(|| self.read_output(line, facts))
+    }
+
+    fn continues_header(&self, text: &str) -> bool {
+        let echoes = self.heading.as_ref().is_some_and(|(_, command)| excerpt(text).starts_with(command));
+        echoes || matches!(text, "with:" | "env:" | "##[endgroup]")
+    }
+
+    fn read_header(&mut self, text: &str, facts: &mut Facts) -> Framed<'static> {
+        if let Some(shell) = shell_in(text) {
+            self.has_shell = true;
+            setup::read_shell(shell, &mut facts.platform);
+        }
+        self.script.push(text);
+        Framed::Frame
+    }
+
+    fn read_output<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
+        let text = line.text;
+        if let Some(marked) = text.strip_prefix("##[") {
+            self.has_markers = true;
+            return self.read_marker(marked, line, facts);
+        }
+        if let Some(command) = text.strip_prefix("Run ") {
+            self.heading = Some((line.number, excerpt(command).to_owned()));
+            if !self.has_markers && is_action(command) {
+                let ended = self.begin_at_heading();
+                self.state = State::UnmarkedHeader;
+                return ended;
+            }
+        } else if line.flagged && shell_in(text).is_some() {
+            return self.begin_unmarked(line, facts);
+        } else if let Some(command) = text.strip_prefix("$ ").filter(|_| self.has_prompts) {
+            return self.begin(line.number, command);
+        } else if text == POST_STEP {
+            return self.begin(line.number, text);
+        } else if let Some(message) = text.strip_prefix("Error: ").filter(|_| !self.has_markers) {
+            return self.read_error(message, line, facts).unwrap_or_else(|| {
+                self.step.error = is_action(&self.step.command).then(|| line.quote());
+                Framed::Output
+            });
+        } else if self.step.command == POST_STEP && SIGNS_OF_SUCCESS.iter().any(|it| text.starts_with(it)) {
+            facts.steps.iter_mut().rev().take_while(|it| it.fatal.is_none()).for_each(|it| it.fatal = Some(false));
+        } else if !self.has_begun {
+            setup::read(text, facts);
+            self.has_begun = line.number > LONGEST_SCRIPT;
+        }
+        Framed::Output
+    }
+
+    fn read_marker<'a>(&mut self, marked: &'a str, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
+        match marked.split_once(']') {
+            Some(("error", message)) => {
+                return self.read_error(message, line, facts).unwrap_or_else(|| {
+                    self.step.error = (!self.has_shell).then(|| line.quote());
+                    Framed::Error(message)
+                });
+            }
+            Some(("group", "Operating System" | "Runner Image" | "Virtual Environment")) => {
+                self.state = State::Machine
+            }
+            Some(("group", title)) => {
+                if let Some(command) = title.strip_prefix("Run ") {
+                    self.heading = Some((line.number, excerpt(command).to_owned()));
+                    self.state = State::MaybeHeader;
+                }
+            }
+            Some((tag, _)) if tag.contains("outcome=failure;conclusion=success") => {
+                let step = if self.step.failed() { Some(&mut self.step) } else { facts.steps.last_mut() };
+                step.into_iter().for_each(|step| step.fatal = Some(false));
+            }
+            Some(("warning", _)) | None => return Framed::Output,
+            Some(_) => {}
+        }
+        Framed::Frame
+    }
+
+    /// Reads an error if it is the runner's own.
+    fn read_error(&mut self, message: &str, line: &Line<'_>, facts: &mut Facts) -> Option<Framed<'static>> {
+        match exit_code_in(message) {
+            Some(code) => Some(self.exit(Some(code), None, line)),
+            None => Some(self.stop(stop_in(message)?, line, facts)),
+        }
+    }
+
+    fn read_mark(&mut self, line: &Line<'_>, facts: &mut Facts) -> Option<Framed<'static>> {
+        let (mark, rest) = line.flagged.then(|| marks::mark_in(line.text.trim_ascii_end()))??;
+        // A GitHub job can print another service's log, or its words.
+        if mark != Mark::Complete && self.has_shell {
+            return None;
+        }
+        match mark {
+            Mark::Begin if self.state == State::Aftermath => {}
+            Mark::Begin => return Some(self.begin(line.number, rest)),
+            Mark::Prompt => self.state = State::Prompt,
+            Mark::Prompts => self.has_prompts = true,
+            Mark::Echo => (self.state, self.script) = (State::Echo, Script::default()),
+            Mark::End => return Some(self.begin(line.number + 1, "")),
+            Mark::Exit => return Some(self.exit(marks::last_number(rest).filter(|_| self.step.output_lines > 0), None, line)),
+            Mark::FatalExit => return Some(self.exit(marks::last_number(rest).or(Some(1)), Some(true), line)),
+            Mark::Aftermath => self.state = State::Aftermath,
+            Mark::JobExit if marks::last_number(rest) == Some(0) => facts.declared = Some(Outcome::Passed),
+            Mark::JobExit => facts.declared = Some(Outcome::Failed),
+            Mark::Declared(outcome) => facts.declared = Some(outcome),
+            Mark::Stopped(stop) => return Some(self.stop(stop, line, facts)),
+            Mark::Complete => {
+                facts.complete = true;
+                return Some(self.begin(line.number + 1, ""));
+            }
+            Mark::Noise => {}
+        }
+        Some(Framed::Frame)
+    }
+
+    fn exit(&mut self, code: Option<i64>, fatal: Option<bool>, line: &Line<'_>) -> Framed<'static> {
+        self.step.exit = code.filter(|&code| code != 0).map(|code| (code, line.quote()));
+        self.step.fatal = fatal.filter(|_| self.step.exit.is_some());
+        self.begin(line.number + 1, "")
+    }
+
+    fn stop(&mut self, stop: Stop, line: &Line<'_>, facts: &mut Facts) -> Framed<'static> {
+        // One stop can take several lines, and can follow the exit code of the process that it killed.
+        let is_between_steps = self.step.command.is_empty() && self.step.output_lines == 0;
+        let step = facts.steps.last_mut().filter(|last| is_between_steps && last.failed());
+        let step = step.unwrap_or(&mut self.step);
+        if step.stop.as_ref().is_none_or(|(known, _)| *known < stop) {
+            step.stop = Some((stop, line.quote()));
+        }
+        self.begin(line.number + 1, "")
+    }
+
+    /// Takes the `shell:` line of a header whose start was not marked.
+    fn begin_unmarked(&mut self, line: &Line<'_>, facts: &mut Facts) -> Framed<'static> {
+        self.heading.take_if(|(first, _)| line.number - *first > LONGEST_SCRIPT);
+        // A log that is cut inside a script has lost its `Run` line.
+        if !self.has_begun {
+            self.heading.get_or_insert((1, String::new()));
+        }
+        let ended = self.begin_at_heading();
+        self.state = State::UnmarkedHeader;
+        self.read_header(line.text, facts);
+        ended
+    }
+
+    fn begin_at_heading(&mut self) -> Framed<'static> {
+        self.heading.take().map_or(Framed::Frame, |(line, command)| self.begin(line, &command))
+    }
+
+    fn begin(&mut self, line: u64, command: &str) -> Framed<'static> {
+        (self.state, self.heading, self.has_begun) = (State::Output, None, true);
+        Framed::StepEnded(Box::new(self.replace_step(line, command)), line)
+    }
+
+    fn replace_step(&mut self, line: u64, command: &str) -> Step {
+        let next = Step { line, end_line: line, command: excerpt(command).to_owned(), ..Step::default() };
+        let mut step = mem::replace(&mut self.step, next);
+        step.line = step.line.max(1);
+        step.error.take_if(|error| error.line + LONGEST_ERROR < step.end_line);
+        let script = mem::take(&mut self.script);
+        if step.failed() {
+            step.purpose = script.purpose();
+        }
+        self.script.push(command);
+        self.has_shell = false;
+        step
+    }
+}
+
+fn shell_in(text: &str) -> Option<&str> {
+    text.trim_ascii_start().strip_prefix("shell: ").filter(|shell| shell.contains("{0}"))
+}
+
+/// Whether a command is `owner/repository@ref`.
+fn is_action(command: &str) -> bool {
+    !command.contains(' ') && command.split_once('@').is_some_and(|(action, _)| action.contains('/'))
+}
+
+/// Whether a line is `env:` or `with:`, or one of the `name: value` lines under them.
+fn is_setting(text: &str) -> bool {
+    let name = text.trim_start().split_once(':').map_or("", |(name, _)| name);
+    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    matches!(name, "env" | "with") || text.starts_with(' ') && !name.is_empty() && name.bytes().all(is_name)
+}

@@ -1,0 +1,93 @@
+//! What a step is for, by the words of its script.
+
+use crate::log::Purpose;
+
+/// How much of a script, with its inputs and environment, is kept.
+const SCRIPT_BYTES: usize = 16 << 10;
+
+const WORDS: [(Purpose, &str); 5] = [
+    (
+        Purpose::Aftermath,
+        "upload cleanup teardown notify slack codecov coveralls reporter report annotate junit logs artifacts",
+    ),
+    (
+        Purpose::Lint,
+        "lint lints linter linting clippy fmt rustfmt gofmt format flake8 ruff pylint mypy pyright black isort \
+         eslint prettier biome stylelint markdownlint yamllint shellcheck hadolint actionlint rubocop phpcs \
+         phpstan psalm checkstyle spotless spotlesscheck ktlint detekt swiftlint golangci vet staticcheck tidy \
+         codespell typos cspell spellcheck credo hlint lychee linkcheck htmlproofer precommit",
+    ),
+    (
+        Purpose::Test,
+        "test tests pytest unittest ctest nextest jest vitest mocha karma cypress rspec phpunit prove e2e",
+    ),
+    (Purpose::Build, "build compile cmake ninja msbuild xcodebuild tsc webpack assemble bdist_wheel"),
+    (Purpose::Install, "install restore setup"),
+];
+
+const RESULTS: [&str; 4] = ["success", "failure", "cancelled", "skipped"];
+
+/// The echo of a step's script, and of the settings that follow it.
+#[derive(Default)]
+pub struct Script {
+    text: String,
+    /// Where the settings start.
+    settings: Option<usize>,
+}
+
+impl Script {
+    pub fn push(&mut self, line: &str) {
+        if self.text.len() + line.len() < SCRIPT_BYTES {
+            if matches!(line, "with:" | "env:") || line.starts_with("shell: ") {
+                self.settings.get_or_insert(self.text.len());
+            }
+            self.text.push_str(line);
+            self.text.push('\n');
+        }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        let text = self.text.to_ascii_lowercase().replace("pre-commit", "precommit");
+        let script = self.text[..self.settings.unwrap_or(self.text.len())].to_ascii_lowercase();
+        let script = script.replace("pre-commit", "precommit");
+        let commands: Vec<_> = script.lines().map(str::trim).filter(|line| !is_inert(line)).collect();
+        if checks_results(&text) {
+            return Purpose::CheckResults;
+        }
+        if !commands.is_empty() && commands.iter().all(|command| command.starts_with("exit ")) {
+            return Purpose::Exit;
+        }
+        // The last command is what the others prepare for.
+        let mut parts = commands.iter().rev().flat_map(|command| command.rsplit("&&"));
+        parts.find_map(purpose_of).unwrap_or_default()
+    }
+}
+
+fn is_inert(line: &str) -> bool {
+    line.is_empty() || line.starts_with('#') || line.starts_with("echo ") && !line.contains("exit ")
+}
+
+fn purpose_of(command: &str) -> Option<Purpose> {
+    let words = || command.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    // `pip install pytest` runs no tests.
+    if words().skip(1).take(3).any(|word| word == "install") && !command.contains("mvn") {
+        return Some(Purpose::Install);
+    }
+    let has = |known: &str| words().any(|word| known.split(' ').any(|known| known == word));
+    WORDS.iter().find(|(_, known)| has(known)).map(|&(purpose, _)| purpose)
+}
+
+/// The runner fills in `needs.*.result` before it echoes a script, so what is left is a result as a literal.
+fn checks_results(text: &str) -> bool {
+    let is_comparison = |line: &str| {
+        [" = ", "==", "!=", " -ne ", " -eq ", "=~"].iter().any(|operator| line.contains(operator))
+            && RESULTS.iter().any(|result| {
+                line.split([' ', '"', '\'', '*', ';']).any(|word| word == *result)
+            })
+    };
+    let is_result = |line: &str| {
+        let Some((name, value)) = line.split_once(": ") else { return false };
+        name.contains("result") && RESULTS[1..].contains(&value.trim_matches(['"', ',', ' ']))
+    };
+    text.lines().any(|line| is_comparison(line) || is_result(line))
+}

@@ -1,0 +1,74 @@
+//! What the wording of a line says about its worth as evidence.
+
+/// How much of a line is looked at.
+const OPENING_BYTES: usize = 160;
+
+/// How traced commands, diffs, source code, stack frames and passing tests begin.
+const QUOTING: &[&str] = &[
+    "+ ", "++ ", "+\t", "-\t", "-  ", "$ ", "[command]", "echo ", "raise ", "throw ", "except ", "def ", "if ",
+    "//", "at ", "File \"", "from /", "✓", "✔", "√", "ok ", "PASS", "[PASS", "[ RUN ", "[       OK", "=== RUN",
+    "--- PASS",
+];
+
+const ASIDES: &[&str] =
+    &["warn", "retrying", "will retry", "trying again", "ignor", "non-fatal", "debug", "[info", "info:", "note:"];
+
+/// Whether a line repeats a command, a name or source code. An error's words in it are not that error.
+pub fn is_quotation(text: &str) -> bool {
+    let text = text.trim_ascii();
+    let after_number = text.trim_start_matches(['>', ' ']).trim_start_matches(|it: char| it.is_ascii_digit());
+    let is_listing = after_number.len() < text.len() && after_number.starts_with(" |");
+    is_listing && !after_number.starts_with(" | ERROR")
+        || text.ends_with("... ok")
+        || text.ends_with(" PASSED")
+        || QUOTING.iter().any(|opening| text.starts_with(opening))
+}
+
+/// Whether a line is a warning, a piece of logging, or about a try that will be repeated.
+pub fn is_aside(text: &str) -> bool {
+    let mut buffer = [0; OPENING_BYTES];
+    let opening = &mut buffer[..text.floor_char_boundary(OPENING_BYTES)];
+    opening.copy_from_slice(&text.as_bytes()[..opening.len()]);
+    opening.make_ascii_lowercase();
+    let opening = str::from_utf8(opening).unwrap_or_default();
+    // Whichever comes first is the line's level: `error: unused import [-D warnings]` is an error.
+    let level = opening.find("error").map_or(opening, |at| &opening[..at]);
+    let is_word = |word: &str| {
+        level.match_indices(word).any(|(at, _)| !level[..at].ends_with(['/', '\\', '-', '_', '.']) && !level[at + word.len()..].starts_with(['/', '\\', '_', '.', 'g']))
+    };
+    ASIDES.iter().any(|word| level.contains(word) && is_word(word)) || text.ends_with("(ignored)")
+}
+
+/// A hash of a line's words, without those that have a digit, since they differ from run to run.
+pub fn shape(text: &str) -> u32 {
+    const PRIME: u32 = 0x0100_0193;
+    let (mut shape, mut word, mut varies) = (0_u32, 0_u32, false);
+    for byte in text.trim_ascii().bytes().take(OPENING_BYTES).chain([b' ']) {
+        if byte.is_ascii_alphanumeric() || !byte.is_ascii() {
+            word = word.rotate_left(5) ^ u32::from(byte);
+            varies |= byte.is_ascii_digit();
+        } else if word != 0 {
+            shape = if varies { shape } else { (shape ^ word).wrapping_mul(PRIME) };
+            (word, varies) = (0, false);
+        }
+    }
+    shape
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shape_ignores_numbers_and_hashes_but_not_words() {
+        assert_eq!(shape("cache 3fa9c1 missed after 12 ms"), shape("  cache 77b0e2 missed after 340 ms"));
+        assert_ne!(shape("cache 3fa9c1 missed"), shape("cache 3fa9c1 found"));
+    }
+
+    #[test]
+    fn a_line_s_level_is_its_first() {
+        assert!(is_aside("WARNING: Retrying after error: connection reset"));
+        assert!(!is_aside("error: unused import, denied by -D warnings"));
+        assert!(!is_aside("build/debug/pool.cc:3:1: error: expected ';'"));
+    }
+}
