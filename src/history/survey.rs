@@ -83,7 +83,7 @@ impl Survey {
         let (read_logs, baselines) = reader.read(listed, older, places.rows.len());
         let jobs: Vec<_> = (listed, &read_logs)
             .into_par_iter()
-            .map(|(it, read)| identify(it, read, logs, &baselines[it.row], &places.rows[it.row]))
+            .map(|(it, read)| identify(it, read, logs, &baselines[it.row], &places.rows[it.row], config))
             .collect();
 
         let mut errors = read_logs.iter().flatten().filter_map(|read| read.as_ref().err());
@@ -183,7 +183,14 @@ fn list<'a>(attempts: &'a [Attempt], places: &Places) -> Vec<Listed<'a>> {
     all
 }
 
-fn identify(it: &Listed<'_>, read: &Read, logs: &dyn Logs, baseline: &Baseline, row: &str) -> Job {
+fn identify(
+    it: &Listed<'_>,
+    read: &Read,
+    logs: &dyn Logs,
+    baseline: &Baseline,
+    row: &str,
+    config: &Config,
+) -> Job {
     let Listed { attempt, job: execution, .. } = it;
     let no_facts = Facts::default();
     let (facts, log) = match read {
@@ -195,7 +202,14 @@ fn identify(it: &Listed<'_>, read: &Read, logs: &dyn Logs, baseline: &Baseline, 
     let outcome = Some(execution.outcome);
     let mut job = diagnose(
         facts,
-        Context { baseline: Some(baseline), outcome, annotations: &annotations, ..Context::default() },
+        Context {
+            name: Some(&execution.name),
+            baseline: Some(baseline),
+            outcome,
+            annotations: &annotations,
+            rules: Some(&config.rules),
+            explain: false,
+        },
     );
     job.platform.runner = execution.runner.clone().or(job.platform.runner);
     Job {

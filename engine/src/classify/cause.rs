@@ -49,7 +49,8 @@ pub(super) fn choose<'a>(
     facts: &'a Facts,
     context: &Context<'_>,
 ) {
-    let span = ending.step.as_ref().filter(|_| matches!(ending.outcome, Outcome::Failed | Outcome::Cancelled));
+    let span =
+        ending.step.as_ref().filter(|_| matches!(ending.outcome, Outcome::Failed | Outcome::Cancelled));
     let ranked = span.map(|span| rank::rank(span, facts, context.baseline)).unwrap_or_default();
     let mut inquiry =
         Inquiry { facts, context, ending, ranked, observed, notes: Vec::new(), explanation: Vec::new() };
@@ -125,10 +126,19 @@ impl<'a> Inquiry<'_, 'a> {
         self.say(|| format!("Line {} is {reason}, which beats any line outside a test.", quote.line));
         rule.into_iter().for_each(|rule| self.say(|| format!("The rule `{rule}` matches it.")));
         let Some(signal) = earlier else {
-            return Some(Finding { inferred, ..finding(Cause { test, ..at_line(quote.line, &quote.text) }, category) });
+            return Some(Finding {
+                inferred,
+                ..finding(Cause { test, ..at_line(quote.line, &quote.text) }, category)
+            });
         };
         let effect = &self.observed[index].event;
-        let event = Event { test: effect.test.clone(), session: effect.session, worker: effect.worker.clone(), percent: effect.percent, ..Event::default() };
+        let event = Event {
+            test: effect.test.clone(),
+            session: effect.session,
+            worker: effect.worker.clone(),
+            percent: effect.percent,
+            ..Event::default()
+        };
         Some(self.by_prelude(signal, category, event, index))
     }
 
@@ -143,7 +153,9 @@ impl<'a> Inquiry<'_, 'a> {
         let failures = || in_step().filter(|(_, it)| it.event.status.is_failure() && counts(it));
         let lasting = || failures().filter(|(_, it)| !it.result.is_some_and(|result| result.passed_later));
         let has_rival = |it: &Observed<'_>| {
-            self.ranked.first().is_some_and(|best| best.line > it.quote().line && best.score() >= f32::from(weight::SUMMARY.end))
+            self.ranked.first().is_some_and(|best| {
+                best.line > it.quote().line && best.score() >= f32::from(weight::SUMMARY.end)
+            })
         };
         let first = (lasting().find(|(_, it)| it.event.role != Role::Background))
             .or_else(|| lasting().next())
@@ -153,9 +165,20 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// Blames an error that came before a hang or a death, whose own category is `effect`.
     fn by_prelude(&mut self, signal: &'a Signal, effect: Category, event: Event, index: usize) -> Finding {
-        let what = if matches!(effect, Category::Timeout | Category::TestFailure) { "timeout" } else { "death" };
+        let what =
+            if matches!(effect, Category::Timeout | Category::TestFailure) { "timeout" } else { "death" };
         let text = format!("This error came first, and the {what} is taken to be its effect.");
-        self.say(|| format!("Line {}{} came first, and explains the {what}.", signal.line, signal.rule.as_ref().map(|rule| format!(", which the rule `{rule}` matches,")).unwrap_or_default()));
+        self.say(|| {
+            format!(
+                "Line {}{} came first, and explains the {what}.",
+                signal.line,
+                signal
+                    .rule
+                    .as_ref()
+                    .map(|rule| format!(", which the rule `{rule}` matches,"))
+                    .unwrap_or_default()
+            )
+        });
         self.notes.push(Note { text, line: Some(signal.line) });
         let test = event.test.as_deref().map(Into::into);
         if what == "timeout" || signal.kind != Kind::Crash {
@@ -177,7 +200,9 @@ impl<'a> Inquiry<'_, 'a> {
         if let Some(span) = span.filter(|_| stop == Stop::Timeout) {
             let message = Some(Message { line: cause.line, text: cause.text.as_str().into() });
             let line = cause.line.unwrap_or(span.step.end_line);
-            self.observed.push(Event { kind: Kind::Timeout, status: Status::Died, line, message, ..Event::default() }.into());
+            self.observed.push(
+                Event { kind: Kind::Timeout, status: Status::Died, line, message, ..Event::default() }.into(),
+            );
         }
         match earlier {
             Some(signal) => self.by_prelude(signal, category, Event::default(), index),
@@ -198,7 +223,12 @@ impl<'a> Inquiry<'_, 'a> {
         self.say(|| format!("Line {} wins. It {best}.", best.line));
         if self.context.explain {
             let mut seen = vec![best.line];
-            let others = self.ranked.iter().filter(|it| !seen.contains(&it.line) && { seen.push(it.line); true });
+            let others = self.ranked.iter().filter(|it| {
+                !seen.contains(&it.line) && {
+                    seen.push(it.line);
+                    true
+                }
+            });
             self.explanation.extend(others.take(RUNNERS_UP).map(|it| format!("Line {} {it}.", it.line)));
         }
         let (category, inferred) = self.category_of_line(&best);
@@ -206,9 +236,11 @@ impl<'a> Inquiry<'_, 'a> {
         if is_fault && !matches!(best.source, Source::Death) {
             observe::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
         }
-        let deaths = self.facts.deaths.iter().filter(|it| it.line >= best.line && self.ending.covers(it.line));
+        let deaths =
+            self.facts.deaths.iter().filter(|it| it.line >= best.line && self.ending.covers(it.line));
         deaths.for_each(|death| observe::add_death(self.observed, death, self.facts));
-        let died = self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
+        let died =
+            self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
         let test = died.and_then(Observed::test).map(Into::into);
         Some(Finding { inferred, ..finding(Cause { test, ..at_line(best.line, best.text) }, category) })
     }
@@ -229,9 +261,13 @@ impl<'a> Inquiry<'_, 'a> {
             Some(Purpose::Test) => Some(Category::TestFailure),
             _ => None,
         };
-        let with_category = || self.ranked.iter().filter(|it| !it.is_aside()).filter_map(|it| Some((it, it.category?)));
-        let summary = with_category().filter(|(it, _)| it.is_summary() && it.line >= best.line).min_by_key(|(it, _)| it.line);
-        let close = with_category().find(|(it, _)| it.score() + CLOSE >= best.score() && it.kind == Kind::Failure);
+        let with_category =
+            || self.ranked.iter().filter(|it| !it.is_aside()).filter_map(|it| Some((it, it.category?)));
+        let summary = with_category()
+            .filter(|(it, _)| it.is_summary() && it.line >= best.line)
+            .min_by_key(|(it, _)| it.line);
+        let close =
+            with_category().find(|(it, _)| it.score() + CLOSE >= best.score() && it.kind == Kind::Failure);
         // A linter that is built on a compiler closes with the compiler's summary.
         let lender = summary.or(close).filter(|_| by_command != Some(Category::Lint));
         match (lender.map(|(it, category)| (it.line, category)), by_command) {
@@ -255,7 +291,9 @@ impl<'a> Inquiry<'_, 'a> {
             match (exit_code_in(text).map(|code| exit::category(code, self.facts)), rule) {
                 (Some(Some(category)), _) => (weight::FATAL_EXIT, category, category == Category::HostOom),
                 (Some(None), _) => (weight::EXIT, Category::Unknown, false),
-                (None, Some(rule)) if rule.category != Category::Unknown => (rule.weight, rule.category, false),
+                (None, Some(rule)) if rule.category != Category::Unknown => {
+                    (rule.weight, rule.category, false)
+                }
                 (None, _) => (weight::LAST_WORDS, Category::Unknown, false),
             }
         };
@@ -276,7 +314,11 @@ fn fault<'a>(line: &Candidate<'a>, event: Event) -> Observed<'a> {
         inferred: line.kind == Kind::Crash && line.category == Some(Category::HostOom),
         ..event
     };
-    Observed { error: line.signal().and_then(|signal| signal.oom.as_deref()), category: line.category, ..event.into() }
+    Observed {
+        error: line.signal().and_then(|signal| signal.oom.as_deref()),
+        category: line.category,
+        ..event.into()
+    }
 }
 
 /// The category that an event gives the job, and whether that is inferred.

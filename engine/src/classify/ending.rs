@@ -10,7 +10,7 @@ use crate::{
     rules::weight,
 };
 
-/// A summary of failure this near the end of a log without framing is taken as its last word.
+/// An error this near the end of a log without framing is taken as its last word.
 const LAST_LINES: u64 = 15;
 /// A step that failed after so few lines may have been a probe that was allowed to.
 const PROBE_LINES: u64 = 30;
@@ -188,8 +188,8 @@ fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome
     // A coverage check reports just above the totals.
     let after = finished.map_or(0, |session| session.end_line.saturating_sub(3));
     let is_last_word = |it: &rank::Candidate<'_>| {
-        let least = if it.line + LAST_LINES >= last.step.end_line { weight::SUMMARY.start - 10 } else { weight::TELLING };
-        it.line >= after && it.weight >= weight::SUMMARY.start && it.score() >= f32::from(least) && !it.is_aside()
+        let is_last = it.line + LAST_LINES >= last.step.end_line && it.weight >= weight::SUMMARY.start;
+        it.line >= after && !it.is_aside() && (is_last || it.score() >= f32::from(weight::TELLING))
     };
     if rank::rank(last, facts, context.baseline).iter().any(is_last_word) {
         (Outcome::Failed, "the log ends in an error")

@@ -11,10 +11,35 @@ const MOST_LINES: u64 = 60;
 
 /// Names that are only ever given to gates, with everything but their letters left out.
 const NAMES: &[&str] = &[
-    "allgreen", "allsgreen", "allchecks", "alljobs", "allpass", "alltestspass", "allgood", "alldone", "allrequired",
-    "cisuccess", "cipass", "cigate", "cistatus", "ciresult", "cicomplete", "cidone", "statuscheck", "checkstatus",
-    "requiredchecks", "requiredjobs", "mergegate", "conclusion", "finalstatus", "testspass", "testssuccess",
-    "buildsuccess", "checkspass", "branchprotection", "prbuilder",
+    "allgreen",
+    "allsgreen",
+    "allchecks",
+    "alljobs",
+    "allpass",
+    "alltestspass",
+    "allgood",
+    "alldone",
+    "allrequired",
+    "cisuccess",
+    "cipass",
+    "cigate",
+    "cistatus",
+    "ciresult",
+    "cicomplete",
+    "cidone",
+    "statuscheck",
+    "checkstatus",
+    "requiredchecks",
+    "requiredjobs",
+    "mergegate",
+    "conclusion",
+    "finalstatus",
+    "testspass",
+    "testssuccess",
+    "buildsuccess",
+    "checkspass",
+    "branchprotection",
+    "prbuilder",
 ];
 
 const OTHERS: [&str; 7] = ["job", "jobs", "dependencies", "upstream", "needed", "required", "matrix"];
@@ -29,7 +54,8 @@ pub(super) fn sign(
 ) -> Option<&'static str> {
     let by_name = is_gate_name(name).then_some("it is named like a gate, and shows no error of its own");
     let Some(Span { step, .. }) = span else { return by_name };
-    let has_own_error = ranked.first().is_some_and(|best| best.weight >= weight::TELLING && best.category.is_some());
+    let has_own_error =
+        ranked.first().is_some_and(|best| best.weight >= weight::TELLING && best.category.is_some());
     let has_other_failure = facts.steps.iter().filter(|step| step.failed()).count() > 1;
     if !facts.sessions.is_empty() || has_own_error || has_other_failure || step.output_lines > MOST_LINES {
         return None;
@@ -40,7 +66,9 @@ pub(super) fn sign(
         Purpose::CheckResults => Some("its script looks at the results of other jobs"),
         Purpose::Install | Purpose::Build | Purpose::Lint | Purpose::Test => None,
         Purpose::Exit if does_nothing_else && step.output_lines == 0 => Some("it does nothing but exit"),
-        _ if (does_nothing_else || step.purpose == Purpose::Exit) && ranked.iter().any(|it| blames_others(it.text)) => {
+        _ if (does_nothing_else || step.purpose == Purpose::Exit)
+            && ranked.iter().any(|it| blames_others(it.text)) =>
+        {
             Some("it says that other jobs failed")
         }
         _ => by_name,

@@ -19,8 +19,8 @@ mod verdict;
 
 use firstfault_report::{Job, Outcome, Session};
 
-pub use self::{baseline::Baseline, ending::outcome, observe::test_function};
 use self::ending::Ending;
+pub use self::{baseline::Baseline, ending::outcome, observe::test_function};
 use crate::{Rules, log::Facts};
 
 /// What is known of a job besides its log.

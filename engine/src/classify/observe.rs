@@ -70,7 +70,9 @@ pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Endi
         let stopped = observed[first..]
             .last_mut()
             .filter(|last| last.event.status == Status::Died && !session.finished);
-        if stopped.is_some_and(|last| ending.outcome == Outcome::Passed || !explain_stop(last, session, ending, facts)) {
+        if stopped.is_some_and(|last| {
+            ending.outcome == Outcome::Passed || !explain_stop(last, session, ending, facts)
+        }) {
             observed.pop();
         }
     }
@@ -232,6 +234,7 @@ pub(super) fn add_death(observed: &mut Vec<Observed<'_>>, death: &Death, facts: 
 
 /// Puts a fault outside any test where it belongs among the events.
 pub(super) fn insert_in_order<'a>(observed: &mut Vec<Observed<'a>>, fault: Observed<'a>, facts: &Facts) {
-    let start = |it: &Observed<'_>| it.event.session.map_or(it.event.line, |at| facts.sessions[at as usize].line);
+    let start =
+        |it: &Observed<'_>| it.event.session.map_or(it.event.line, |at| facts.sessions[at as usize].line);
     observed.insert(observed.partition_point(|it| start(it) <= fault.event.line), fault);
 }

@@ -16,7 +16,8 @@ pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<
     let is_death = failure.event.status == Status::Died;
     let report = failure.result.and_then(|result| result.report);
     // A dump of the stacks comes after the captured output, and a test that is killed has no report.
-    let (first, last) = report.unwrap_or((line.saturating_sub(NEAR), if is_death { line + NEAR } else { line }));
+    let (first, last) =
+        report.unwrap_or((line.saturating_sub(NEAR), if is_death { line + NEAR } else { line }));
     let nearby = span.signals().iter().filter(|it| (first..=last).contains(&it.line));
     match failure.event.kind {
         Kind::Timeout => before_hang(nearby),
@@ -46,7 +47,10 @@ fn before_hang<'a>(mut signals: impl Iterator<Item = &'a Signal>) -> Option<&'a 
     })
 }
 
-fn before_death<'a>(signals: impl DoubleEndedIterator<Item = &'a Signal>, death: Option<Category>) -> Option<&'a Signal> {
+fn before_death<'a>(
+    signals: impl DoubleEndedIterator<Item = &'a Signal>,
+    death: Option<Category>,
+) -> Option<&'a Signal> {
     let explains = |it: &&Signal| match (death, it.category) {
         (Some(Category::HostOom), category) => category == death,
         (_, Some(Category::GpuFault | Category::HostOom | Category::Crash)) => it.weight > weight::DEATH,

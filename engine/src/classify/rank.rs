@@ -18,6 +18,8 @@ const HEADING_LINES: u64 = 15;
 const GREEN: f32 = -45.0;
 const ASIDE: f32 = -25.0;
 const SURVIVED: f32 = -20.0;
+const SUMMARY: f32 = -12.0;
+const ADVICE: f32 = -10.0;
 const CONFIRMED: f32 = 8.0;
 
 /// A line that could be the cause.
@@ -60,6 +62,10 @@ impl<'a> Candidate<'a> {
 
     fn streak(&self) -> (u64, u8) {
         (self.signal().map_or(self.line, |signal| signal.streak), self.weight)
+    }
+
+    fn overtake(&mut self, score: f32, reason: &'static str) {
+        self.adjust(self.score() <= score, score + 0.01 - self.score(), reason);
     }
 
     fn adjust(&mut self, applies: bool, points: f32, reason: &'static str) {
@@ -114,20 +120,27 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
     let mut all: Vec<Candidate<'_>> =
         span.signals().iter().map(Into::into).chain(deaths.iter().map(Into::into)).collect();
     all.sort_by_key(|it| it.line);
-    let is_green = |it: &Candidate<'_>| baseline.zip(it.signal()).is_some_and(|(row, it)| row.has_shape(it.shape));
+    let is_green =
+        |it: &Candidate<'_>| baseline.zip(it.signal()).is_some_and(|(row, it)| row.has_shape(it.shape));
     let distances = distances(&all, span.step.end_line, |it| !is_green(it) && !it.is_aside());
     let summaries: FxHashMap<_, _> =
         all.iter().filter(|it| it.is_summary()).filter_map(|it| Some((it.category?, it.line))).collect();
-    let passed = span.sessions().iter().rev().find(|it| it.finished && it.counts.passed > 0 && !it.results.iter().any(|it| it.status.is_failure()));
+    let passed = span.sessions().iter().rev().find(|it| {
+        it.finished && it.counts.passed > 0 && !it.results.iter().any(|it| it.status.is_failure())
+    });
+    let closed = all.iter().rfind(|it| it.is_summary()).map_or(u64::MAX, |it| it.line);
     for (it, distance) in all.iter_mut().zip(distances) {
         let summary = it.category.and_then(|category| summaries.get(&category)).filter(|_| !it.is_summary());
         it.adjust(true, distance, "for its distance from the step's end");
         it.adjust(is_green(it), GREEN, "because a green log has it too");
         it.adjust(it.is_aside(), ASIDE, "as a warning or a retry");
         it.adjust(summary.is_some_and(|&line| line > it.line), CONFIRMED, "because a later summary agrees");
+        it.adjust(it.is_summary(), SUMMARY, "as a closing summary");
+        it.adjust(it.weight < weight::SUMMARY.start && it.line > closed, ADVICE, "for following the summary");
         let was_survived = passed.is_some_and(|session| it.line + 3 < session.end_line);
         it.adjust(was_survived, SURVIVED, "because tests passed after it");
     }
+    follow_chains(&mut all, is_green);
     follow_headings(&mut all);
     all.extend(span.step.exit.as_ref().map(|(code, quote)| {
         let category = exit::category(*code, facts);
@@ -137,7 +150,14 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
             (_, 127) => weight::TELLING,
             _ => weight::FATAL_EXIT,
         };
-        Candidate { line: quote.line, text: &quote.text, weight, category, kind: kind_of(category), ..Candidate::default() }
+        Candidate {
+            line: quote.line,
+            text: &quote.text,
+            weight,
+            category,
+            kind: kind_of(category),
+            ..Candidate::default()
+        }
     }));
     all.sort_by(|a, b| b.score().total_cmp(&a.score()));
     all
@@ -148,7 +168,8 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
 /// A streak's lines all count from its last, so that its first wins. Half of the loss is counted from the end
 /// of the burst, so that the error which starts a chain of wrappers is not outrun by them.
 fn distances(all: &[Candidate<'_>], end: u64, counts: impl Fn(&Candidate<'_>) -> bool) -> Vec<f32> {
-    let streak_ends: FxHashMap<_, _> = all.iter().filter(|it| counts(it)).map(|it| (it.streak(), it.line)).collect();
+    let streak_ends: FxHashMap<_, _> =
+        all.iter().filter(|it| counts(it)).map(|it| (it.streak(), it.line)).collect();
     let reach = |it: &Candidate<'_>| streak_ends.get(&it.streak()).map_or(it.line, |&last| last.max(it.line));
     let mut bursts: Vec<(u64, u64)> = Vec::new();
     for it in all.iter().filter(|it| counts(it) && it.weight >= weight::SUMMARY.start) {
@@ -167,6 +188,19 @@ fn distances(all: &[Candidate<'_>], end: u64, counts: impl Fn(&Candidate<'_>) ->
     all.iter().map(loss).collect()
 }
 
+/// Puts a specific error ahead of those that follow on its heels, unless they weigh more.
+fn follow_chains(all: &mut [Candidate<'_>], is_green: impl Fn(&Candidate<'_>) -> bool) {
+    for at in (0..all.len()).rev() {
+        let Some((it, after)) = all[at..].split_first_mut() else { continue };
+        if it.weight >= weight::SPECIFIC && !it.is_aside() && !is_green(it) {
+            let close = after.iter().take_while(|next| next.line <= it.line + BURST_GAP);
+            let best =
+                close.filter(|next| next.weight <= it.weight).map(Candidate::score).fold(0.0, f32::max);
+            it.overtake(best, "as the first of a burst");
+        }
+    }
+}
+
 /// Puts the error that a heading announces just ahead of it. Under a failing test, any error is that test's.
 fn follow_headings(all: &mut [Candidate<'_>]) {
     for at in 0..all.len() {
@@ -180,8 +214,10 @@ fn follow_headings(all: &mut [Candidate<'_>]) {
             it.weight >= weight::SUMMARY.end && !it.is_aside() && it.signal().is_some_and(|it| !it.heading)
         };
         if let Some(error) = below.find(is_error) {
-            error.adjust(error.score() <= heading.score(), heading.score() + 0.1 - error.score(), "as the error under a heading");
-            if error.category.is_none() || heading.category == Some(Category::TestFailure) && error.weight < weight::SPECIFIC {
+            error.overtake(heading.score(), "as the error under a heading");
+            if error.category.is_none()
+                || heading.category == Some(Category::TestFailure) && error.weight < weight::SPECIFIC
+            {
                 error.category = heading.category;
             }
         }

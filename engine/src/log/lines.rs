@@ -192,7 +192,8 @@ fn without_clock(raw: &[u8]) -> &[u8] {
 
 /// The next escape or NUL, or the caret of an escape that was saved as `^[`.
 fn find_control(bytes: &[u8]) -> Option<usize> {
-    memchr::memchr3_iter(ESCAPE, 0, b'^', bytes).find(|&at| bytes[at] != b'^' || is_spelt_escape(&bytes[at..]))
+    memchr::memchr3_iter(ESCAPE, 0, b'^', bytes)
+        .find(|&at| bytes[at] != b'^' || is_spelt_escape(&bytes[at..]))
 }
 
 /// Only colours and erasures count, as `^[[` also begins regular expressions.

@@ -21,6 +21,7 @@ use std::io::{self, Read};
 
 use firstfault_report::size;
 
+pub(crate) use self::framing::{exit_code_in, stop_in};
 use self::{
     deaths::Coroner,
     framing::{Framed, Framing},
@@ -30,7 +31,6 @@ use self::{
     signals::Signals,
 };
 pub use self::{facts::*, order::*};
-pub(crate) use self::framing::{exit_code_in, stop_in};
 use crate::Rules;
 
 /// Raised whenever a change to this module can change the facts of a log, so that cached ones are made anew.

@@ -76,9 +76,13 @@ impl<'a> Signals<'a> {
         if let Some(column) = line.text.find(TRACEBACK) {
             self.traceback = Some(Traceback { column, in_background: false });
         }
-        let rule = self.rule_for(line.text, Scope::Output);
+        let mut rule = self.rule_for(line.text, Scope::Output);
         if rule.is_none_or(|rule| rule.fallback) && self.traceback.is_none() {
-            self.tail.push(line);
+            if is_marked {
+                rule = self.rule_for(line.text, Scope::Ending).filter(|rule| !rule.fallback).or(rule);
+            } else {
+                self.tail.push(line);
+            }
         }
         let least = match (&ended, is_marked) {
             _ if rule.is_some_and(|rule| !rule.fallback) => 0,
@@ -171,7 +175,8 @@ impl<'a> Signals<'a> {
         }
         let speaks = |line: &Line<'_>| line.text.contains(char::is_alphabetic) && !is_quotation(line.text);
         for line in tail.lines().rev().filter(speaks).take(LAST_WORDS) {
-            let signal = Signal { weight: weight::LAST_WORDS, streak: line.number, ..self.signal(&line, None) };
+            let signal =
+                Signal { weight: weight::LAST_WORDS, streak: line.number, ..self.signal(&line, None) };
             self.step.push(signal);
         }
     }

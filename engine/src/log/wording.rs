@@ -5,13 +5,47 @@ const OPENING_BYTES: usize = 160;
 
 /// How traced commands, diffs, source code, stack frames and passing tests begin.
 const QUOTING: &[&str] = &[
-    "+ ", "++ ", "+\t", "-\t", "-  ", "$ ", "[command]", "echo ", "raise ", "throw ", "except ", "def ", "if ",
-    "//", "at ", "File \"", "from /", "✓", "✔", "√", "ok ", "PASS", "[PASS", "[ RUN ", "[       OK", "=== RUN",
+    "+ ",
+    "++ ",
+    "+\t",
+    "-\t",
+    "-  ",
+    "$ ",
+    "[command]",
+    "echo ",
+    "raise ",
+    "throw ",
+    "except ",
+    "def ",
+    "if ",
+    "//",
+    "at ",
+    "File \"",
+    "from /",
+    "✓",
+    "✔",
+    "√",
+    "ok ",
+    "PASS",
+    "[PASS",
+    "[ RUN ",
+    "[       OK",
+    "=== RUN",
     "--- PASS",
 ];
 
-const ASIDES: &[&str] =
-    &["warn", "retrying", "will retry", "trying again", "ignor", "non-fatal", "debug", "[info", "info:", "note:"];
+const ASIDES: &[&str] = &[
+    "warn",
+    "retrying",
+    "will retry",
+    "trying again",
+    "ignor",
+    "non-fatal",
+    "debug",
+    "[info",
+    "info:",
+    "note:",
+];
 
 /// Whether a line repeats a command, a name or source code. An error's words in it are not that error.
 pub fn is_quotation(text: &str) -> bool {
@@ -34,7 +68,10 @@ pub fn is_aside(text: &str) -> bool {
     // Whichever comes first is the line's level: `error: unused import [-D warnings]` is an error.
     let level = opening.find("error").map_or(opening, |at| &opening[..at]);
     let is_word = |word: &str| {
-        level.match_indices(word).any(|(at, _)| !level[..at].ends_with(['/', '\\', '-', '_', '.']) && !level[at + word.len()..].starts_with(['/', '\\', '_', '.', 'g']))
+        level.match_indices(word).any(|(at, _)| {
+            !level[..at].ends_with(['/', '\\', '-', '_', '.'])
+                && !level[at + word.len()..].starts_with(['/', '\\', '_', '.', 'g'])
+        })
     };
     ASIDES.iter().any(|word| level.contains(word) && is_word(word)) || text.ends_with("(ignored)")
 }

@@ -138,7 +138,9 @@ impl From<Alternatives> for Pattern {
     fn from(alternatives: Alternatives) -> Self {
         let source = match alternatives {
             Alternatives::One(source) => source,
-            Alternatives::Any(all) => all.iter().map(|one| format!("(?:{one})")).collect::<Vec<_>>().join("|"),
+            Alternatives::Any(all) => {
+                all.iter().map(|one| format!("(?:{one})")).collect::<Vec<_>>().join("|")
+            }
         };
         Self { source, compiled: OnceLock::new() }
     }

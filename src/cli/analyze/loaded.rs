@@ -39,7 +39,12 @@ pub(super) enum Origin {
 
 impl Loaded {
     pub fn context(&self) -> Context<'_> {
-        Context { outcome: Some(self.known.outcome), annotations: &self.annotations, ..Context::default() }
+        Context {
+            name: Some(self.known.name.as_str()).filter(|name| !name.is_empty()),
+            outcome: Some(self.known.outcome),
+            annotations: &self.annotations,
+            ..Context::default()
+        }
     }
 
     pub fn is_green(&self) -> bool {

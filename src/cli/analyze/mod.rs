@@ -8,7 +8,7 @@ use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::{Context as _, Result};
 use firstfault_engine::classify::{Baseline, Context, diagnose};
-use firstfault_report::{Job, Report};
+use firstfault_report::{Job, Outcome, Report};
 use rayon::prelude::*;
 
 use self::loaded::Loaded;
@@ -110,9 +110,18 @@ fn report(mut logs: Vec<Loaded>, baselines: &[Loaded], explain: bool, config: &C
     logs.retain(|log| !log.is_baseline);
     let diagnose = |log: Loaded| {
         let baseline = rows.get(&log.known.name).or((!baselines.is_empty()).then_some(&given));
-        (log.identify(diagnose(&log.facts, Context { baseline, explain, ..log.context() })), log.facts)
+        (
+            log.identify(diagnose(
+                &log.facts,
+                Context { baseline, explain, rules: Some(&config.rules), ..log.context() },
+            )),
+            log.facts,
+        )
     };
-    Ok(history::report_on_files(logs.into_par_iter().map(diagnose).collect(), config)?)
+    let mut jobs: Vec<_> = logs.into_par_iter().map(diagnose).collect();
+    // What only fell over after another job comes after it.
+    jobs.sort_by_key(|(job, _)| job.consequence || job.outcome == Outcome::Cancelled);
+    Ok(history::report_on_files(jobs, config)?)
 }
 
 fn learn<'a>(mut baseline: Baseline, logs: impl IntoIterator<Item = &'a Loaded>) -> Baseline {

@@ -126,7 +126,8 @@ const STOPS: &[(&str, Stop)] = &[
 pub fn mark_in(text: &str) -> Option<(Mark, &str)> {
     let first = text.as_bytes().first()?;
     let mut fitting = OPENINGS.iter().filter(|(opening, _)| opening.as_bytes()[0] == *first);
-    travis_exit(text).or_else(|| fitting.find_map(|&(opening, mark)| Some((mark, text.strip_prefix(opening)?))))
+    travis_exit(text)
+        .or_else(|| fitting.find_map(|&(opening, mark)| Some((mark, text.strip_prefix(opening)?))))
 }
 
 fn travis_exit(text: &str) -> Option<(Mark, &str)> {

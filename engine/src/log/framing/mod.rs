@@ -114,11 +114,14 @@ impl Framing {
                 return Framed::Frame;
             }
             State::Echo if !text.starts_with("##[") => {
-                self.state = if text.contains("= Starting Command Output =") { State::Output } else { State::Echo };
+                self.state =
+                    if text.contains("= Starting Command Output =") { State::Output } else { State::Echo };
                 return self.read_header(text, facts);
             }
             State::Aftermath => return self.read_mark(line, facts).unwrap_or(Framed::Frame),
-            State::Prompt if let Some(command) = text.strip_prefix("$ ") => return self.begin(line.number, command),
+            State::Prompt if let Some(command) = text.strip_prefix("$ ") => {
+                return self.begin(line.number, command);
+            }
             _ => self.state = State::Output,
         }
         self.read_mark(line, facts).unwrap_or_else(|| self.read_output(line, facts))
@@ -163,7 +166,12 @@ impl Framing {
                 Framed::Output
             });
         } else if self.step.command == POST_STEP && SIGNS_OF_SUCCESS.iter().any(|it| text.starts_with(it)) {
-            facts.steps.iter_mut().rev().take_while(|it| it.fatal.is_none()).for_each(|it| it.fatal = Some(false));
+            facts
+                .steps
+                .iter_mut()
+                .rev()
+                .take_while(|it| it.fatal.is_none())
+                .for_each(|it| it.fatal = Some(false));
         } else if !self.has_begun {
             setup::read(text, facts);
             self.has_begun = line.number > LONGEST_SCRIPT;
@@ -219,8 +227,16 @@ impl Framing {
             Mark::Prompts => self.has_prompts = true,
             Mark::Echo => (self.state, self.script) = (State::Echo, Script::default()),
             Mark::End => return Some(self.begin(line.number + 1, "")),
-            Mark::Exit => return Some(self.exit(marks::last_number(rest).filter(|_| self.step.output_lines > 0), None, line)),
-            Mark::FatalExit => return Some(self.exit(marks::last_number(rest).or(Some(1)), Some(true), line)),
+            Mark::Exit => {
+                return Some(self.exit(
+                    marks::last_number(rest).filter(|_| self.step.output_lines > 0),
+                    None,
+                    line,
+                ));
+            }
+            Mark::FatalExit => {
+                return Some(self.exit(marks::last_number(rest).or(Some(1)), Some(true), line));
+            }
             Mark::Aftermath => self.state = State::Aftermath,
             Mark::JobExit if marks::last_number(rest) == Some(0) => facts.declared = Some(Outcome::Passed),
             Mark::JobExit => facts.declared = Some(Outcome::Failed),

@@ -4,6 +4,8 @@ use crate::log::Purpose;
 
 /// How much of a script, with its inputs and environment, is kept.
 const SCRIPT_BYTES: usize = 16 << 10;
+/// A longer script does too many things to be said to be for one.
+const MOST_COMMANDS: usize = 12;
 
 const WORDS: [(Purpose, &str); 5] = [
     (
@@ -47,9 +49,8 @@ impl Script {
     }
 
     pub fn purpose(&self) -> Purpose {
-        let text = self.text.to_ascii_lowercase().replace("pre-commit", "precommit");
-        let script = self.text[..self.settings.unwrap_or(self.text.len())].to_ascii_lowercase();
-        let script = script.replace("pre-commit", "precommit");
+        let text = self.text.to_ascii_lowercase();
+        let script = text[..self.settings.unwrap_or(text.len())].replace("pre-commit", "precommit");
         let commands: Vec<_> = script.lines().map(str::trim).filter(|line| !is_inert(line)).collect();
         if checks_results(&text) {
             return Purpose::CheckResults;
@@ -59,7 +60,7 @@ impl Script {
         }
         // The last command is what the others prepare for.
         let mut parts = commands.iter().rev().flat_map(|command| command.rsplit("&&"));
-        parts.find_map(purpose_of).unwrap_or_default()
+        parts.find_map(purpose_of).filter(|_| commands.len() <= MOST_COMMANDS).unwrap_or_default()
     }
 }
 
@@ -68,7 +69,9 @@ fn is_inert(line: &str) -> bool {
 }
 
 fn purpose_of(command: &str) -> Option<Purpose> {
-    let words = || command.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    // Folders are named for anything, and an action's owner is like a folder.
+    let names = || command.split(' ').filter_map(|word| word.rsplit(['/', '\\']).next());
+    let words = || names().flat_map(|name| name.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'));
     // `pip install pytest` runs no tests.
     if words().skip(1).take(3).any(|word| word == "install") && !command.contains("mvn") {
         return Some(Purpose::Install);
@@ -81,9 +84,7 @@ fn purpose_of(command: &str) -> Option<Purpose> {
 fn checks_results(text: &str) -> bool {
     let is_comparison = |line: &str| {
         [" = ", "==", "!=", " -ne ", " -eq ", "=~"].iter().any(|operator| line.contains(operator))
-            && RESULTS.iter().any(|result| {
-                line.split([' ', '"', '\'', '*', ';']).any(|word| word == *result)
-            })
+            && RESULTS.iter().any(|result| line.split([' ', '"', '\'', '*', ';']).any(|word| word == *result))
     };
     let is_result = |line: &str| {
         let Some((name, value)) = line.split_once(": ") else { return false };

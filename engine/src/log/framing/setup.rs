@@ -22,7 +22,12 @@ pub fn read_machine(text: &str, platform: &mut Platform) {
         }
         (Some(_), _) => {}
         (None, _) => {
-            let names = [("Ubuntu", "linux"), ("Microsoft Windows", "windows"), ("macOS", "macos"), ("Mac OS", "macos")];
+            let names = [
+                ("Ubuntu", "linux"),
+                ("Microsoft Windows", "windows"),
+                ("macOS", "macos"),
+                ("Mac OS", "macos"),
+            ];
             learn_os(text, &names, platform);
         }
     }
@@ -36,6 +41,7 @@ pub fn read_shell(path: &str, platform: &mut Platform) {
 
 fn learn_os(text: &str, openings: &[(&str, &str)], platform: &mut Platform) {
     if platform.os.is_none() {
-        platform.os = openings.iter().find(|(opening, _)| text.starts_with(opening)).map(|&(_, os)| os.into());
+        platform.os =
+            openings.iter().find(|(opening, _)| text.starts_with(opening)).map(|&(_, os)| os.into());
     }
 }
