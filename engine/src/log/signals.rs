@@ -45,8 +45,9 @@ struct Streak {
 }
 
 /// A Python traceback that has not yet reached its exception.
+#[derive(Default)]
 struct Traceback {
-    /// Where its heading starts, after any indent or prefix.
+    /// Where its exception will start, after any indent or prefix.
     column: usize,
     in_background: bool,
 }
@@ -73,9 +74,7 @@ impl<'a> Signals<'a> {
         if !line.flagged && !is_marked && ended.is_none() {
             return self.tail.push(line);
         }
-        if let Some(column) = line.text.find(TRACEBACK) {
-            self.traceback = Some(Traceback { column, in_background: false });
-        }
+        self.traceback = line.text.contains(TRACEBACK).then(Traceback::default);
         let mut rule = self.rule_for(line.text, Scope::Output);
         if rule.is_none_or(|rule| rule.fallback) && self.traceback.is_none() {
             if is_marked {
@@ -132,10 +131,12 @@ impl<'a> Signals<'a> {
     fn is_frame(&mut self, line: &Line<'_>) -> bool {
         let Some(traceback) = &mut self.traceback else { return false };
         let text = line.text;
-        let is_frame = text.as_bytes().get(traceback.column).is_none_or(u8::is_ascii_whitespace)
-            || text.contains(" File \"");
-        traceback.in_background |= is_frame && BACKGROUND_FRAMES.iter().any(|frame| text.contains(frame));
-        is_frame
+        let Some(file) = text.find("File \"") else {
+            return text.as_bytes().get(traceback.column).is_none_or(u8::is_ascii_whitespace);
+        };
+        traceback.column = file.saturating_sub(2);
+        traceback.in_background |= BACKGROUND_FRAMES.iter().any(|frame| text.contains(frame));
+        true
     }
 
     /// A rule applies to quotations only if its own example is one.

@@ -108,7 +108,8 @@ fn exit_codes_are_decoded() {
 
 #[test]
 fn under_windows_bash_127_is_a_crash_unless_a_command_is_missing() {
-    let windows = |output| step("./t", output, 127).replace("/usr/bin/bash", "C:\\Git\\bin\\bash.EXE") + END;
+    let windows =
+        |output: &str| step("./t", output, 127).replace("/usr/bin/bash", "C:\\Git\\bin\\bash.EXE") + END;
     let job = check(&windows(&pytest(&[("test_a", "PASSED")])).replace("##[error]", ">>>##[error]"), Crash);
     assert_eq!((job.inferred, job.platform.os.as_deref()), (true, Some("windows")));
     check(&windows(">>>t.sh: line 1: ninja: command not found"), Dependency);

@@ -69,10 +69,12 @@ fn is_inert(line: &str) -> bool {
 }
 
 fn purpose_of(command: &str) -> Option<Purpose> {
+    // The shell's own `test` runs no tests.
+    let command = command.trim_start().trim_start_matches("test ");
     // Folders are named for anything, and an action's owner is like a folder.
     let names = || command.split(' ').filter_map(|word| word.rsplit(['/', '\\']).next());
     let words = || names().flat_map(|name| name.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'));
-    // `pip install pytest` runs no tests.
+    // Nor does `pip install pytest`.
     if words().skip(1).take(3).any(|word| word == "install") && !command.contains("mvn") {
         return Some(Purpose::Install);
     }
