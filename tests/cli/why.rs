@@ -127,7 +127,6 @@ fn a_known_flake_that_now_fails_every_time_is_new() {
 }
 
 #[test]
-#[ignore = "the engine does not read annotations or gates yet"]
 fn a_gate_job_and_a_fail_fast_cancellation_are_consequences() {
     let script = "##[group]Run exit 1\nexit 1\n##[endgroup]\n##[error]Process completed with exit code 1.\n";
     let gate = Job::new("Check job status", "failure", Log::Text(script.into()));
@@ -142,7 +141,6 @@ fn a_gate_job_and_a_fail_fast_cancellation_are_consequences() {
 }
 
 #[test]
-#[ignore = "the engine does not read annotations or gates yet"]
 fn a_lost_runner_is_infrastructure_and_a_lost_log_is_unknown() {
     let lost = Job::new(LINUX, "failure", Log::Lost)
         .annotated("The self-hosted runner lost communication with the server.");
