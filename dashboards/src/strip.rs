@@ -119,7 +119,8 @@ impl Strip {
         strip
     }
 
-    /// The strip at another width. When stretched, only victims are drawn more than one column wide.
+    /// The strip at another width. When stretched, only victims are drawn more than one column wide. When
+    /// squeezed, a column has the events of its busiest percent, since sums would make an even run look jagged.
     pub fn columns(&self, width: usize) -> Vec<Place> {
         let mut columns = vec![Place { mark: Mark::Unreached, events: 0 }; width.max(1)];
         for (percent, place) in (0..).zip(&self.places) {
@@ -127,7 +128,7 @@ impl Strip {
                 let is_drawn = nth == 0 || place.events == 0 || place.mark == Mark::Victim;
                 let Place { mark, events } =
                     if is_drawn { *place } else { Place { mark: Mark::Clear, events: 0 } };
-                *column = Place { mark: column.mark.max(mark), events: column.events + events };
+                *column = Place { mark: column.mark.max(mark), events: column.events.max(events) };
             }
         }
         columns

@@ -4,31 +4,46 @@ use firstfault_report::Row;
 
 use crate::{
     phrase::{Phrase, code, dim, join, spaces},
-    story::{Body, Story, rows},
+    story::{Body, Fact, Story, rows},
 };
 
 const LABEL_WIDTH: usize = 11;
 
 /// The facts of a story, with their labels in the margin. No fact takes more than `most` lines.
 pub(crate) fn facts(story: &Story, width: usize, most: usize) -> Vec<Phrase> {
-    let room = width.saturating_sub(LABEL_WIDTH);
+    labelled(story, width, std::iter::repeat(most))
+}
+
+/// The facts in at most `height` lines. Each gets one, and the rest are dealt out in turn to those that are longer.
+pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Phrase> {
+    let lengths = |most| story.facts.iter().map(|fact| set(fact, width, most).len()).collect::<Vec<_>>();
+    let (mut given, wanted) = (lengths(1), lengths(height));
+    let mut spare = height.saturating_sub(given.iter().sum());
+    for _ in 0..spare {
+        for (given, wanted) in given.iter_mut().zip(&wanted) {
+            let extra = usize::from(spare > 0 && *given < *wanted);
+            (*given, spare) = (*given + extra, spare - extra);
+        }
+    }
+    labelled(story, width, given.into_iter()).into_iter().take(height).collect()
+}
+
+fn labelled(story: &Story, width: usize, mut allowances: impl Iterator<Item = usize>) -> Vec<Phrase> {
     let mut lines = Vec::new();
     for (label, facts) in story.paragraphs() {
-        let set = facts.iter().flat_map(|fact| match &fact.body {
-            Body::Words(words) => words.wrap(room, most),
-            Body::Strip(strip) => strip.lines(room),
-        });
+        let paragraph = facts.iter().zip(&mut allowances).flat_map(|(fact, most)| set(fact, width, most));
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
-        lines.extend(labels.zip(set).map(|(label, line)| dim(label).fit(LABEL_WIDTH) + line));
+        lines.extend(labels.zip(paragraph).map(|(label, line)| dim(label).fit(LABEL_WIDTH) + line));
     }
     lines
 }
 
-/// The facts in at most `height` lines: each is cut shorter before any is left out.
-pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Phrase> {
-    let fitting =
-        [8, 4, 3, 2].into_iter().map(|most| facts(story, width, most)).find(|it| it.len() <= height);
-    fitting.unwrap_or_else(|| facts(story, width, 1).into_iter().take(height).collect())
+fn set(fact: &Fact, width: usize, most: usize) -> Vec<Phrase> {
+    let room = width.saturating_sub(LABEL_WIDTH);
+    match &fact.body {
+        Body::Words(words) => words.wrap(room, most),
+        Body::Strip(strip) => strip.lines(room),
+    }
 }
 
 /// The rows' totals. Where their cascades began goes beside them if it fits, and else below.

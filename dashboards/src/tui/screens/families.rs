@@ -71,7 +71,7 @@ impl Screen for Families {
             let lines = caveats.wrap(inset(area).width.into(), if area.height < 40 { 1 } else { 3 });
             canvas.lines(inset(take_top(&mut area, lines.len())), lines);
         }
-        let most = usize::from(area.height) / if report.repository.is_some() { 3 } else { 2 };
+        let most = usize::from(area.height) / 3;
         self.draw_table(canvas, take_top(&mut area, (self.list.items().len() + 1).min(most)));
 
         let (rule, pane) = (take_top(&mut area, 1), inset(area));
