@@ -2,13 +2,17 @@
 
 mod desktop;
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use anyhow::{Context, Result, bail};
-use firstfault_dashboards::tui::{self, Dashboard, Host, HostError};
-use firstfault_report::{Confirmation, Family, Job, Report};
+use firstfault_dashboards::tui::{self, Dashboard, Host, HostError, OnProgress};
+use firstfault_report::{Confirmation, Family, Job, Report, Repository};
 
-use super::{Exit, Globals, output, source::Source};
+use super::{Exit, Globals, fetch::progress_bar, output, probe, source::Source};
+use crate::{github::Progress, store::Store};
 
 /// Explore a repository's failures in a terminal dashboard
 #[derive(Debug, clap::Args)]
@@ -25,7 +29,13 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
         require_terminal()?;
-        show(self.source.report(globals)?, |_, _| bail!("logs cannot be opened yet"))
+        let store = self.source.store(globals, progress_bar())?;
+        let report = self.source.report_on(globals, &store)?;
+        open(
+            globals,
+            report,
+            Data::Stored(Box::new(Stored { source: self.source, store: Mutex::new(store) })),
+        )
     }
 }
 
@@ -46,36 +56,92 @@ pub(super) fn require_terminal() -> Result<()> {
 
 /// Opens the dashboard on a report that will not change. `log` writes out the text of one of its jobs.
 pub(super) fn show(
+    globals: &Globals,
     report: Report,
     log: impl Fn(&Job, &mut dyn Write) -> Result<()> + Send + Sync + 'static,
 ) -> Result<Exit> {
-    open(report, Services { log: Box::new(log) })
+    open(globals, report, Data::Fixed(Box::new(log)))
 }
 
-fn open(report: Report, services: Services) -> Result<Exit> {
-    require_terminal()?;
-    let dashboard = Dashboard::new(report, services);
+fn open(globals: &Globals, report: Report, data: Data) -> Result<Exit> {
+    let dashboard = Dashboard::new(report, Services { globals: globals.clone(), data });
     output::holding_messages(|| tui::run(dashboard)).context("cannot use the terminal")?;
     Ok(Exit::Done)
 }
 
 type ReadLog = dyn Fn(&Job, &mut dyn Write) -> Result<()> + Send + Sync;
 
+/// What the dashboard is showing.
+enum Data {
+    /// Files, or the demo.
+    Fixed(Box<ReadLog>),
+    Stored(Box<Stored>),
+}
+
+struct Stored {
+    source: Source,
+    store: Mutex<Store>,
+}
+
+impl Stored {
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn repository(&self) -> Repository {
+        self.store().origin().repository.clone()
+    }
+
+    fn log(&self, job: &Job, text: &mut dyn Write) -> Result<()> {
+        let mut log = self.store().log(job.id.context("the job has no id")?)?;
+        io::copy(&mut log, text)?;
+        Ok(())
+    }
+
+    /// Fetches also if the command named no repository, since a refresh that found nothing new would mislead.
+    fn refresh(&self, globals: &Globals, on_progress: OnProgress) -> Result<Report> {
+        let listener = Arc::new(move |progress| match progress {
+            Progress::Working(tally) => on_progress(&tally.to_string()),
+            Progress::Warning(message) => on_progress(&message),
+            Progress::Idle | Progress::Done(_) => on_progress("analysing"),
+        });
+        let name = self.source.repository.clone().unwrap_or_else(|| self.repository().name);
+        let store = self.source.options.fetch(globals, &name, listener)?;
+        let report = self.source.report_on(globals, &store)?;
+        *self.store() = store;
+        Ok(report)
+    }
+}
+
 struct Services {
-    log: Box<ReadLog>,
+    globals: Globals,
+    data: Data,
 }
 
 impl Host for Services {
     fn log(&self, job: &Job, text: &mut dyn Write) -> Result<(), HostError> {
-        (self.log)(job, text).map_err(with_causes)
+        match &self.data {
+            Data::Fixed(log) => log(job, text),
+            Data::Stored(stored) => stored.log(job, text),
+        }
+        .map_err(with_causes)
     }
 
-    fn refresh(&self, _progress: &(dyn Fn(&str) + Sync)) -> Result<Report, HostError> {
-        Err("only `firstfault dash` can refresh".into())
+    fn refresh(&self, on_progress: OnProgress) -> Result<Report, HostError> {
+        match &self.data {
+            Data::Fixed(_) => {
+                Err("this report does not change; `firstfault dash OWNER/REPO` has one that does".into())
+            }
+            Data::Stored(stored) => stored.refresh(&self.globals, on_progress).map_err(with_causes),
+        }
     }
 
-    fn confirm(&self, _family: &Family) -> Result<Confirmation, HostError> {
-        Err("probes cannot be run yet".into())
+    fn confirm(&self, family: &Family) -> Result<Confirmation, HostError> {
+        let repository = match &self.data {
+            Data::Fixed(_) => None,
+            Data::Stored(stored) => Some(stored.repository()),
+        };
+        probe::confirm_family(family, repository.as_ref(), &self.globals).map_err(with_causes)
     }
 
     fn browse(&self, address: &str) -> Result<(), HostError> {

@@ -5,8 +5,10 @@ use crate::support::Scratch;
 /// A constructed log of a cascade, in which `message` is each test's error.
 fn cascade_log(tests: usize, message: &str) -> String {
     let name = |nth| format!("tests/test_pool.py::test_alloc_{nth}");
-    let results: String = (1..=tests).map(|nth| format!("{} FAILED [{:3}%]\n", name(nth), nth * 100 / tests)).collect();
-    let summary: String = (1..=tests).map(|nth| format!("FAILED {} - RuntimeError: {message}\n", name(nth))).collect();
+    let results: String =
+        (1..=tests).map(|nth| format!("{} FAILED [{:3}%]\n", name(nth), nth * 100 / tests)).collect();
+    let summary: String =
+        (1..=tests).map(|nth| format!("FAILED {} - RuntimeError: {message}\n", name(nth))).collect();
     format!(
         "===== test session starts =====\ncollected {tests} items\n\n{results}\n\
          ===== short test summary info =====\n{summary}===== {tests} failed in 9.00s =====\n"
@@ -31,7 +33,10 @@ fn no_format_carries_a_credential_or_a_workflow_command() {
     for format in ["text", "json", "markdown", "html"] {
         let printed = scratch.run(&["analyze", "job.log", "--all", "--format", format]).succeeded().stdout;
         assert!(printed.contains("ghp_***") && printed.contains("add-mask"), "{printed}");
-        assert!(!printed.contains(&secret) && !printed.contains("##[") && !printed.contains('\u{9b}'), "{printed}");
+        assert!(
+            !printed.contains(&secret) && !printed.contains("##[") && !printed.contains('\u{9b}'),
+            "{printed}"
+        );
     }
 }
 
@@ -59,7 +64,10 @@ mod in_a_terminal {
     use pty_process::{Size, blocking};
 
     use super::cascade_log;
-    use crate::support::{BINARY, Scratch};
+    use crate::{
+        github::{Github, Job, REPOSITORY, Run},
+        support::{BINARY, Scratch},
+    };
 
     /// The binary in a pseudo-terminal, and what that shows.
     struct Terminal {
@@ -107,7 +115,8 @@ mod in_a_terminal {
         }
 
         fn has_color(&self) -> bool {
-            let mut cells = (0..24).flat_map(|row| (0..80).filter_map(move |column| self.parser.screen().cell(row, column)));
+            let mut cells = (0..24)
+                .flat_map(|row| (0..80).filter_map(move |column| self.parser.screen().cell(row, column)));
             cells.any(|cell| cell.fgcolor() != vt100::Color::Default)
         }
 
@@ -171,6 +180,19 @@ mod in_a_terminal {
         let kill = format!("kill -TERM {}", terminal.child.id());
         assert!(scratch.program("sh").args(["-c", &kill]).status().unwrap().success());
         assert_eq!(terminal.restored("").signal(), Some(15));
+    }
+
+    #[test]
+    fn a_refresh_fetches_new_runs_whose_logs_then_open() {
+        let (scratch, github) =
+            (Scratch::new(), Github::serving([Run::new(1, [Job::passed("test (linux)")])]));
+        let mut terminal = Terminal::start(&github.aim(scratch.command(&["dash", REPOSITORY])));
+        terminal.expect("", "1 run, 1 job");
+        github.world().runs.push(Run::new(2, [Job::failed("test (linux)")]));
+        terminal.expect("r", "Refreshed: 2 jobs");
+        assert!(!terminal.parser.screen().contents().contains("fetched:"));
+        terminal.expect("1\r\r", "test session starts");
+        assert!(terminal.restored("q").success());
     }
 
     #[test]

@@ -18,6 +18,6 @@ mod work;
 
 pub use self::{
     app::Dashboard,
-    host::{Host, HostError},
+    host::{Host, HostError, OnProgress},
     terminal::run,
 };

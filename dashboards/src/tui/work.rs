@@ -48,8 +48,9 @@ impl Workers {
 
     pub fn refresh(&mut self) {
         self.spawn(|host, updates| {
-            let progress = |words: &str| drop(updates.send(Update::Progress(words.to_owned())));
-            finished(host.refresh(&progress).map(|report| {
+            let updates = updates.clone();
+            let progress = move |words: &str| drop(updates.send(Update::Progress(words.to_owned())));
+            finished(host.refresh(Box::new(progress)).map(|report| {
                 let news = plain(format!("Refreshed: {}.", plural(report.jobs.len(), "job")));
                 let gap = report.coverage.gaps.first().filter(|_| report.coverage.partial);
                 let news = news + gap.map(|gap| toned(Tone::Warning, format!(" {gap}")));

@@ -2,7 +2,7 @@
 
 use std::{io::Write, sync::mpsc};
 
-use firstfault_dashboards::tui::{Host, HostError};
+use firstfault_dashboards::tui::{Host, HostError, OnProgress};
 use firstfault_report::{Confirmation, Family, Job, LogState, Report};
 
 use crate::{
@@ -116,7 +116,7 @@ impl Host for Broken {
         self.refuse(&job.name)
     }
 
-    fn refresh(&self, _: &(dyn Fn(&str) + Sync)) -> Result<Report, HostError> {
+    fn refresh(&self, _: OnProgress) -> Result<Report, HostError> {
         self.refuse("refresh")
     }
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use firstfault_dashboards::tui::{Host, HostError};
+use firstfault_dashboards::tui::{Host, HostError, OnProgress};
 use firstfault_report::*;
 
 const ONSET_TEST: &str = "tests/test_graph.py::test_export[async]";
@@ -282,7 +282,7 @@ impl Host for Logs {
         Ok(())
     }
 
-    fn refresh(&self, progress: &(dyn Fn(&str) + Sync)) -> Result<Report, HostError> {
+    fn refresh(&self, progress: OnProgress) -> Result<Report, HostError> {
         progress("3 of 9 logs");
         let mut report = history(6, 14);
         report.families.reverse();
