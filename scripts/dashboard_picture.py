@@ -15,14 +15,17 @@ from itertools import groupby
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COLUMNS = 132
+COLUMNS = 140
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 7.8, 17, 14
 PAPER, INK = "#14171c", "#dfe4ea"
 PALETTE = {1: "#ff6b6b", 2: "#56c271", 5: "#cf95ff", 6: "#4cc3d4", 172: "#e9a23b"}
 BARS = "▁▂▃▄▅▆▇█"
 
 # The keys to press, the terminal's height, and text that shows that the screen is there.
-SHOTS: list[tuple[list[str], int, str]] = [([], 31, "example job"), (["Enter"], 27, "Evidence and events")]
+SHOTS: list[tuple[list[str], int, str]] = [
+    ([], 26, "example job"),
+    (["3", "/", "cascade crash hidden", "Enter", "G", "Enter"], 29, "Evidence and events"),
+]
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
+    pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
         let demo = unpack()?;
         let mut report = demo.report()?;
         let Output { format, output, all, .. } = &self.output;
         if format.is_none() && output.is_none() && !all && dash::has_terminal() {
-            return dash::show(report, move |job, text| {
+            return dash::show(globals, report, move |job, text| {
                 Ok(text.write_all(demo.log(job.id.unwrap_or_default())?)?)
             });
         }

@@ -95,7 +95,6 @@ fn is_report(path: &Path) -> bool {
 }
 
 /// Confirms a family of `repository` without printing or filling the device, and keeps the result.
-#[allow(dead_code, reason = "the dashboard is about to call it")]
 pub(super) fn confirm_family(
     family: &Family,
     repository: Option<&Repository>,

@@ -79,7 +79,7 @@ mod in_a_terminal {
 
     impl Terminal {
         /// Only so that a broken dashboard fails the test, and does not hang it.
-        const PATIENCE: Duration = Duration::from_secs(120);
+        const PATIENCE: Duration = Duration::from_secs(60);
 
         fn start(command: &std::process::Command) -> Self {
             let (pty, pts) = blocking::open().unwrap();
@@ -99,7 +99,7 @@ mod in_a_terminal {
                     let _ = sender.send(bytes[..count].to_vec());
                 }
             });
-            Self { pty, child, output, parser: vt100::Parser::new(24, 80, 0) }
+            Self { pty, child, output, parser: vt100::Parser::new(nonzero(24), nonzero(80), 0) }
         }
 
         /// Types the keys, and waits for the screen to show the text.
@@ -140,6 +140,10 @@ mod in_a_terminal {
         }
     }
 
+    fn nonzero(count: u16) -> std::num::NonZeroU16 {
+        count.try_into().unwrap()
+    }
+
     fn one_log(scratch: &Scratch) -> std::process::Command {
         scratch.write("job.log", cascade_log(40, "CUDA error: out of memory"));
         scratch.command(&["analyze", "job.log", "--dash"])
@@ -156,7 +160,7 @@ mod in_a_terminal {
         terminal.expect("", "OUT_OF_MEMORY");
         // A click on the second tab, as a terminal reports it.
         terminal.expect("\x1b[<0;16;1M", "hidden OOM  r on retry");
-        terminal.parser.screen_mut().set_size(50, 160);
+        terminal.parser.screen_mut().set_size(nonzero(50), nonzero(160));
         terminal.pty.resize(Size::new(50, 160)).unwrap();
         terminal.expect("", "229 jobs, 109 failed");
         assert!(terminal.restored("q").success());
@@ -191,7 +195,7 @@ mod in_a_terminal {
         github.world().runs.push(Run::new(2, [Job::failed("test (linux)")]));
         terminal.expect("r", "Refreshed: 2 jobs");
         assert!(!terminal.parser.screen().contents().contains("fetched:"));
-        terminal.expect("1\r\r", "test session starts");
+        terminal.expect("1\r\r", "short test summary info");
         assert!(terminal.restored("q").success());
     }
 

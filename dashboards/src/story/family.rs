@@ -1,8 +1,8 @@
 //! One cause across jobs: how often, where, since when, and what to do next.
 
 use firstfault_report::{
-    Answer, Concentration, Confirmation, Family, Job, Kind, Nature, Report, State, Suspect, Triage, plural,
-    short_sha,
+    Answer, Concentration, Confirmation, Family, Job, Mechanism, Nature, Report, State, Suspect, Triage,
+    plural, short_sha,
 };
 
 use super::{Depth, Depth::*, Story, Teller, job, words};
@@ -52,7 +52,7 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     );
     teller.say(Full, "cost", [cost(family)]);
     teller.say(Summary, "next", next(report, family));
-    Story { badge: badge(report, family), title: strong(&family.title) + state(family), facts: teller.facts }
+    Story { badge: badge(report, family) + state(family), title: strong(&family.title), facts: teller.facts }
 }
 
 /// The headings of [`cells`].
@@ -78,7 +78,6 @@ pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8
 /// Single logs have no history, so there an unknown nature is no news.
 fn badge(report: &Report, family: &Family) -> Phrase {
     match family.nature {
-        Nature::Background if family.kind == Kind::Oom => toned(Tone::Muted, "HIDDEN"),
         Nature::Background => toned(Tone::Muted, "BACKGROUND"),
         Nature::Flaky => toned(Tone::Warning, "FLAKY"),
         Nature::Regression => toned(Tone::Bad, "REGRESSION"),
@@ -155,7 +154,9 @@ fn seen(report: &Report, family: &Family) -> Phrase {
             .iter()
             .any(|other| other.cascade && other.rows.iter().any(|row| family.rows.contains(row)));
     rate + (family.inferred > 0).then(|| dim(format!(" ({} inferred)", family.inferred)))
-        + since(family).map(|commit| plain(", since ") + commit)
+        + since(family).map(|commit| {
+            plain(if family.explained_by.is_empty() { "; it began at " } else { ", since " }) + commit
+        })
         + family.fixed_at.as_ref().map(|commit| plain(", fixed at ") + code(short_sha(commit)))
         + family.branch.as_ref().map(|branch| plain(", only on branch ") + code(branch))
         + is_background.then(|| plain(", green ones too"))
@@ -206,9 +207,11 @@ fn trials(probe: &Confirmation) -> impl Iterator<Item = Phrase> {
 
 fn next(report: &Report, family: &Family) -> Option<Phrase> {
     let is_probed = probe(report, family).is_some_and(|probe| probe.answer != Answer::Unavailable);
+    let has_claim =
+        family.verdict.as_ref().is_some_and(|verdict| verdict.mechanism != Mechanism::Undetermined);
     if family.state == State::Fixed || report.repository.is_none() {
         None
-    } else if family.verdict.is_some() && !is_probed {
+    } else if has_claim && !is_probed {
         Some(code(format!("firstfault probe confirm {}", short_id(report, family))) + dim(" (on a GPU)"))
     } else {
         family.compare_url.as_ref().map(|url| plain("read what changed: ") + code(url).linked(Some(url)))
@@ -238,7 +241,7 @@ impl Teller {
                 findings.map(|it| code(format!("{}:{}", it.file, it.line)) + ": " + plain(&it.message));
             self.say(Summary, "suspects", findings);
         }
-        self.say(Full, "suspects", family.suspects_basis.iter().map(dim));
+        self.say(Summary, "suspects", family.suspects_basis.iter().map(dim));
     }
 }
 

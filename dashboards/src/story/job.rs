@@ -55,7 +55,7 @@ pub(crate) fn badge(job: &Job) -> Phrase {
         }
     };
     let cascade = if job.onset().is_some() { " CASCADE" } else { "" };
-    toned(tone, words.to_uppercase() + cascade) + words::inferred(job.inferred)
+    toned(tone, words.to_uppercase() + cascade) + job.inferred.then(|| dim(" (inferred)"))
 }
 
 /// `run 9, attempt 2, 3f9c2e1 on main`.
@@ -142,7 +142,7 @@ pub(crate) fn cascade_outline(job: &Job) -> Option<Phrase> {
     let onset = job.onset()?;
     let victims = plural(job.events_as(Role::Victim).count(), "victim");
     let death = job.events_as(Role::Terminal).next().map(|death| plain(", died ") + position(death));
-    Some(plain("onset ") + position(onset) + words::inferred(onset.inferred) + ", " + plain(victims) + death)
+    Some(plain("onset ") + position(onset) + ", " + plain(victims) + death)
 }
 
 pub(crate) fn notes(job: &Job) -> impl Iterator<Item = Phrase> {
@@ -205,11 +205,7 @@ impl Teller {
             let names = tests(hidden.iter().copied());
             let count = plain(format!("an OOM in {}, first ", plural(names.len(), "xfailed test")));
             let not_start = job.onset().map(|_| plain(". ") + strong("Not the cascade's start"));
-            self.say(
-                Summary,
-                "hidden",
-                [count + position(first) + words::inferred(first.inferred) + not_start],
-            );
+            self.say(Summary, "hidden", [count + position(first) + not_start]);
             self.say(Summary, "hidden", [words::some_of(names, self.at_most(2))]);
         }
     }
@@ -227,22 +223,20 @@ fn tests<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<&'a str> {
 
 /// `at 52% (teardown, line 412)`.
 fn position(event: &Event) -> Phrase {
-    let phase = event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string());
-    let worker = event.worker.as_ref().map(|worker| format!("worker {worker}"));
-    let details: Vec<_> =
-        [phase, worker, Some(format!("line {}", event.line))].into_iter().flatten().collect();
-    match event.percent {
-        Some(percent) => {
-            plain("at ") + strong(format!("{percent}%")) + plain(format!(" ({})", details.join(", ")))
-        }
-        None => plain(format!("at {}", details.into_iter().rev().collect::<Vec<_>>().join(", "))),
-    }
+    let line = format!("line {}", event.line);
+    let details = [
+        event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string()),
+        event.worker.as_ref().map(|worker| format!("worker {worker}")),
+        event.percent.map(|_| line.clone()),
+        event.inferred.then(|| "inferred".to_owned()),
+    ];
+    let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let place = event.percent.map_or_else(|| plain(line), |percent| strong(format!("{percent}%")));
+    plain("at ") + place + (!details.is_empty()).then(|| plain(format!(" ({details})")))
 }
 
 fn located(event: &Event) -> Phrase {
-    position(event)
-        + words::inferred(event.inferred)
-        + event.test.as_ref().map(|test| plain(" in ") + code(test))
+    position(event) + event.test.as_ref().map(|test| plain(" in ") + code(test))
 }
 
 fn new_message(event: &Event, cause_line: Option<u64>) -> Option<Phrase> {

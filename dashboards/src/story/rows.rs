@@ -60,3 +60,17 @@ pub(crate) fn run(run: &Run) -> Phrase {
         join([Some(plain(format!("run {}", run.number))), day, Some(commit)].into_iter().flatten(), ", ");
     join([about, plain(&run.title)], ": ")
 }
+
+/// The rows' names without the job's own, if they all have the same: `a, b` for `test (a, b)`.
+pub(crate) fn short_names(report: &Report) -> Vec<String> {
+    let split = |row: &Row| {
+        let (job, axes) = row.name.strip_suffix(')')?.split_once(" (")?;
+        Some((job.to_owned(), axes.to_owned()))
+    };
+    match report.rows.iter().map(split).collect::<Option<Vec<_>>>() {
+        Some(parts) if parts.windows(2).all(|pair| pair[0].0 == pair[1].0) => {
+            parts.into_iter().map(|it| it.1).collect()
+        }
+        _ => report.rows.iter().map(|row| row.name.clone()).collect(),
+    }
+}

@@ -45,12 +45,14 @@ pub(crate) fn rate(rate: Rate) -> String {
 /// A bar for each slice of the history: the lowest for no hits, `·` where no job could have shown it.
 pub(crate) fn trend(trend: &[Rate]) -> Phrase {
     const BARS: [&str; 7] = ["▂", "▃", "▄", "▅", "▆", "▇", "█"];
-    let bar = |rate: &Rate| match (rate.hits as usize, rate.of as usize) {
+    const WIDEST: usize = 12;
+    let sum = |(hits, of), rate: &Rate| (hits + rate.hits as usize, of + rate.of as usize);
+    let bar = |rates: &[Rate]| match rates.iter().fold((0, 0), sum) {
         (_, 0) => dim("·"),
         (0, _) => dim("▁"),
         (hits, of) => toned(Tone::Warning, BARS[(hits * BARS.len()).div_ceil(of).min(BARS.len()) - 1]),
     };
-    trend.iter().map(bar).collect()
+    trend.chunks(trend.len().div_ceil(WIDEST).max(1)).map(bar).collect()
 }
 
 pub(crate) fn minutes(minutes: f64) -> String {
@@ -65,10 +67,6 @@ pub(crate) fn minutes(minutes: f64) -> String {
 /// `line 412: text`. The number comes first, so that it survives when the text is cut.
 pub(crate) fn quote(line: Option<u64>, text: &str) -> Phrase {
     line.map(|line| dim(format!("line {line}: "))).unwrap_or_default() + code(text.trim())
-}
-
-pub(crate) fn inferred(is_inferred: bool) -> Option<Phrase> {
-    is_inferred.then(|| dim(" (inferred)"))
 }
 
 /// `a, b and 3 more`.

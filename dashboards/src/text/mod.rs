@@ -69,7 +69,7 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn history(&mut self) {
-        const TABLE_LINES: usize = 9;
+        const TABLE_LINES: usize = 10;
         let rows: Vec<_> = rows::ranked(self.report).into_iter().map(|(_, row)| row).collect();
         let fits = |&count: &usize| layout::row_table(&rows[..count], self.width).len() <= TABLE_LINES;
         let shown =

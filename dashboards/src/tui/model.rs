@@ -1,12 +1,14 @@
 //! A report, with the indexes that keep key presses quick however large it is.
 
-use firstfault_report::{Job, Outcome, Report};
+use firstfault_report::{Job, Outcome, Report, Role, Status};
+
+use unicode_width::UnicodeWidthStr;
 
 use crate::{
     grid::Grid,
     phrase::Phrase,
     safe,
-    story::{overview, words},
+    story::{overview, rows, words},
 };
 
 /// Never changes. A refresh makes a new one, and a screen that is already open keeps the old.
@@ -15,6 +17,8 @@ pub(super) struct Model {
     pub report: Report,
     pub grid: Grid,
     pub heading: Phrase,
+    /// For each of the report's rows, its name for a narrow column.
+    pub row_names: Vec<String>,
     /// The jobs in the order of their tab, each with the lower-case text that a filter searches.
     pub listed_jobs: Vec<(usize, String)>,
 }
@@ -28,10 +32,15 @@ impl Model {
         }
         Self {
             grid: Grid::new(&report),
+            row_names: rows::short_names(&report),
             heading: overview::title(&report) + "  " + overview::totals(&report),
             listed_jobs: order.into_iter().map(|(index, job)| (index, searchable(job))).collect(),
             report,
         }
+    }
+
+    pub fn widest_row_name(&self) -> usize {
+        self.row_names.iter().map(|name| name.width()).max().unwrap_or(0).max("row".len())
     }
 
     /// The costliest family that a job is in.
@@ -48,6 +57,11 @@ fn searchable(job: &Job) -> String {
         Some(job.outcome.as_str()),
         job.category.map(words::category),
         job.onset().map(|_| "cascade"),
+        job.events.iter().any(|event| event.status == Status::Died).then_some("crash died"),
+        job.events
+            .iter()
+            .any(|event| event.is_hidden_oom() && event.role != Role::Victim)
+            .then_some("hidden oom"),
         job.commit.as_deref().map(firstfault_report::short_sha),
         cause.map(|cause| cause.text.as_str()),
         cause.and_then(|cause| cause.test.as_deref()),

@@ -42,8 +42,8 @@ fn text_is_a_screenful_at_any_width_and_says_what_it_left_out() {
 fn all_leaves_nothing_out() {
     let text = text::report(&crowded(), text::Options { all: true, ..Default::default() });
     let markdown = markdown::report(&crowded(), markdown::Options { all: true, ..Default::default() });
-    assert_shows(&text, &["\n40 HIDDEN", "py3.74"]);
-    assert_shows(&markdown, &["### 40. HIDDEN", "py3.74"]);
+    assert_shows(&text, &["\n40 BACKGROUND", "py3.74"]);
+    assert_shows(&markdown, &["### 40. BACKGROUND", "py3.74"]);
     assert!(!text.contains("Left out") && !markdown.contains("Left out"));
 }
 

@@ -66,7 +66,7 @@ impl Args {
         let mut report = report(logs, &baselines, self.explain, &config)?;
         let exit = exit.max(self.gate.check(&report));
         if self.dash {
-            dash::show(report, move |job, text| {
+            dash::show(globals, report, move |job, text| {
                 origins.get(&key(job)).context("the job has no log")?.copy(text)
             })?;
         } else {

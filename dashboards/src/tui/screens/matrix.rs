@@ -8,7 +8,8 @@ use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
 use crate::{
     grid::{self, Attempt, Fate},
     phrase::{Phrase, code, dim, join, plain, spaces, strong},
-    story::{job, rows},
+    story::{Depth, job, rows},
+    text::layout,
     tui::{
         canvas::{Canvas, inset, take_bottom, take_left, take_top},
         keys::Action,
@@ -131,8 +132,7 @@ impl Matrix {
         let rows = &model.report.rows;
         let failed = |row: usize| format!("{}/{}", rows[row].failed, rows[row].jobs);
         let rate_width = (0..rows.len()).map(|row| failed(row).len()).max().unwrap_or(0).max("failed".len());
-        let longest = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
-        let name_width = longest.clamp(3, usize::from(area.width) * 2 / 5);
+        let name_width = model.widest_row_name().min(usize::from(area.width) * 2 / 5);
         let whole = area;
         let mut labels = take_left(&mut area, name_width + rate_width + 4);
         self.place_runs(area);
@@ -150,7 +150,7 @@ impl Matrix {
                 Line::Row(row) => *row,
             };
             let is_selected = index == self.lines.cursor();
-            let name = code(&rows[row].name).squeeze(name_width).fit(name_width + 1);
+            let name = code(&model.row_names[row]).squeeze(name_width).fit(name_width + 1);
             canvas.line(
                 label,
                 plain(if is_selected { "›" } else { " " }) + name + dim(failed(row)).right(rate_width),
@@ -163,7 +163,7 @@ impl Matrix {
         }
     }
 
-    /// The selected run, and each attempt of the selected row in it.
+    /// The selected run, each attempt of the selected row in it, and the story of one if there is room.
     fn draw_cell(&self, canvas: &mut Canvas, mut area: Rect, row: usize) {
         let report = &self.model.report;
         let run = &report.runs[self.run];
@@ -176,7 +176,22 @@ impl Matrix {
             lead + job::badge(job) + "  " + job::cascade_outline(job).unwrap_or_else(|| job::gist(job))
         };
         let absent = self.cell().is_empty().then(|| dim("This row had no job in this run."));
-        canvas.lines(inset(area), self.cell().iter().map(attempt).chain(absent));
+        let attempts: Vec<_> = self.cell().iter().map(attempt).chain(absent).collect();
+        canvas.lines(inset(take_top(&mut area, attempts.len())), attempts);
+
+        if let Some(shown) = self.subject().as_ref().and_then(Subject::job).filter(|_| area.height > 4) {
+            let mut story = job::tell(report, shown, Depth::Summary);
+            story.facts.retain(|fact| fact.label != "run");
+            canvas.rule(
+                take_top(&mut area, 1),
+                plain(format!("Attempt {}", shown.attempt.unwrap_or(1))),
+                Phrase::default(),
+            );
+            canvas.lines(
+                inset(area),
+                layout::fitted_facts(&story, inset(area).width.into(), area.height.into()),
+            );
+        }
     }
 
     fn next_axis(&mut self) -> Effect {
@@ -216,7 +231,7 @@ impl Screen for Matrix {
                 "The matrix needs a history of runs, and these are single logs. Press 3 for them.";
             return canvas.notice(area, why_empty(&self.model, !report.runs.is_empty(), otherwise));
         };
-        let pane_height = (area.height / 5).max(5);
+        let pane_height = usize::from(area.height).saturating_sub(self.lines.items().len() + 3).max(5);
         self.draw_cell(canvas, take_bottom(&mut area, pane_height), row);
         let legend = Fate::ALL.map(|fate| fate.drawn() + dim(format!(" {}", fate.name())));
         canvas.line(inset(take_bottom(&mut area, 1)), join(legend, "  "));

@@ -63,7 +63,7 @@ impl Screen for Xfails {
 
         let room = spare(area, &[10, 10]);
         let reason = if room < 100 { 0 } else { room / 3 };
-        let row_width = room.saturating_sub(reason) * 2 / 5;
+        let row_width = self.model.widest_row_name().min(room.saturating_sub(reason) / 2);
         let test = spare(area, &[10, 10, row_width, reason]);
         let columns =
             [("status", 10), ("test", test), ("row", row_width), ("xfailed in", 10), ("reason", reason)];
@@ -72,7 +72,7 @@ impl Screen for Xfails {
             [
                 xfail::badge(xfail),
                 code(words::short_test(&xfail.test)).squeeze(test),
-                code(&row.name).squeeze(row_width),
+                code(&self.model.row_names[at.0]).squeeze(row_width),
                 plain(format!("{} of {}", xfail.xfailed, row.logs)).right(10),
                 code(&xfail.reason),
             ]
