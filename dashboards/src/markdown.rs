@@ -1,11 +1,11 @@
 //! The report in GitHub's Markdown, for a job summary, an issue or a bug report.
 
-use firstfault_report::{Family, Report, Row, plural};
+use firstfault_report::{Family, Report, plural};
 
 use crate::{
-    phrase::{Phrase, Tone, code, join, plain},
+    phrase::{Phrase, Span, Tone, code, join, plain},
     safe,
-    story::{Body, Depth, Story, family, job, overview, rows},
+    story::{Body, Depth, Fact, Story, family, job, overview, rows},
 };
 
 /// How much Markdown to write.
@@ -36,27 +36,18 @@ pub fn report(report: &Report, options: Options) -> String {
     for caveat in overview::caveats(report) {
         page.push(&format!("\n{}\n", inline(&caveat)));
     }
-    let families = || report.families.iter().enumerate();
-    if report.repository.is_some() || report.jobs.len() != 1 {
-        let heading = table_heading(&family::HEADINGS);
-        let lines = families().map(|(rank, family)| table_line(family::cells(report, rank, family)));
-        page.list(&heading, lines, listed, "family");
-    }
+    let families = overview::families(report);
+    let cells = families.iter().map(|&(rank, family)| family::cells(report, rank, family));
+    page.table("", family::HEADINGS, cells.collect(), listed, "family");
     if report.repository.is_some() || report.jobs.is_empty() {
         if report.families.is_empty() {
             page.push(&format!("\n{}\n", overview::nothing_found(report)));
         }
         let section =
             |(rank, family)| section(&format!("{}. ", rank + 1), &family::tell(report, family, depth));
-        page.list("", families().map(section), told, "family's details");
-        let heading = table_heading(&rows::HEADINGS);
-        let line = |(_, row): (usize, &Row)| table_line(rows::cells(row));
-        page.list(
-            &format!("\n### Rows\n{heading}"),
-            rows::ranked(report).into_iter().map(line),
-            listed,
-            "row",
-        );
+        page.list("", families.into_iter().map(section), told, "family section");
+        let cells = rows::ranked(report).into_iter().map(|(_, row)| rows::cells(row));
+        page.table("\n### Rows\n", rows::HEADINGS, cells.collect(), listed, "row");
     } else {
         let jobs = overview::jobs_by_interest(report).into_iter();
         page.list("", jobs.map(|(_, job)| section("", &job::tell(report, job, depth))), listed, "log");
@@ -118,11 +109,24 @@ impl Page {
             .zip(blocks)
             .take(most)
             .take_while(|(heading, block)| self.push(&format!("{heading}{block}")));
-        match (total - taken.count(), noun.strip_suffix("'s details")) {
-            (0, _) => {}
-            (rest, Some(noun)) => self.left_out.push(format!("the details of {}", plural(rest, noun))),
-            (rest, None) => self.left_out.push(plural(rest, noun)),
-        }
+        let rest = total - taken.count();
+        self.left_out.extend((rest > 0).then(|| plural(rest, noun)));
+    }
+
+    /// A table without its empty columns.
+    fn table<const N: usize>(
+        &mut self,
+        lead: &str,
+        headings: [&str; N],
+        lines: Vec<[Phrase; N]>,
+        most: usize,
+        noun: &str,
+    ) {
+        let filled: Vec<_> =
+            (0..N).filter(|&column| lines.iter().any(|line| !line[column].is_empty())).collect();
+        let names: Vec<_> = filled.iter().map(|&column| headings[column]).collect();
+        let line = |cells: &[Phrase; N]| table_line(filled.iter().map(|&column| cells[column].clone()));
+        self.list(&format!("{lead}{}", table_heading(&names)), lines.iter().map(line), most, noun);
     }
 
     fn finish(self) -> String {
@@ -155,22 +159,18 @@ fn heading(number: &str, story: &Story) -> String {
 
 fn bullets(story: &Story) -> Vec<String> {
     const STRIP_WIDTH: usize = 80;
-    let body = |body: &Body| match body {
-        Body::Words(words) => format!("{}\n", inline(words)),
+    // The first words go on the label's line, and whatever else has that label goes below.
+    let fact = |(nth, fact): (usize, &Fact)| match &fact.body {
+        Body::Words(words) if nth == 0 => format!(" {}", inline(words)),
+        Body::Words(words) => format!("\n  - {}", inline(words)),
         Body::Strip(strip) => {
             let lines =
-                strip.lines(STRIP_WIDTH).into_iter().map(|line| format!("  {}\n", line.text().trim_end()));
-            format!("\n  ```text\n{}  ```\n", lines.collect::<String>())
+                strip.lines(STRIP_WIDTH).into_iter().map(|line| format!("  {}\n", line.trim_end().text()));
+            format!("\n  ```text\n{}  ```", lines.collect::<String>())
         }
     };
-    let bullet = |(label, facts): (&str, &[crate::story::Fact])| {
-        let lead = |(nth, fact): (usize, &crate::story::Fact)| match (nth, &fact.body) {
-            (0, Body::Words(_)) => format!(" {}", body(&fact.body)),
-            (_, Body::Words(_)) => format!("  - {}", body(&fact.body)),
-            (0, Body::Strip(_)) => body(&fact.body),
-            (_, Body::Strip(_)) => body(&fact.body)[1..].to_owned(),
-        };
-        format!("- **{label}:**{}", facts.iter().enumerate().map(lead).collect::<String>())
+    let bullet = |(label, facts): (&str, &[Fact])| {
+        format!("- **{label}:**{}\n", facts.iter().enumerate().map(fact).collect::<String>())
     };
     story.paragraphs().map(bullet).collect()
 }
@@ -186,7 +186,7 @@ fn words_only(phrase: &Phrase) -> String {
 
 fn marked_up(phrase: &Phrase, has_emphasis: bool) -> String {
     let whole: Phrase = [phrase.clone()].into_iter().collect();
-    let span = |span: &crate::phrase::Span| {
+    let span = |span: &Span| {
         let is_word = |c: char| c.is_alphanumeric();
         let text = match span.tone {
             Tone::Code => safe::code(&span.text),
@@ -197,5 +197,20 @@ fn marked_up(phrase: &Phrase, has_emphasis: bool) -> String {
         };
         span.link.as_ref().map_or_else(|| text.clone(), |address| safe::link(&text, address))
     };
-    whole.spans().iter().map(span).collect()
+    // Two code spans that touch would merge their fences, and let the text out.
+    let append = |all: String, next: String| {
+        let gap = if all.ends_with('`') && next.starts_with('`') { " " } else { "" };
+        all + gap + &next
+    };
+    whole.spans().iter().map(span).fold(String::new(), append)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_spans_never_touch() {
+        assert_eq!(inline(&(code("a") + "b`@c")), "`a` ``b`@c``");
+    }
 }

@@ -54,6 +54,14 @@ pub(crate) fn toned(tone: Tone, text: impl AsRef<str>) -> Phrase {
     Phrase(vec![Span { text: safe::visible(text.as_ref()).into_owned(), tone, link: None }])
 }
 
+/// A sentence of firstfault's own, in which backticks mark code.
+pub(crate) fn sentence(text: impl AsRef<str>) -> Phrase {
+    let text = safe::masked(text.as_ref());
+    let has_pairs = text.matches('`').count().is_multiple_of(2);
+    let parts = text.split('`').zip([Tone::Plain, Tone::Code].into_iter().cycle());
+    if has_pairs { parts.map(|(part, tone)| toned(tone, part)).collect() } else { plain(text) }
+}
+
 pub(crate) fn spaces(count: usize) -> Phrase {
     Phrase(vec![Span { text: " ".repeat(count), ..Span::default() }])
 }

@@ -124,10 +124,12 @@ impl Strip {
     pub fn columns(&self, width: usize) -> Vec<Place> {
         let mut columns = vec![Place { mark: Mark::Unreached, events: 0 }; width.max(1)];
         for (percent, place) in (0..).zip(&self.places) {
+            let is_last =
+                self.places.get(usize::from(percent) + 1).is_some_and(|next| next.mark == Mark::Unreached);
+            let gap = if is_last { Mark::Unreached } else { Mark::Clear };
             for (nth, column) in columns[span(percent, width)].iter_mut().enumerate() {
                 let is_drawn = nth == 0 || place.events == 0 || place.mark == Mark::Victim;
-                let Place { mark, events } =
-                    if is_drawn { *place } else { Place { mark: Mark::Clear, events: 0 } };
+                let Place { mark, events } = if is_drawn { *place } else { Place { mark: gap, events: 0 } };
                 *column = Place { mark: column.mark.max(mark), events: column.events.max(events) };
             }
         }

@@ -40,8 +40,8 @@ pub(super) fn table(report: &Report, most: usize) -> String {
     let cut =
         (runs.start > 0).then(|| dim(format!(" These are the newest {most} of {} runs.", report.runs.len())));
     format!(
-        "<p>{}</p>\n<p>{}</p>\n<div class=\"scroll\"><table class=\"matrix\"><thead><tr><th>run</th>{head}</tr></thead>\n{body}</table></div>\n",
-        inline(&(dim("A mark for each attempt, which links to its job.") + cut)),
+        "<p>{}</p>\n<p>{}</p>\n<div class=\"scroll newest\"><table class=\"matrix\"><thead><tr><th>run</th>{head}</tr></thead>\n{body}</table></div>\n",
+        inline(&(dim("A mark for each attempt. Point at one for its cause.") + cut)),
         inline(&legend),
     )
 }

@@ -3,10 +3,10 @@
 mod matrix;
 mod strip;
 
-use firstfault_report::{Family, Report, plural};
+use firstfault_report::{Family, Job, Report, Row, plural};
 
 use crate::{
-    phrase::{Phrase, Tone, code, dim, plain},
+    phrase::{Phrase, Span, Tone, code, dim, plain, sentence},
     safe,
     story::{Body, Depth, Fact, Story, family, job, overview, rows, words, xfail},
     strip::Strip,
@@ -19,9 +19,9 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub fn report(report: &Report, all: bool) -> String {
     let page = Page { report, most: if all { usize::MAX } else { 200 } };
     let is_history = report.repository.is_some();
-    let is_single = !is_history && report.jobs.len() == 1;
+
     let sections = [
-        ("Families", if is_single { String::new() } else { page.families() }),
+        ("Families", page.families()),
         ("Matrix", matrix::table(report, page.most)),
         ("Rows", if is_history { page.rows() } else { String::new() }),
         ("Xfails", if is_history { page.xfails() } else { String::new() }),
@@ -61,12 +61,12 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn families(&self) -> String {
-        const OPEN: usize = 3;
         let report = self.report;
-        if report.families.is_empty() {
-            return format!("<p>{}</p>\n", safe::html(overview::nothing_found(report)));
+        let listed = overview::families(report);
+        if listed.is_empty() && report.repository.is_some() {
+            return format!("<p>{}</p>\n", inline(&sentence(overview::nothing_found(report))));
         }
-        let families = || report.families.iter().enumerate().take(self.most);
+        let families = || listed.iter().copied().take(self.most);
         let line = |(rank, family): (usize, &Family)| {
             let title = format!("<a href=\"#family-{rank}\">{}</a>", safe::html(&family.title));
             let mut cells = family::cells(report, rank, family).map(|cell| inline(&cell));
@@ -76,18 +76,18 @@ impl Page<'_> {
         let card = |(rank, family): (usize, &Family)| {
             let story = family::tell(report, family, Depth::Full);
             let body = format!("<div id=\"family-{rank}\">{}{}</div>", facts(&story), self.members(family));
-            card(&(dim(format!("{} ", rank + 1)) + story.heading()), &body, rank < OPEN)
+            card(&(dim(format!("{} ", rank + 1)) + story.heading()), &body, rank == 0)
         };
         table("families", family::HEADINGS, families().map(line))
             + &families().map(card).collect::<String>()
-            + &self.left_out(report.families.len(), "family")
+            + &self.left_out(listed.len(), "family")
     }
 
     /// A family's newest jobs. For a cascade their strips line up, which shows whether it starts in one place.
     fn members(&self, family: &Family) -> String {
         let shown = self.most / 16;
         let jobs = family.members.iter().rev().filter_map(|&index| self.report.jobs.get(index));
-        let line = |job: &firstfault_report::Job| {
+        let line = |job: &Job| {
             let name = job.run.map(|_| code(&job.name)).unwrap_or_default();
             let picture = Strip::of(job).filter(|_| family.cascade).map(|strip| strip::small(&strip));
             let shown = picture.unwrap_or_else(|| inline(&job::gist(job).clip(200)));
@@ -103,7 +103,7 @@ impl Page<'_> {
     }
 
     fn rows(&self) -> String {
-        let line = |(_, row): (usize, &firstfault_report::Row)| rows::cells(row).map(|cell| inline(&cell));
+        let line = |(_, row): (usize, &Row)| rows::cells(row).map(|cell| inline(&cell));
         table("rows", rows::HEADINGS, rows::ranked(self.report).into_iter().map(line))
     }
 
@@ -133,7 +133,10 @@ impl Page<'_> {
         let jobs = overview::jobs_by_interest(self.report).into_iter().take(self.most).enumerate();
         let cards = jobs.map(|(rank, (_, job))| {
             let story = job::tell(self.report, job, Depth::Full);
-            card(&story.heading(), &facts(&story), rank == 0 || job.onset().is_some())
+            let file = Some(job::short_name(job))
+                .filter(|&file| file != job.name)
+                .map(|file| plain(" ") + code(file));
+            card(&(story.heading() + file), &facts(&story), rank == 0 || job.onset().is_some())
         });
         cards.collect::<String>() + &self.left_out(self.report.jobs.len(), "log")
     }
@@ -165,32 +168,28 @@ fn facts(story: &Story) -> String {
     format!("<dl>{}</dl>", story.paragraphs().map(paragraph).collect::<String>())
 }
 
-/// A table of cells that are HTML already, without its empty columns. Nothing, if it has no lines.
+/// A table of cells that are HTML already, with no heading over an empty column. Nothing, if it has no lines.
 pub(crate) fn table<const N: usize>(
     class: &str,
     headings: [&str; N],
     lines: impl Iterator<Item = [String; N]>,
 ) -> String {
     let lines: Vec<_> = lines.collect();
-    let filled: Vec<_> = (0..N).filter(|&column| lines.iter().any(|line| !line[column].is_empty())).collect();
-    if filled.is_empty() {
+    if lines.is_empty() {
         return String::new();
     }
-    let head: String = filled.iter().map(|&column| format!("<th>{}</th>", headings[column])).collect();
-    let line = |line: &[String; N]| {
-        format!(
-            "<tr>{}</tr>\n",
-            filled.iter().map(|&column| format!("<td>{}</td>", line[column])).collect::<String>()
-        )
-    };
-    let body: String = lines.iter().map(line).collect();
+    let is_filled = |column: usize| lines.iter().any(|line| !line[column].is_empty());
+    let heading = |column| format!("<th>{}</th>", if is_filled(column) { headings[column] } else { "" });
+    let head: String = (0..N).map(heading).collect();
+    let body: String =
+        lines.iter().map(|line| format!("<tr><td>{}</td></tr>\n", line.join("</td><td>"))).collect();
     format!(
         "<div class=\"scroll\"><table class=\"{class}\"><thead><tr>{head}</tr></thead>\n{body}</table></div>\n"
     )
 }
 
 pub(crate) fn inline(phrase: &Phrase) -> String {
-    let span = |span: &crate::phrase::Span| {
+    let span = |span: &Span| {
         let text = safe::html(&span.text);
         let text = match span.tone {
             Tone::Plain => text,

@@ -1,13 +1,13 @@
 //! One cause across jobs: how often, where, since when, and what to do next.
 
 use firstfault_report::{
-    Answer, Concentration, Confirmation, Family, Job, Mechanism, Nature, Report, State, Suspect, Triage,
-    plural, short_sha,
+    Answer, Concentration, Confirmation, Event, Family, Job, Mechanism, Nature, Report, State, Suspect,
+    Triage, plural, short_sha,
 };
 
 use super::{Depth, Depth::*, Story, Teller, job, words};
 use crate::{
-    phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
+    phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::Strip,
 };
 
@@ -21,9 +21,14 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     teller.say(Summary, "began with", family.began_with.iter().map(plain));
     teller.say(Full, "axis", family.explained_by.iter().map(axis));
     let tests = family.tests.iter().map(|test| if depth == Full { test } else { words::short_test(test) });
-    let label = if family.cascade { "begins in" } else { "tests" };
+    // In a shuffled suite a cascade begins anywhere, and a long list of places says nothing.
+    let (label, most_tests) = if family.cascade { ("begins in", 4) } else { ("tests", usize::MAX) };
     let is_in_title = matches!(&family.tests[..], [test] if family.title.contains(words::short_test(test)));
-    teller.say(if is_in_title { Full } else { Summary }, label, [words::some_of(tests, teller.at_most(2))]);
+    teller.say(
+        if is_in_title { Full } else { Summary },
+        label,
+        [words::some_of(tests, teller.at_most(2).min(most_tests))],
+    );
     if let Some(example) = example {
         teller.example(report, family, example);
     }
@@ -38,7 +43,7 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     teller.suspects(family);
     if let Some(probe) = probe(report, family) {
         let gpu = probe.platform.gpu.as_ref().map(|gpu| plain(format!(" on {gpu}")));
-        teller.say(Glance, "probe", [answer(probe) + gpu + ": " + plain(&probe.summary)]);
+        teller.say(Glance, "probe", [answer(probe) + gpu + ": " + sentence(&probe.summary)]);
         teller.say(Full, "probe", trials(probe));
     }
     let rows =
@@ -75,14 +80,15 @@ pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8
     ]
 }
 
-/// Single logs have no history, so there an unknown nature is no news.
+/// A nature takes a history, which single logs do not have.
 fn badge(report: &Report, family: &Family) -> Phrase {
     match family.nature {
+        _ if report.repository.is_none() => Phrase::default(),
         Nature::Background => toned(Tone::Muted, "BACKGROUND"),
         Nature::Flaky => toned(Tone::Warning, "FLAKY"),
         Nature::Regression => toned(Tone::Bad, "REGRESSION"),
         Nature::Infrastructure => toned(Tone::Fatal, "INFRA"),
-        Nature::Unknown if report.repository.is_none() => Phrase::default(),
+
         Nature::Unknown => dim("UNKNOWN"),
     }
 }
@@ -238,7 +244,7 @@ impl Teller {
             self.say(Summary, "suspects", [code(words::short_test(test)) + ": " + plain(reason) + more]);
             let findings = findings.iter().take(self.at_most(1));
             let findings =
-                findings.map(|it| code(format!("{}:{}", it.file, it.line)) + ": " + plain(&it.message));
+                findings.map(|it| code(format!("{}:{}", it.file, it.line)) + ": " + sentence(&it.message));
             self.say(Summary, "suspects", findings);
         }
         self.say(Summary, "suspects", family.suspects_basis.iter().map(dim));
@@ -248,7 +254,7 @@ impl Teller {
 /// The family's own line in a job that may have other troubles too.
 fn example_quote(family: &Family, example: &Job) -> Phrase {
     let Some(line) = family.example_line else { return job::cause(example) };
-    let has_line = |event: &&firstfault_report::Event| {
+    let has_line = |event: &&Event| {
         event.line == line || event.message.as_ref().is_some_and(|message| message.line == Some(line))
     };
     match example.events.iter().find(has_line).and_then(job::message) {

@@ -8,7 +8,7 @@ use firstfault_report::{
 
 use super::{Depth, Depth::*, Fact, Story, Teller, words};
 use crate::{
-    phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
+    phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::{Mark, Strip},
 };
 
@@ -37,7 +37,7 @@ pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     );
     teller.say(Full, "exit", exit(job));
     teller.say(Full, "machine", [machine(job)]);
-    teller.say(Glance, "why", job.explanation.iter().map(plain));
+    teller.say(Glance, "why", job.explanation.iter().map(sentence));
     Story { badge: badge(job), title: strong(&job.name).linked(job.url.as_deref()), facts: teller.facts }
 }
 
@@ -147,7 +147,7 @@ pub(crate) fn cascade_outline(job: &Job) -> Option<Phrase> {
 
 pub(crate) fn notes(job: &Job) -> impl Iterator<Item = Phrase> {
     let line = |line: Option<u64>| line.map(|line| dim(format!("line {line}: "))).unwrap_or_default();
-    job.notes.iter().map(move |note| line(note.line) + plain(&note.text))
+    job.notes.iter().map(move |note| line(note.line) + sentence(&note.text))
 }
 
 /// What an event said, and where.

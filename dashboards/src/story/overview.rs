@@ -1,8 +1,8 @@
 //! What a report is about, and how far it can be trusted.
 
-use firstfault_report::{Event, Job, Outcome, Report, plural};
+use firstfault_report::{Event, Family, Job, Outcome, Report, plural};
 
-use crate::phrase::{Phrase, Tone, dim, join, plain, strong, toned};
+use crate::phrase::{Phrase, Tone, dim, join, plain, sentence, strong, toned};
 
 pub(crate) fn title(report: &Report) -> Phrase {
     match &report.repository {
@@ -44,8 +44,8 @@ pub(crate) fn caveats(report: &Report) -> Vec<Phrase> {
     );
     let read = (report.repository.is_some() && !report.jobs.is_empty()).then(|| dim(read));
     let gaps = coverage.gaps.iter().map(|gap| match coverage.partial {
-        true => toned(Tone::Warning, "Partial:") + " " + plain(gap),
-        false => dim(gap),
+        true => toned(Tone::Warning, "Partial:") + " " + sentence(gap),
+        false => sentence(gap),
     });
     read.into_iter().chain(gaps).chain(report.notice.iter().map(plain)).collect()
 }
@@ -76,4 +76,10 @@ pub(crate) fn jobs_by_interest(report: &Report) -> Vec<(usize, &Job)> {
         (!has_story(job), job.outcome == Outcome::Passed, job.onset().is_none(), job.cause.is_none())
     });
     jobs
+}
+
+/// The families worth listing, with their ranks. Among files, a family of one says less than the file's own story.
+pub(crate) fn families(report: &Report) -> Vec<(usize, &Family)> {
+    let is_news = |(_, family): &(usize, &Family)| report.repository.is_some() || family.members.len() > 1;
+    report.families.iter().enumerate().filter(is_news).collect()
 }

@@ -86,3 +86,12 @@ pub(crate) fn without_folders<'a>(text: &'a str, separator: &str) -> &'a str {
     let path = text.split_once(separator).map_or(text, |(path, _)| path);
     &text[path.rfind(['/', '\\']).map_or(0, |slash| slash + 1)..]
 }
+
+/// A test's name in `width` columns. Its file goes before any of its own name does.
+pub(crate) fn fitted_test(test: &str, width: usize) -> Phrase {
+    let whole = code(short_test(test));
+    test.split_once("::")
+        .filter(|_| whole.width() > width)
+        .map_or(whole, |(_, name)| code(name))
+        .squeeze(width)
+}

@@ -19,7 +19,7 @@ pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Ph
     let lengths = |most| story.facts.iter().map(|fact| set(fact, width, most).len()).collect::<Vec<_>>();
     let (mut given, wanted) = (lengths(1), lengths(height));
     let mut spare = height.saturating_sub(given.iter().sum());
-    for _ in 0..spare {
+    for _ in 0..height {
         for (given, wanted) in given.iter_mut().zip(&wanted) {
             let extra = usize::from(spare > 0 && *given < *wanted);
             (*given, spare) = (*given + extra, spare - extra);

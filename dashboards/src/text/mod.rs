@@ -125,18 +125,21 @@ impl Page<'_> {
             return 0;
         }
         let summary = |rank| [self.family(rank, Depth::Summary), vec![Phrase::default()]].concat();
-        let first_look = |rank| if rank == 0 { summary(rank) } else { self.family(rank, Depth::Glance) };
-        let mut blocks: Vec<_> = (0..total.min(MOST)).map(first_look).collect();
+        let ranks: Vec<_> =
+            overview::families(self.report).into_iter().map(|(rank, _)| rank).take(MOST).collect();
+        let first_look =
+            |&rank: &usize| if rank == ranks[0] { summary(rank) } else { self.family(rank, Depth::Glance) };
+        let mut blocks: Vec<_> = ranks.iter().map(first_look).collect();
         let used = |blocks: &[Vec<Phrase>]| blocks.iter().map(Vec::len).sum::<usize>();
         while blocks.len() > 1 && used(&blocks) >= room {
             blocks.pop();
         }
-        for rank in 1..blocks.len() {
-            let fuller = summary(rank);
-            if used(&blocks) + fuller.len() - blocks[rank].len() >= room {
+        for nth in 1..blocks.len() {
+            let fuller = summary(ranks[nth]);
+            if used(&blocks) + fuller.len() - blocks[nth].len() >= room {
                 break;
             }
-            blocks[rank] = fuller;
+            blocks[nth] = fuller;
         }
         let mut lines = blocks.concat();
         lines.pop_if(|line| line.is_empty());

@@ -39,6 +39,8 @@ pub fn run(mut dashboard: Dashboard) -> io::Result<()> {
     }
     let report_panic = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
+        // Holding stdout keeps a frame from being drawn over the message, and the process from ending before it.
+        let _screen = io::stdout().lock();
         give_back();
         report_panic(panic);
     }));
@@ -64,12 +66,14 @@ fn show(dashboard: &mut Dashboard, caught: &AtomicUsize) -> io::Result<()> {
     });
     let mut has_changed = true;
     while caught.load(SeqCst) == 0 {
+        let screen = io::stdout().lock();
         if !IS_TAKEN.load(SeqCst) || input.is_finished() {
             return Err(io::Error::other("the dashboard lost one of its threads"));
         }
         if has_changed {
             terminal.draw(|frame| dashboard.draw(frame.buffer_mut()))?;
         }
+        drop(screen);
         has_changed = dashboard.wait(TICK);
         for request in dashboard.requests() {
             match request {

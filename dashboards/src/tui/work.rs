@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use firstfault_report::{Report, plural};
+use firstfault_report::{Family, Report, plural};
 use ratatui::crossterm::event::Event;
 
 use super::{Host, HostError, log_text::LogText, model::Model};
@@ -59,7 +59,7 @@ impl Workers {
         });
     }
 
-    pub fn confirm(&mut self, current: Arc<Model>, family: firstfault_report::Family) {
+    pub fn confirm(&mut self, current: Arc<Model>, family: Family) {
         self.spawn(move |host, _| {
             finished(host.confirm(&family).map(|mut probe| {
                 let news = plain("Probe ") + family::answer(&probe) + ": " + plain(&probe.summary);

@@ -5,6 +5,8 @@
 mod documents;
 mod driver;
 mod keys;
+#[cfg(unix)]
+mod panic;
 mod sample;
 mod screens;
 mod untrusted;

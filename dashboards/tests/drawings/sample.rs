@@ -143,7 +143,7 @@ fn cascade() -> Job {
 fn verdict() -> Verdict {
     Verdict {
         mechanism: Mechanism::AddressSpace,
-        summary: "creating a pool failed with 21.4 GiB of 22 GiB free.".into(),
+        summary: "Creating a pool failed with 21.4 GiB of 22 GiB free.".into(),
         evidence: vec![Quote { line: 414, text: "free 21.4 GiB of 22 GiB".into() }],
         remedy: Some("Cap each pool's size, and close pools in teardown.".into()),
         ..Verdict::default()

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 
 use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
 use crate::{
-    phrase::{Phrase, dim, join, plain},
+    phrase::{Phrase, dim, join, plain, strong},
     story::{Depth, family, overview, words},
     text::layout,
     tui::{
@@ -81,7 +81,7 @@ impl Screen for Families {
         let mut remark = self.list.position();
         if lines.len() > pane.height.into() {
             lines = layout::fitted_facts(&tell(Depth::Summary), pane.width.into(), pane.height.into());
-            remark = dim("space for more, ") + remark;
+            remark = strong("space") + dim(" shows more  ") + remark;
         }
         canvas.rule(rule, story.heading(), remark);
         canvas.lines(pane, lines);

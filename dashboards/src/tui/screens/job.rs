@@ -117,7 +117,8 @@ impl JobScreen {
         let results = job.sessions.last().map(job::results);
         let about = join([origin, file, results].into_iter().flatten(), ". ");
         let width = usize::from(inset(*area).width);
-        let lines = [(about, 1), (job::cause(job), 2)].into_iter().filter(|(words, _)| !words.is_empty());
+        let cause = job.cause.as_ref().map(|_| dim("cause, ")).unwrap_or_default() + job::cause(job);
+        let lines = [(about, 1), (cause, 2)].into_iter().filter(|(words, _)| !words.is_empty());
         let lines: Vec<_> = lines.flat_map(|(words, most)| words.wrap(width, most)).collect();
         canvas.lines(inset(take_top(area, lines.len())), lines);
     }
@@ -149,7 +150,7 @@ impl JobScreen {
             let what = match event.and_then(|event| Some((event, event.test.as_deref()?))) {
                 Some((event, test)) => {
                     let outcome = dim(format!("  {}", job::outcome(event)));
-                    code(words::short_test(test)).squeeze(room.saturating_sub(outcome.width())) + outcome
+                    words::fitted_test(test, room.saturating_sub(outcome.width())) + outcome
                 }
                 None => code(entry.text.trim()),
             };
@@ -168,6 +169,8 @@ impl JobScreen {
         let is_verdict = |label: &str| ["mechanism", "remedy", "to settle"].contains(&label);
         let is_new = |label: &str| !["file", "run", "cause", "test", "results", "evidence"].contains(&label);
         story.facts.retain(|fact| matches!(fact.body, Body::Words(_)) && is_new(fact.label));
+        let shown = self.event(job).and_then(Mark::of).filter(|&mark| mark >= Mark::Death).map(Mark::name);
+        story.facts.retain(|fact| Some(fact.label) != shown);
         story.facts.retain(|fact| is_beside || is_verdict(fact.label));
         let selected = Story { facts: selected, ..story.clone() };
         let width = usize::from(inset(area).width);

@@ -71,7 +71,7 @@ impl Screen for Xfails {
             let (row, xfail) = entry(report, at);
             [
                 xfail::badge(xfail),
-                code(words::short_test(&xfail.test)).squeeze(test),
+                words::fitted_test(&xfail.test, test),
                 code(&self.model.row_names[at.0]).squeeze(row_width),
                 plain(format!("{} of {}", xfail.xfailed, row.logs)).right(10),
                 code(&xfail.reason),
