@@ -4,6 +4,7 @@
 //! tracebacks, and whole names in its summary. Each has a reader, and `join` puts them together.
 
 mod join;
+mod letters;
 mod progress;
 mod summary;
 mod syntax;

@@ -2,7 +2,10 @@
 
 use firstfault_report::{Phase, Status};
 
-use super::syntax::{self, Word};
+use super::{
+    letters::Row,
+    syntax::{self, Word},
+};
 use crate::log::{
     Error,
     lines::Line,
@@ -153,26 +156,9 @@ impl Progress {
         line: &Line<'_>,
         recorder: &mut Recorder<'_>,
     ) -> Heard {
-        let is_file = |name: &str| {
-            name.ends_with(".py")
-                || percent.is_some()
-                    && name.contains(char::is_alphanumeric)
-                    && name.contains(['.', '/'])
-                    && !name.chars().all(|it| syntax::letter(it).is_some())
-        };
-        let (file, rest) = match text.split_once(' ').unwrap_or((text, "")) {
-            (file, rest) if is_file(file) => (Some(file), rest),
-            _ => (None, text),
-        };
-        let letters = leading_letters(rest);
-        let is_whole = letters.len() == rest.len();
-        let is_certain = percent.is_some()
-            || file.is_some() && (is_whole || letters.starts_with('.'))
-            || letters.starts_with("..")
-            || is_whole && letters.contains(['.', 'F', 'E']);
-        if !is_certain || letters.is_empty() && file.is_none() {
+        let Some(Row { file, letters, is_interrupted }) = Row::parse(text, percent.is_some()) else {
             return Heard::Other;
-        }
+        };
         if let Some(file) = file.filter(|file| recorder.has_room_for(file.len())) {
             self.files.push((recorder.session.results.len(), file.to_owned()));
         }
@@ -183,7 +169,7 @@ impl Progress {
             self.percent = percent.map(share).or(self.percent);
             self.record(word, "", "", line, recorder);
         }
-        if is_whole { Heard::Mine } else { Heard::Other }
+        if is_interrupted { Heard::Other } else { Heard::Mine }
     }
 
     fn record(
@@ -231,15 +217,4 @@ fn reason(remark: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<
     let (text, _) = inner.rsplit_once(')').unwrap_or((inner, ""));
     let cut = text.ends_with("...") || text.len() == inner.len();
     Some(Error { cut, ..recorder.error(line.number, text) })
-}
-
-/// The progress letters that `text` starts with, less any that begin a word, like the F of `..Fatal`.
-fn leading_letters(text: &str) -> &str {
-    let end = text.find(|letter| syntax::letter(letter).is_none()).unwrap_or(text.len());
-    if !text[end..].starts_with(char::is_alphanumeric) {
-        return &text[..end];
-    }
-    let letters = text[..end].trim_end_matches(|letter: char| letter.is_ascii_lowercase());
-    let starts_word = letters.len() < end || !text[end..].starts_with(char::is_uppercase);
-    letters.strip_suffix(|letter: char| starts_word && letter.is_ascii_uppercase()).unwrap_or(letters)
 }
