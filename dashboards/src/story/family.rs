@@ -232,7 +232,7 @@ impl Teller {
         if family.cascade {
             self.draw("example", Strip::of(example));
             self.say(Full, "example", [job::cause(example)]);
-            self.say(Summary, "note", job::notes(example).take(self.at_most(1)));
+            self.say(Summary, "note", job::notes(example).take(self.at_most(2)));
         }
     }
 
