@@ -239,8 +239,9 @@ impl Teller {
     fn suspects(&mut self, family: &Family) {
         let (shown, rest) = family.suspects.split_at(self.at_most(1).min(family.suspects.len()));
         for Suspect { test, reason, findings } in shown {
-            let more =
-                (!rest.is_empty() && self.depth < Full).then(|| dim(format!(" (and {} more)", rest.len())));
+            let more = (!rest.is_empty() && self.depth < Full).then(|| {
+                plain("; then ") + words::some_of(rest.iter().map(|it| words::short_test(&it.test)), 2)
+            });
             self.say(Summary, "suspects", [code(words::short_test(test)) + ": " + plain(reason) + more]);
             let findings = findings.iter().take(self.at_most(1));
             let findings =

@@ -2,7 +2,9 @@
 
 pub(crate) mod layout;
 
-use firstfault_report::{Job, Report, plural};
+use std::ops::RangeInclusive;
+
+use firstfault_report::{Job, Nature, Report, plural};
 
 use crate::{
     phrase::{Phrase, Tone, code, dim, plain, spaces},
@@ -69,18 +71,26 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn history(&mut self) {
-        const TABLE_LINES: usize = 10;
+        /// What the rows' table may take, and what it keeps when families need the room.
+        const TABLE_LINES: RangeInclusive<usize> = 4..=10;
         let rows: Vec<_> = rows::ranked(self.report).into_iter().map(|(_, row)| row).collect();
-        let fits = |&count: &usize| layout::row_table(&rows[..count], self.width).len() <= TABLE_LINES;
-        let shown =
-            if self.all { rows.len() } else { (0..=rows.len().min(TABLE_LINES)).rfind(fits).unwrap_or(0) };
-        let table = layout::row_table(&rows[..shown], self.width);
+        let width = self.width;
+        let table = |count: usize| layout::row_table(&rows[..count], width);
+        let fitting = |lines: usize| {
+            (0..=rows.len().min(lines)).rfind(|&count| table(count).len() <= lines).unwrap_or(0)
+        };
         if self.report.families.is_empty() {
-            self.section(plain(overview::nothing_found(self.report)).wrap(self.width, usize::MAX));
+            self.section(plain(overview::nothing_found(self.report)).wrap(width, usize::MAX));
         }
-        let families = self.families(self.room().saturating_sub(table.len() + 1));
+        let room_beside = |lines: &usize| self.room().saturating_sub(table(fitting(*lines)).len() + 1);
+        let families = self.families(room_beside(TABLE_LINES.start()), room_beside(TABLE_LINES.end()));
+        let shown = if self.all {
+            rows.len()
+        } else {
+            fitting(self.room().saturating_sub(1).min(*TABLE_LINES.end()))
+        };
         if shown > 0 {
-            self.section(table);
+            self.section(table(shown));
         }
         self.left_out([(families, "family"), (rows.len() - shown, "row")]);
     }
@@ -90,7 +100,7 @@ impl Page<'_> {
         let jobs: Vec<_> = overview::jobs_by_interest(self.report).into_iter().map(|(_, job)| job).collect();
         if self.all {
             if jobs.len() > 1 {
-                self.families(usize::MAX);
+                self.families(usize::MAX, usize::MAX);
             }
             return jobs.iter().for_each(|job| self.section(self.job(job, Depth::Full)));
         }
@@ -101,7 +111,8 @@ impl Page<'_> {
             stories.into_iter().for_each(|story| self.section(story));
             (&jobs[worth_telling..], 0)
         } else {
-            (&jobs[..], self.families(self.room().saturating_sub(jobs.len().min(SCREEN / 3))))
+            let room = self.room().saturating_sub(jobs.len().min(SCREEN / 3));
+            (&jobs[..], self.families(room, room))
         };
         if !rest.is_empty() {
             let listed = rest.len().min(self.room().saturating_sub(1));
@@ -115,36 +126,41 @@ impl Page<'_> {
         self.story(story.heading(), &story, 2, 3)
     }
 
-    /// Sums up the first family, gives a glance at the next few, and then sums those up too while there is
-    /// room. Returns how many it left out.
-    fn families(&mut self, room: usize) -> usize {
+    /// Sums up the first family and gives a glance at the next few, within `room` lines. Then sums those up too,
+    /// within `room_for_more`. Returns how many it left out.
+    fn families(&mut self, room: usize, room_for_more: usize) -> usize {
         const MOST: usize = 8;
-        let total = self.report.families.len();
+        let families = &self.report.families;
         if self.all {
-            (0..total).for_each(|rank| self.section(self.family(rank, Depth::Full)));
+            (0..families.len()).for_each(|rank| self.section(self.family(rank, Depth::Full)));
             return 0;
         }
+        // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it.
+        let background = families.iter().position(|family| family.nature == Nature::Background);
+        let listed = overview::families(self.report).into_iter().map(|(rank, _)| rank).enumerate();
+        let listed = listed.filter(|&(nth, rank)| nth < MOST || Some(rank) == background);
         let summary = |rank| [self.family(rank, Depth::Summary), vec![Phrase::default()]].concat();
-        let ranks: Vec<_> =
-            overview::families(self.report).into_iter().map(|(rank, _)| rank).take(MOST).collect();
         let first_look =
-            |&rank: &usize| if rank == ranks[0] { summary(rank) } else { self.family(rank, Depth::Glance) };
-        let mut blocks: Vec<_> = ranks.iter().map(first_look).collect();
-        let used = |blocks: &[Vec<Phrase>]| blocks.iter().map(Vec::len).sum::<usize>();
+            |(nth, rank)| (rank, if nth == 0 { summary(rank) } else { self.family(rank, Depth::Glance) });
+        let mut blocks: Vec<_> = listed.map(first_look).collect();
+        let used =
+            |blocks: &[(usize, Vec<Phrase>)]| blocks.iter().map(|(_, lines)| lines.len()).sum::<usize>();
         while blocks.len() > 1 && used(&blocks) >= room {
-            blocks.pop();
+            let last = blocks.len() - 1;
+            blocks.remove(if last > 1 && Some(blocks[last].0) == background { last - 1 } else { last });
         }
         for nth in 1..blocks.len() {
-            let fuller = summary(ranks[nth]);
-            if used(&blocks) + fuller.len() - blocks[nth].len() >= room {
+            let fuller = summary(blocks[nth].0);
+            if used(&blocks) + fuller.len() - blocks[nth].1.len() >= room_for_more {
                 break;
             }
-            blocks[nth] = fuller;
+            blocks[nth].1 = fuller;
         }
-        let mut lines = blocks.concat();
+        let left_out = families.len() - blocks.len();
+        let mut lines: Vec<_> = blocks.into_iter().flat_map(|(_, lines)| lines).collect();
         lines.pop_if(|line| line.is_empty());
         self.section(lines);
-        total - blocks.len()
+        left_out
     }
 
     fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {

@@ -1,7 +1,7 @@
 //! The text, Markdown and HTML reports.
 
 use firstfault_dashboards::{html, markdown, text};
-use firstfault_report::{Family, Report};
+use firstfault_report::{Family, Nature, Report};
 
 use crate::{driver::assert_shows, sample};
 
@@ -36,6 +36,16 @@ fn text_is_a_screenful_at_any_width_and_says_what_it_left_out() {
             assert_shows(&text, &["more families", left_out, "--all"]);
         }
     }
+}
+
+#[test]
+fn background_is_mentioned_however_low_it_ranks() {
+    let mut report = crowded();
+    report.families.sort_by_key(|family| family.nature == Nature::Background);
+    assert_shows(
+        &text::report(&report, text::Options { width: 80, ..Default::default() }),
+        &["\n31 BACKGROUND"],
+    );
 }
 
 #[test]
