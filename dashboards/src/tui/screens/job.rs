@@ -150,7 +150,8 @@ impl JobScreen {
             let what = match event.and_then(|event| Some((event, event.test.as_deref()?))) {
                 Some((event, test)) => {
                     let outcome = dim(format!("  {}", job::outcome(event)));
-                    words::fitted_test(test, room.saturating_sub(outcome.width())) + outcome
+                    let width = room.saturating_sub(outcome.width());
+                    words::fitted_test(test, width).fit(width) + outcome
                 }
                 None => code(entry.text.trim()),
             };
