@@ -29,6 +29,7 @@ pub fn text(why: &Why, options: Options) -> String {
         for fault in &jobs[0].faults {
             let own = (fault.ruling != jobs[0].ruling).then(|| badge(fault.ruling) + " ");
             let quote = quote(fault).filter(|_| fault.ruling.needs_attention() || options.all);
+            let quote = quote.map(|quote| dim(if jobs.len() > 1 { "in the first, " } else { "" }) + quote);
             let phrases =
                 [join([plain("") + own + name(fault), reason(fault)], ": "), quote.unwrap_or_default()];
             lines.extend(phrases.into_iter().filter(|it| !it.is_empty()).flat_map(|it| indented(4, it)));

@@ -173,6 +173,7 @@ fn title(group: &Group, tests: &[String], job: &Job, event: Option<&Event>) -> S
         (Shape::Cascade, _) => format!("Cascade{error}"),
         (Shape::Hidden, _) => format!("Hidden OOM in {}", plural(tests.len().max(1), "xfailed test")),
         (Shape::Step(_), _) => text.map(clip).unwrap_or_default(),
+        (Shape::Failure, _) if tests.is_empty() && text.is_some() => text.map(clip).unwrap_or_default(),
         (Shape::Failure, Kind::Crash) => format!("Crash{place}"),
         (Shape::Failure, Kind::Timeout) => format!("Timeout{place}"),
         (Shape::Failure, Kind::Oom) => format!("GPU OOM{place}"),

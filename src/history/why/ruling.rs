@@ -124,16 +124,12 @@ impl<'a> Precedent<'a> {
         };
         match base[last..].iter().find(|trial| commit(trial) != commit(base[last])) {
             None => {
-                let since = self
-                    .judgement
-                    .beginning
-                    .first_bad
-                    .map(|first| short_sha(&self.survey.commits[first as usize]));
-                let since = since.map(|since| format!(", and has since {since}")).unwrap_or_default();
-                (
-                    Ruling::BrokenOnBase,
-                    format!("The base branch has it at {}{since}.", short_sha(commit(base[last]))),
-                )
+                let first_bad = self.judgement.beginning.first_bad;
+                let reason = match first_bad.map(|first| &self.survey.commits[first as usize]) {
+                    Some(first) => format!("The base branch has had it since {}.", short_sha(first)),
+                    None => format!("The base branch has it at {}.", short_sha(commit(base[last]))),
+                };
+                (Ruling::BrokenOnBase, reason)
             }
             Some(fix) if self.judgement.nature == Nature::Regression || fix.seen == Seen::Absent => {
                 self.after_fix(job, commit(fix), Ruling::BrokenOnBase)
