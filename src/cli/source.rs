@@ -56,6 +56,9 @@ impl Source {
     pub(super) fn report_on(&self, globals: &Globals, store: &Store) -> Result<Report> {
         let config = globals.config()?;
         let mut report = history::report(History::stored(store, self.options.since)?, store, &config)?;
+        if let Some(since) = self.options.since.filter(|_| report.jobs.is_empty()) {
+            output::warning(format_args!("no stored job started since {since:.0}; try an earlier --since"));
+        }
         report.probes = store.confirmations();
         self.add_findings(&mut report, &config)?;
         Ok(report)
