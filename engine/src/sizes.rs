@@ -1,5 +1,7 @@
 //! Sizes as allocators print them.
 
+use memchr::memmem;
+
 /// The size that `text` starts with: `13.98 GiB`, `349.50GiB`, `2.53G`, `805,306,368 bytes`.
 pub fn leading_size(text: &str) -> Option<u64> {
     let text = text.trim_start();
@@ -22,7 +24,7 @@ pub fn leading_size(text: &str) -> Option<u64> {
 
 /// The size that follows `label`.
 pub fn size_after(text: &str, label: &str) -> Option<u64> {
-    text.match_indices(label).find_map(|(at, _)| leading_size(&text[at + label.len()..]))
+    memmem::find_iter(text.as_bytes(), label).find_map(|at| leading_size(&text[at + label.len()..]))
 }
 
 /// The size, of a number and a unit, that comes just before `label`.

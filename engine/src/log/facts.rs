@@ -208,7 +208,7 @@ pub struct Signal {
     pub in_background: bool,
     /// The first line of its streak: the matches of its rule that follow each other closely.
     pub streak: u64,
-    /// A hash of its words, without its numbers.
+    /// A hash of its text, without its numbers.
     pub shape: u32,
     /// For an OOM, the line as an error, from which a verdict can be drawn.
     pub oom: Option<Box<Error>>,

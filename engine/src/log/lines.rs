@@ -11,7 +11,6 @@ use super::limits::{LINE_BYTES, excerpt};
 use crate::Rules;
 
 const BLOCK_BYTES: usize = 2 * LINE_BYTES;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 const ESCAPE: u8 = 0x1b;
 
 /// A line, or the part of one between carriage returns.
@@ -38,8 +37,12 @@ pub struct Totals {
     pub first_long_line: Option<u64>,
 }
 
-/// Calls `visit` with each line of `log`.
-pub fn for_each(mut log: impl Read, rules: &Rules, mut visit: impl FnMut(Line<'_>)) -> io::Result<Totals> {
+/// Calls `visit` with each line of `log`, and whether it has one of the reader's markers.
+pub fn for_each(
+    mut log: impl Read,
+    rules: &Rules,
+    mut visit: impl FnMut(Line<'_>, bool),
+) -> io::Result<Totals> {
     let mut splitter = Splitter::default();
     let mut buffer = Vec::with_capacity(BLOCK_BYTES);
     loop {
@@ -58,7 +61,10 @@ pub fn for_each(mut log: impl Read, rules: &Rules, mut visit: impl FnMut(Line<'_
 #[derive(Default)]
 struct Splitter {
     clean: Vec<u8>,
-    numbers: Vec<u64>,
+    /// Each line's number, and where it ends.
+    lines: Vec<(u64, usize)>,
+    /// Where the keywords are, and whether each is a marker.
+    keywords: Vec<(usize, bool)>,
     line_feeds: u64,
     /// The rest of the line is empty after a carriage return, or too long, and is not a line of its own.
     remainder: Remainder,
@@ -106,33 +112,35 @@ impl Splitter {
             self.totals.first_long_line.get_or_insert(self.totals.lines);
         }
         let raw = &raw[..raw.len().min(LINE_BYTES)];
-        let raw = without_timestamp(raw.strip_prefix(BOM).unwrap_or(raw));
-        let raw = without_clock(raw.strip_prefix(BOM).unwrap_or(raw));
+        let raw = without_clock(without_bom(without_timestamp(without_bom(raw))));
         if has_control {
             push_without_escapes(raw, &mut self.clean);
         } else {
             self.clean.extend_from_slice(raw);
         }
+        self.lines.push((self.totals.lines, self.clean.len()));
         self.clean.push(b'\n');
-        self.numbers.push(self.totals.lines);
     }
 
-    fn flush(&mut self, rules: &Rules, visit: &mut impl FnMut(Line<'_>)) {
+    fn flush(&mut self, rules: &Rules, visit: &mut impl FnMut(Line<'_>, bool)) {
         let text = with_plain_spaces(decode(&self.clean));
-        let keyword_from =
-            |start: usize| rules.first_keyword(&text[start..]).map_or(usize::MAX, |end| start + end);
-        let (mut start, mut keyword) = (0, keyword_from(0));
-        for (end, &number) in memchr::memchr_iter(b'\n', text.as_bytes()).zip(&self.numbers) {
-            let flagged = keyword < end;
-            visit(Line { number, text: &text[start..end], flagged });
+        if let Cow::Owned(text) = &text {
+            let ends = memchr::memchr_iter(b'\n', text.as_bytes());
+            self.lines.iter_mut().zip(ends).for_each(|((_, end), moved)| *end = moved);
+        }
+        rules.each_keyword(&text, |at, is_marker| self.keywords.push((at, is_marker)));
+        let (mut start, mut keywords) = (0, self.keywords.as_slice());
+        for &(number, end) in &self.lines {
+            let own;
+            (own, keywords) = keywords.split_at(keywords.iter().take_while(|(at, _)| *at < end).count());
+            let line = Line { number, text: &text[start..end], flagged: !own.is_empty() };
+            visit(line, own.iter().any(|&(_, is_marker)| is_marker));
             start = end + 1;
-            if flagged {
-                keyword = keyword_from(start);
-            }
         }
         drop(text);
         self.clean.clear();
-        self.numbers.clear();
+        self.lines.clear();
+        self.keywords.clear();
     }
 }
 
@@ -157,14 +165,22 @@ fn with_plain_spaces(text: Cow<'_, str>) -> Cow<'_, str> {
     }
 }
 
+fn without_bom(raw: &[u8]) -> &[u8] {
+    if let [0xef, 0xbb, 0xbf, rest @ ..] = raw { rest } else { raw }
+}
+
 /// Drops a leading `2025-04-07T12:57:33.2904078Z `, or the same in brackets as Jenkins writes it.
 fn without_timestamp(raw: &[u8]) -> &[u8] {
-    let stamp = raw.strip_prefix(b"[").unwrap_or(raw);
+    let stamp = if let [b'[', rest @ ..] = raw { rest } else { raw };
     let [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, fraction @ ..] =
         stamp
     else {
         return raw;
     };
+    // GitHub's own form is worth a short cut.
+    if let [b'.', _, _, _, _, _, _, b'0'..=b'9', b'Z', b' ', text @ ..] = fraction {
+        return text;
+    }
     let digits = fraction.iter().take_while(|byte| matches!(byte, b'.' | b'0'..=b'9')).count();
     match &fraction[digits..] {
         // GitLab adds the stream.
@@ -203,7 +219,8 @@ fn is_spelt_escape(bytes: &[u8]) -> bool {
 }
 
 fn push_without_escapes(mut raw: &[u8], clean: &mut Vec<u8>) {
-    while let Some(at) = find_control(raw) {
+    // Escapes often come several in a row.
+    while let Some(at) = if raw.first() == Some(&ESCAPE) { Some(0) } else { find_control(raw) } {
         clean.extend_from_slice(&raw[..at]);
         let sequence = &raw[at + if raw[at] == b'^' { 2 } else { 1 }..];
         raw = if raw[at] == 0 { sequence } else { &sequence[sequence_length(sequence)..] };
@@ -232,7 +249,8 @@ mod tests {
 
     fn split(log: &[u8]) -> (Vec<(u64, String)>, Totals) {
         let mut lines = Vec::new();
-        let totals = for_each(log, &Rules::builtin(), |line| lines.push((line.number, line.text.to_owned())));
+        let totals =
+            for_each(log, &Rules::builtin(), |line, _| lines.push((line.number, line.text.to_owned())));
         (lines, totals.unwrap())
     }
 

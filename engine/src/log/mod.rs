@@ -76,9 +76,12 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         coroner: Coroner::default(),
         signals: Signals::new(rules),
     };
-    let mut totals = lines::for_each(log, rules, |line| {
+    let mut totals = lines::for_each(log, rules, |line, has_marker| {
         // Terminals and PowerShell pad lines, and many are known by how they end.
-        reader.read(&Line { number: lines_before + line.number, text: line.text.trim_ascii_end(), ..line })
+        reader.read(
+            &Line { number: lines_before + line.number, text: line.text.trim_ascii_end(), ..line },
+            has_marker,
+        )
     })?;
     totals.lines += lines_before;
     totals.first_long_line = totals.first_long_line.map(|line| lines_before + line);
@@ -96,10 +99,10 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, line: &Line<'_>) {
-        match self.framing.read(line, &mut self.facts) {
-            Framed::Output => self.read_output(line, false),
-            Framed::Error(text) => self.read_output(&Line { text, ..*line }, true),
+    fn read(&mut self, line: &Line<'_>, has_marker: bool) {
+        match self.framing.read(&Line { flagged: has_marker, ..*line }, &mut self.facts) {
+            Framed::Output => self.read_output(line, has_marker, false),
+            Framed::Error(text) => self.read_output(&Line { text, ..*line }, has_marker, true),
             Framed::Frame => {}
             Framed::StepEnded(step, next_line) => {
                 // What seemed to be output has turned out to be the next script's echo.
@@ -111,14 +114,16 @@ impl Reader<'_> {
         }
     }
 
-    fn read_output(&mut self, line: &Line<'_>, is_marked: bool) {
-        if self.readings.read(line, &mut self.facts, &mut self.sessions.recorder) {
+    fn read_output(&mut self, line: &Line<'_>, has_marker: bool, is_error: bool) {
+        // A rule's keyword means nothing to the parts that have markers of their own.
+        let by_marker = &Line { flagged: has_marker, ..*line };
+        if self.readings.read(by_marker, &mut self.facts, &mut self.sessions.recorder) {
             return;
         }
         match self.sessions.read(line) {
             Heard::Mine | Heard::Last => {}
-            Heard::Other if self.coroner.read(line, &mut self.sessions.recorder.deaths) => {}
-            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(line, is_marked),
+            Heard::Other if self.coroner.read(by_marker, &mut self.sessions.recorder.deaths) => {}
+            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(line, is_error),
         }
     }
 

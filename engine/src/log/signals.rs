@@ -1,8 +1,13 @@
 //! Gathers each step's candidates for the cause, from the lines that no test result accounts for.
 
-use std::{cmp::Reverse, mem, sync::Arc};
+use std::{
+    cmp::Reverse,
+    mem,
+    sync::{Arc, LazyLock},
+};
 
 use firstfault_report::{Category, Kind};
+use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -24,6 +29,8 @@ const LAST_WORDS: usize = 5;
 const SPARES: usize = 3;
 /// A frame in one of these shows that a traceback is not the main thread's.
 const BACKGROUND_FRAMES: [&str; 4] = ["in _bootstrap", "in _feed", "in _worker", "in _handle_tasks"];
+
+static FILE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("File \""));
 
 pub struct Signals<'a> {
     rules: &'a Rules,
@@ -131,7 +138,7 @@ impl<'a> Signals<'a> {
     fn is_frame(&mut self, line: &Line<'_>) -> bool {
         let Some(traceback) = &mut self.traceback else { return false };
         let text = line.text;
-        let Some(file) = text.find("File \"") else {
+        let Some(file) = FILE.find(text.as_bytes()) else {
             return text.as_bytes().get(traceback.column).is_none_or(u8::is_ascii_whitespace);
         };
         traceback.column = file.saturating_sub(2);

@@ -1,6 +1,6 @@
 //! What the wording of a line says about its worth as evidence.
 
-/// How much of a line is looked at.
+/// How far into a line its level can be.
 const OPENING_BYTES: usize = 160;
 
 /// How traced commands, diffs, source code, stack frames and passing tests begin.
@@ -76,20 +76,18 @@ pub fn is_aside(text: &str) -> bool {
     ASIDES.iter().any(|word| level.contains(word) && is_word(word)) || text.ends_with("(ignored)")
 }
 
-/// A hash of a line's words, without those that have a digit, since they differ from run to run.
+/// A hash of a line's letters, without those that occur in numbers and hashes, which differ from run to run.
+/// It ignores their order, so that the compiler can make it SIMD.
 pub fn shape(text: &str) -> u32 {
-    const PRIME: u32 = 0x0100_0193;
-    let (mut shape, mut word, mut varies) = (0_u32, 0_u32, false);
-    for byte in text.trim_ascii().bytes().take(OPENING_BYTES).chain([b' ']) {
-        if byte.is_ascii_alphanumeric() || !byte.is_ascii() {
-            word = word.rotate_left(5) ^ u32::from(byte);
-            varies |= byte.is_ascii_digit();
-        } else if word != 0 {
-            shape = if varies { shape } else { (shape ^ word).wrapping_mul(PRIME) };
-            (word, varies) = (0, false);
+    let hash = |byte: u8| {
+        let mixed = u32::from(byte).wrapping_mul(0x9e37_79b1);
+        if matches!(byte | 0x20, b'g'..=b'z' | 0x80..) {
+            (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
+        } else {
+            0
         }
-    }
-    shape
+    };
+    text.bytes().map(hash).fold(0, u32::wrapping_add)
 }
 
 #[cfg(test)]

@@ -2,9 +2,7 @@
 //!
 //! Aho-Corasick's SIMD searcher takes some dozens of patterns. Beyond that it walks an automaton, where each
 //! byte waits for the one before, and which takes longer to build than a log takes to read. This hashes four
-//! bytes at every second position into a bit set that fits the first-level cache, and compares only on a hit.
-
-use std::ops::ControlFlow;
+//! bytes at every second position into a table that fits the processor's cache, and compares only on a hit.
 
 use rustc_hash::FxHashMap;
 
@@ -12,14 +10,15 @@ use rustc_hash::FxHashMap;
 pub(super) const FULL_SPEED: usize = GRAM + 1;
 const GRAM: usize = 4;
 const FILTER_BITS: u32 = 18;
-const FILTER_WORDS: usize = 1 << (FILTER_BITS - 6);
+/// The bytes that are ruled out together.
+const RUN: usize = 16;
 /// Makes ASCII letters lower-case. It also confuses some other bytes, which the comparison sorts out.
 const FOLD: u32 = 0x2020_2020;
 
 #[derive(Debug)]
 pub(super) struct Keywords {
     words: Vec<Box<[u8]>>,
-    filter: Box<[u64; FILTER_WORDS]>,
+    filter: Box<[bool; 1 << FILTER_BITS]>,
     /// For each gram, the words that are known by it, and where they have it.
     places: FxHashMap<u32, Vec<(usize, usize)>>,
     /// The bytes of a gram that count.
@@ -32,8 +31,8 @@ impl Keywords {
         let window = words.iter().map(|word| word.len()).min().unwrap_or(0).clamp(1, FULL_SPEED);
         let width = window.min(GRAM);
         let mut keywords = Self {
-            words: words.iter().map(|word| word.as_bytes().into()).collect(),
-            filter: Box::new([0; FILTER_WORDS]),
+            words: words.iter().map(|word| word.to_ascii_lowercase().into_bytes().into()).collect(),
+            filter: vec![false; 1 << FILTER_BITS].try_into().expect("the lengths are the same"),
             places: FxHashMap::default(),
             mask: u32::MAX >> (8 * (GRAM - width)),
             stride: window - width + 1,
@@ -42,84 +41,63 @@ impl Keywords {
             let rarest = word.windows(window).enumerate().min_by_key(|(_, bytes)| commonness(bytes));
             let Some((start, _)) = rarest else { continue };
             for offset in start..start + keywords.stride {
-                let gram = keywords.gram(padded(&word[offset..]));
-                let (word, bit) = slot(gram);
-                keywords.filter[word] |= bit;
+                let gram = keywords.gram(&word[offset..]);
+                keywords.filter[slot(gram)] = true;
                 keywords.places.entry(gram).or_default().push((index, offset));
             }
         }
         keywords
     }
 
-    /// A position inside a keyword, with no whole keyword before it.
-    pub fn first(&self, text: &[u8]) -> Option<usize> {
-        self.scan(text, |_, at| ControlFlow::Break(at)).break_value()
-    }
-
-    /// Calls `found` with the index of the keyword, for each occurrence of one.
-    pub fn each(&self, text: &[u8], mut found: impl FnMut(usize)) {
-        let _ = self.scan(text, |word, _| {
-            found(word);
-            ControlFlow::Continue(())
-        });
-    }
-
-    fn scan(
-        &self,
-        text: &[u8],
-        mut found: impl FnMut(usize, usize) -> ControlFlow<usize>,
-    ) -> ControlFlow<usize> {
+    /// Calls `found` for each occurrence of a keyword, with its index and a position inside it.
+    pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, usize)) {
         let mut at = 0;
-        while at < text.len() {
-            at = self.skip(text, at);
-            let gram = self.gram(padded(&text[at..]));
-            if self.may_be_known(gram) {
-                for &(word, offset) in self.places.get(&gram).into_iter().flatten() {
-                    let bytes = &*self.words[word];
-                    let there = at.checked_sub(offset).and_then(|start| text.get(start..start + bytes.len()));
-                    if there.is_some_and(|there| there.eq_ignore_ascii_case(bytes)) {
-                        found(word, at)?;
-                    }
+        if self.stride == 2 {
+            // The hot loop. With a run of a known length it is unrolled, and needs no bounds checks.
+            let filter = &*self.filter;
+            while let Some(run) = text[at..].first_chunk::<{ RUN + GRAM }>() {
+                let gram = |step: usize| u32::from_le_bytes(padded(&run[step..])) | FOLD;
+                let hits: [bool; RUN / 2] = std::array::from_fn(|half| filter[slot(gram(2 * half))]);
+                if hits.iter().fold(false, |any, hit| any | hit) {
+                    let steps = (0..RUN / 2).filter(|&half| hits[half]).map(|half| 2 * half);
+                    steps.for_each(|step| self.compare(text, at + step, &mut found));
                 }
+                at += RUN;
             }
-            at += self.stride;
         }
-        ControlFlow::Continue(())
+        for at in (at..text.len()).step_by(self.stride) {
+            if self.filter[slot(self.gram(&text[at..]))] {
+                self.compare(text, at, &mut found);
+            }
+        }
     }
 
-    /// The next position from `at` that the filter does not rule out, or one near the end.
+    #[inline(never)]
+    fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize)) {
+        for &(word, offset) in self.places.get(&self.gram(&text[at..])).map_or(&[][..], Vec::as_slice) {
+            let bytes = &*self.words[word];
+            let Some(there) = at.checked_sub(offset).and_then(|start| text.get(start..start + bytes.len()))
+            else {
+                continue;
+            };
+            if there.iter().zip(bytes).all(|(byte, wanted)| byte.to_ascii_lowercase() == *wanted) {
+                found(word, at);
+            }
+        }
+    }
+
     #[inline]
-    fn skip(&self, text: &[u8], mut at: usize) -> usize {
-        const RUN: usize = 16;
-        while self.stride == 2
-            && let Some(run) = text[at..].first_chunk::<{ RUN + GRAM }>()
-        {
-            for step in (0..RUN).step_by(2) {
-                let bytes = [run[step], run[step + 1], run[step + 2], run[step + 3]];
-                if self.may_be_known(u32::from_le_bytes(bytes) | FOLD) {
-                    return at + step;
-                }
-            }
-            at += RUN;
-        }
-        at
-    }
-
-    fn gram(&self, bytes: [u8; GRAM]) -> u32 {
-        (u32::from_le_bytes(bytes) | FOLD) & self.mask
-    }
-
-    fn may_be_known(&self, gram: u32) -> bool {
-        let (word, bit) = slot(gram);
-        self.filter[word] & bit != 0
+    fn gram(&self, bytes: &[u8]) -> u32 {
+        (u32::from_le_bytes(padded(bytes)) | FOLD) & self.mask
     }
 }
 
-fn slot(gram: u32) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS);
-    (hash as usize / 64, 1 << (hash % 64))
+#[inline]
+fn slot(gram: u32) -> usize {
+    (gram.wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS)) as usize
 }
 
+#[inline]
 fn padded(bytes: &[u8]) -> [u8; GRAM] {
     bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)))
 }
@@ -150,7 +128,7 @@ mod tests {
         ) {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let mut counts = vec![0; words.len()];
-            Keywords::new(&words).each(text.as_bytes(), |word| counts[word] += 1);
+            Keywords::new(&words).each(text.as_bytes(), |word, _| counts[word] += 1);
             let plainly = |word: &&str| {
                 text.as_bytes().windows(word.len()).filter(|it| it.eq_ignore_ascii_case(word.as_bytes())).count()
             };

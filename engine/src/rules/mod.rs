@@ -87,9 +87,9 @@ impl Rules {
         self.fingerprint
     }
 
-    /// A position inside the first line of `text` that has a keyword or a marker.
-    pub(crate) fn first_keyword(&self, text: &str) -> Option<usize> {
-        self.keywords.first(text.as_bytes())
+    /// Calls `found` with a position inside each keyword in `text`, in order, and whether that is a marker.
+    pub(crate) fn each_keyword(&self, text: &str, mut found: impl FnMut(usize, bool)) {
+        self.keywords.each(text.as_bytes(), |word, at| found(at, word >= self.owners.len()));
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.
@@ -99,7 +99,8 @@ impl Rules {
         }
         let applies = |&&index: &&usize| [Scope::Anywhere, scope].contains(&self.rules[index].scope);
         let mut candidates = Vec::new();
-        self.keywords.each(text.as_bytes(), |word| candidates.extend(self.owners.get(word).filter(applies)));
+        self.keywords
+            .each(text.as_bytes(), |word, _| candidates.extend(self.owners.get(word).filter(applies)));
         candidates.sort_unstable();
         candidates.dedup();
         candidates.into_iter().map(|index: usize| &self.rules[index]).find(|rule| rule.accepts(text))
@@ -108,7 +109,8 @@ impl Rules {
     /// The request to the driver that an error's text or a function's name stands for.
     pub(crate) fn operation(&self, text: &str) -> Option<Operation> {
         let text = text.to_ascii_lowercase();
-        let call = self.calls.iter().find(|call| call.contains.iter().any(|word| text.contains(word)))?;
+        let call =
+            self.calls.iter().find(|call| call.contains.iter().any(|word| text.contains(word.as_str())))?;
         Some(call.operation)
     }
 }

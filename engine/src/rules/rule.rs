@@ -1,9 +1,12 @@
 //! One error spelling, in the form that the default rules and `firstfault.toml` share.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    fmt::Display,
+    sync::{Arc, OnceLock},
+};
 
 use firstfault_report::{Category, Kind};
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::{meta::Regex, nfa::thompson::WhichCaptures, util::syntax};
 use serde::Deserialize;
 
 /// Where a rule applies.
@@ -92,7 +95,7 @@ impl Rule {
         }
         for (field, pattern) in [("pattern", &self.pattern), ("unless", &self.unless)] {
             if let Some(Err(error)) = pattern.as_ref().map(Pattern::compiled) {
-                return Err(RuleError::Pattern(field, regex_fault(error)));
+                return Err(RuleError::Pattern(field, error.clone()));
             }
         }
         self.matches(&self.example).then_some(()).ok_or(RuleError::Example)
@@ -124,7 +127,7 @@ impl Rule {
 #[serde(from = "Alternatives")]
 struct Pattern {
     source: String,
-    compiled: OnceLock<Result<Regex, regex::Error>>,
+    compiled: OnceLock<Result<Regex, String>>,
 }
 
 #[derive(Deserialize)]
@@ -147,18 +150,29 @@ impl From<Alternatives> for Pattern {
 }
 
 impl Pattern {
-    fn compiled(&self) -> &Result<Regex, regex::Error> {
+    fn compiled(&self) -> &Result<Regex, String> {
         // Unicode's `\w` and `\b` take ten times as long to compile, so only patterns that need them get them.
-        let compile = |unicode| RegexBuilder::new(&self.source).unicode(unicode).build();
-        self.compiled.get_or_init(|| compile(false).or_else(|_| compile(true)))
+        self.compiled.get_or_init(|| self.compile(false).or_else(|_| self.compile(true)))
+    }
+
+    /// A pattern sees few lines, so compiling it costs more than running it. This builds only the lazy DFA.
+    fn compile(&self, unicode: bool) -> Result<Regex, String> {
+        let engines = Regex::config().auto_prefilter(false).onepass(false).backtrack(false).dfa(false);
+        Regex::builder()
+            .configure(engines.which_captures(WhichCaptures::Implicit).utf8_empty(false))
+            .syntax(syntax::Config::new().unicode(unicode).utf8(false))
+            .build(&self.source)
+            .map_err(|error| {
+                error.syntax_error().map_or_else(|| error.to_string(), |error| regex_fault(error))
+            })
     }
 
     fn is_match(&self, text: &str) -> bool {
-        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text.as_bytes()))
+        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text))
     }
 }
 
 /// What is wrong with a pattern, in one line. The error's other lines draw the pattern.
-pub(crate) fn regex_fault(error: &regex::Error) -> String {
+pub(crate) fn regex_fault(error: &dyn Display) -> String {
     error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
 }

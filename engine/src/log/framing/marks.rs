@@ -131,7 +131,11 @@ pub fn mark_in(text: &str) -> Option<(Mark, &str)> {
 }
 
 fn travis_exit(text: &str) -> Option<(Mark, &str)> {
-    let rest = TRAVIS_EXITS.iter().filter(|_| text.ends_with('.')).find_map(|it| text.rsplit_once(it))?.1;
+    let rest = TRAVIS_EXITS
+        .iter()
+        .filter(|it| text.ends_with('.') && text.contains(**it))
+        .find_map(|it| text.rsplit_once(it))?
+        .1;
     Some((Mark::FatalExit, rest.split(' ').next()?))
 }
 

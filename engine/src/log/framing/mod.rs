@@ -26,7 +26,7 @@ const SIGNS_OF_SUCCESS: [&str; 3] =
 /// The words without which a line of output cannot be the service's.
 pub fn markers() -> impl Iterator<Item = &'static str> {
     let openings = marks::OPENINGS.iter().map(|&(opening, _)| opening);
-    openings.chain(marks::TRAVIS_EXITS).chain(SIGNS_OF_SUCCESS).chain([POST_STEP, "shell: ", "Error: "])
+    openings.chain(marks::TRAVIS_EXITS).chain(SIGNS_OF_SUCCESS).chain([POST_STEP, "shell: "])
 }
 
 /// What a line is, as far as the framing goes.
@@ -82,7 +82,8 @@ enum State {
 impl Framing {
     #[inline]
     pub fn read<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
-        let may_be_framing = line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'R' | b'$'));
+        let may_be_framing =
+            line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'$' | b'E' | b'R'));
         let is_plain = self.state == State::Output && !may_be_framing && self.has_begun;
         let framed = if is_plain { Framed::Output } else { self.read_slowly(line, facts) };
         if matches!(framed, Framed::Output | Framed::Error(_)) && !line.text.is_empty() {

@@ -1,5 +1,7 @@
 //! What a step is for, by the words of its script.
 
+use rustc_hash::FxHashSet;
+
 use crate::log::Purpose;
 
 /// How much of a script, with its inputs and environment, is kept.
@@ -7,24 +9,102 @@ const SCRIPT_BYTES: usize = 16 << 10;
 /// A longer script does too many things to be said to be for one.
 const MOST_COMMANDS: usize = 12;
 
-const WORDS: [(Purpose, &str); 5] = [
+const WORDS: [(Purpose, &[&str]); 5] = [
     (
         Purpose::Aftermath,
-        "upload cleanup teardown notify slack codecov coveralls reporter report annotate junit logs artifacts",
+        &[
+            "upload",
+            "cleanup",
+            "teardown",
+            "notify",
+            "slack",
+            "codecov",
+            "coveralls",
+            "reporter",
+            "report",
+            "annotate",
+            "junit",
+            "logs",
+            "artifacts",
+        ],
     ),
     (
         Purpose::Lint,
-        "lint lints linter linting clippy fmt rustfmt gofmt format flake8 ruff pylint mypy pyright black isort \
-         eslint prettier biome stylelint markdownlint yamllint shellcheck hadolint actionlint rubocop phpcs \
-         phpstan psalm checkstyle spotless spotlesscheck ktlint detekt swiftlint golangci vet staticcheck tidy \
-         codespell typos cspell spellcheck credo hlint lychee linkcheck htmlproofer precommit",
+        &[
+            "lint",
+            "lints",
+            "linter",
+            "linting",
+            "clippy",
+            "fmt",
+            "rustfmt",
+            "gofmt",
+            "format",
+            "flake8",
+            "ruff",
+            "pylint",
+            "mypy",
+            "pyright",
+            "black",
+            "isort",
+            "eslint",
+            "prettier",
+            "biome",
+            "stylelint",
+            "markdownlint",
+            "yamllint",
+            "shellcheck",
+            "hadolint",
+            "actionlint",
+            "rubocop",
+            "phpcs",
+            "phpstan",
+            "psalm",
+            "checkstyle",
+            "spotless",
+            "spotlesscheck",
+            "ktlint",
+            "detekt",
+            "swiftlint",
+            "golangci",
+            "vet",
+            "staticcheck",
+            "tidy",
+            "codespell",
+            "typos",
+            "cspell",
+            "spellcheck",
+            "credo",
+            "hlint",
+            "lychee",
+            "linkcheck",
+            "htmlproofer",
+            "precommit",
+        ],
     ),
     (
         Purpose::Test,
-        "test tests pytest unittest ctest nextest jest vitest mocha karma cypress rspec phpunit prove e2e",
+        &[
+            "test", "tests", "pytest", "unittest", "ctest", "nextest", "jest", "vitest", "mocha", "karma",
+            "cypress", "rspec", "phpunit", "prove", "e2e",
+        ],
     ),
-    (Purpose::Build, "build compile cmake ninja msbuild xcodebuild tsc webpack assemble bdist_wheel"),
-    (Purpose::Install, "install restore setup"),
+    (
+        Purpose::Build,
+        &[
+            "build",
+            "compile",
+            "cmake",
+            "ninja",
+            "msbuild",
+            "xcodebuild",
+            "tsc",
+            "webpack",
+            "assemble",
+            "bdist_wheel",
+        ],
+    ),
+    (Purpose::Install, &["install", "restore", "setup"]),
 ];
 
 const RESULTS: [&str; 4] = ["success", "failure", "cancelled", "skipped"];
@@ -59,8 +139,8 @@ impl Script {
             return Purpose::Exit;
         }
         // The last command is what the others prepare for.
-        let mut parts = commands.iter().rev().flat_map(|command| command.rsplit("&&"));
-        parts.find_map(purpose_of).filter(|_| commands.len() <= MOST_COMMANDS).unwrap_or_default()
+        let parts = commands.iter().rev().flat_map(|command| command.rsplit('&'));
+        parts.filter(|_| commands.len() <= MOST_COMMANDS).find_map(purpose_of).unwrap_or_default()
     }
 }
 
@@ -78,7 +158,8 @@ fn purpose_of(command: &str) -> Option<Purpose> {
     if words().skip(1).take(3).any(|word| word == "install") && !command.contains("mvn") {
         return Some(Purpose::Install);
     }
-    let has = |known: &str| words().any(|word| known.split(' ').any(|known| known == word));
+    let words: FxHashSet<_> = words().collect();
+    let has = |known: &[&str]| known.iter().any(|known| words.contains(known));
     WORDS.iter().find(|(_, known)| has(known)).map(|&(purpose, _)| purpose)
 }
 

@@ -162,7 +162,9 @@ fn planned(text: &str) -> Option<u32> {
 
 /// Reads `test name ... rest`.
 fn progress(text: &str) -> Option<(&str, &str)> {
-    let (test, rest) = text.strip_prefix("test ")?.split_once(" ...")?;
+    let named = text.strip_prefix("test ")?;
+    let space = memchr::memchr_iter(b' ', named.as_bytes()).find(|&at| named[at..].starts_with(" ..."))?;
+    let (test, rest) = (&named[..space], &named[space + " ...".len()..]);
     let test = [" - should panic", " - compile fail", " - compile"]
         .iter()
         .find_map(|mode| test.strip_suffix(mode))

@@ -21,6 +21,7 @@ use crate::log::{Death, Error, lines::Line, stack};
 
 const HEADER: &str = "test session starts";
 
+#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     // `-q` prints no header, and a log can be cut anywhere.
     let opens = match text.as_bytes() {

@@ -50,14 +50,18 @@ const WORDS: [(&str, Word); 17] = [
 
 /// The status word that `text` starts with, and what follows it.
 pub fn leading_word(text: &str) -> Option<(Word, &str)> {
-    let word =
-        |text| WORDS.iter().find_map(|&(spelling, word)| Some((word, str::strip_prefix(text, spelling)?)));
+    fn word(text: &str) -> Option<(Word, &str)> {
+        let mut possible =
+            WORDS.iter().filter(|(spelling, _)| spelling.bytes().next() == text.bytes().next());
+        possible.find_map(|&(spelling, word)| Some((word, text.strip_prefix(spelling)?)))
+    }
     // The pytest-subtests plugin puts a subtest's description before its word.
     word(text).or_else(|| text.starts_with(['[', '(']).then(|| word(&text[text.find(" SUB")? + 1..]))?)
 }
 
 /// The status word that `text` ends with, as when a test's unfinished line of output runs into it.
 pub fn trailing_word(text: &str) -> Option<Word> {
+    text.bytes().next_back().filter(|last| last.is_ascii_uppercase() || *last == b')')?;
     let fits = WORDS.iter().filter(|(spelling, _)| text.ends_with(spelling));
     fits.max_by_key(|(spelling, _)| spelling.len()).map(|&(_, word)| word)
 }
@@ -106,12 +110,15 @@ pub fn split_node_id(text: &str, ends_id: impl Fn(&str) -> bool) -> Option<(&str
     let head = &text[..first_space];
     let colon = memchr::memchr_iter(b':', head.as_bytes()).find(|&at| head[at..].starts_with("::"))?;
     let path = &head[..colon];
-    if !path.contains('.') || path.contains(['(', '"', '\'', '<', '=']) || path.starts_with('[') {
+    let is_code =
+        path.bytes().fold(false, |any, byte| any | matches!(byte, b'(' | b'"' | b'\'' | b'<' | b'='));
+    if !path.bytes().rev().any(|byte| byte == b'.') || is_code || path.starts_with('[') {
         return None;
     }
     let rest = |end: usize| text[end..].trim_ascii_start();
-    let end = if head[colon..].contains('[') {
-        let closings = || text.match_indices(']').map(|(at, _)| at + 1).filter(|&end| end >= first_space);
+    let end = if memchr::memchr(b'[', &head.as_bytes()[colon..]).is_some() {
+        let closings =
+            || memchr::memchr_iter(b']', text.as_bytes()).map(|at| at + 1).filter(|&end| end >= first_space);
         let before_word = closings().find(|&end| text[end..].starts_with(' ') && ends_id(rest(end)));
         before_word
             .or_else(|| closings().find(|&end| end == text.len() || text[end..].starts_with(' ')))
