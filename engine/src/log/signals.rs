@@ -25,6 +25,8 @@ pub const TRACEBACK: &str = "Traceback (most recent call last)";
 const STREAK_START: usize = 5;
 /// How many of a failing step's last lines are candidates whatever they say.
 const LAST_WORDS: usize = 5;
+/// How much of each of its last lines the rules without keywords read.
+const ENDING_BYTES: usize = 240;
 /// How many candidates are kept of a step that did not fail, in case the job is known to have.
 const SPARES: usize = 3;
 /// A frame in one of these shows that a traceback is not the main thread's.
@@ -177,7 +179,8 @@ impl<'a> Signals<'a> {
 
     fn read_ending(&mut self, tail: &Tail) {
         for line in tail.lines() {
-            if let Some(rule) = self.rule_for(line.text, Scope::Ending) {
+            let opening = &line.text[..line.text.floor_char_boundary(ENDING_BYTES)];
+            if let Some(rule) = self.rule_for(opening, Scope::Ending) {
                 self.add(self.signal(&line, Some(rule)));
             }
         }

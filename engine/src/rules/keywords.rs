@@ -14,16 +14,39 @@ const FILTER_BITS: u32 = 18;
 const RUN: usize = 16;
 /// Makes ASCII letters lower-case. It also confuses some other bytes, which the comparison sorts out.
 const FOLD: u32 = 0x2020_2020;
+const WIDE_FOLD: u64 = 0x2020_2020_2020_2020;
 
 #[derive(Debug)]
 pub(super) struct Keywords {
     words: Vec<Box<[u8]>>,
     filter: Box<[bool; 1 << FILTER_BITS]>,
-    /// For each gram, the words that are known by it, and where they have it.
-    places: FxHashMap<u32, Vec<(usize, usize)>>,
+    /// For each gram, the words that are known by it.
+    places: FxHashMap<u32, Vec<Place>>,
     /// The bytes of a gram that count.
     mask: u32,
     stride: usize,
+}
+
+/// Where a word has a gram. With the bytes around it, most false hits are dismissed without a look at the word.
+#[derive(Debug)]
+struct Place {
+    word: u32,
+    offset: u32,
+    context: u64,
+    /// The bytes of the context that lie inside the word.
+    mask: u64,
+}
+
+impl Place {
+    fn new(index: usize, word: &[u8], offset: usize) -> Self {
+        let mask = context(&vec![u8::MAX; word.len()], offset);
+        Self {
+            word: index as u32,
+            offset: offset as u32,
+            context: (context(word, offset) | WIDE_FOLD) & mask,
+            mask,
+        }
+    }
 }
 
 impl Keywords {
@@ -43,7 +66,7 @@ impl Keywords {
             for offset in start..start + keywords.stride {
                 let gram = keywords.gram(&word[offset..]);
                 keywords.filter[slot(gram)] = true;
-                keywords.places.entry(gram).or_default().push((index, offset));
+                keywords.places.entry(gram).or_default().push(Place::new(index, word, offset));
             }
         }
         keywords
@@ -74,7 +97,10 @@ impl Keywords {
 
     #[inline(never)]
     fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize)) {
-        for &(word, offset) in self.places.get(&self.gram(&text[at..])).map_or(&[][..], Vec::as_slice) {
+        let Some(places) = self.places.get(&self.gram(&text[at..])) else { return };
+        let around = context(text, at) | WIDE_FOLD;
+        for place in places.iter().filter(|place| around & place.mask == place.context) {
+            let (word, offset) = (place.word as usize, place.offset as usize);
             let bytes = &*self.words[word];
             let Some(there) = at.checked_sub(offset).and_then(|start| text.get(start..start + bytes.len()))
             else {
@@ -97,6 +123,14 @@ fn slot(gram: u32) -> usize {
     (gram.wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS)) as usize
 }
 
+/// The gram at `at`, with two bytes on either side, and zeros where the text has none.
+#[inline]
+fn context(text: &[u8], at: usize) -> u64 {
+    let inside = text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk).copied();
+    let byte = |step: usize| *text.get((at + step).wrapping_sub(2)).unwrap_or(&0);
+    u64::from_le_bytes(inside.unwrap_or_else(|| std::array::from_fn(byte)))
+}
+
 #[inline]
 fn padded(bytes: &[u8]) -> [u8; GRAM] {
     bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)))
@@ -104,10 +138,18 @@ fn padded(bytes: &[u8]) -> [u8; GRAM] {
 
 /// A guess at how often these bytes occur in logs. The ends of two words together are rarer than a part of one.
 fn commonness(bytes: &[u8]) -> usize {
-    const RAREST_FIRST: &[u8] = b"zqjxvkwybfghmpudclrnisaot e";
-    let rank = |byte: &u8| RAREST_FIRST.iter().position(|known| *known == byte.to_ascii_lowercase());
+    /// From `a` to `z`.
+    const LETTERS: [usize; 26] =
+        [22, 8, 17, 17, 26, 9, 10, 11, 22, 2, 6, 19, 13, 22, 22, 16, 1, 22, 23, 25, 14, 5, 7, 4, 7, 1];
+    let share = |byte: &u8| match byte.to_ascii_lowercase() {
+        letter @ b'a'..=b'z' => LETTERS[usize::from(letter - b'a')],
+        b' ' | b'.' | b'-' | b'=' | b'/' => 20,
+        _ => 10,
+    };
+    let is_rule = |run: &[u8]| run[0] == run[1] && !run[0].is_ascii_alphabetic();
     let spans_words = bytes.get(2).is_some_and(|byte| !byte.is_ascii_alphanumeric());
-    bytes.iter().map(|byte| rank(byte).unwrap_or(12)).sum::<usize>() + if spans_words { 0 } else { 40 }
+    let rules = bytes.windows(2).filter(|run| is_rule(run)).count();
+    bytes.iter().map(share).sum::<usize>() + 30 * rules + if spans_words { 0 } else { 25 }
 }
 
 #[cfg(test)]

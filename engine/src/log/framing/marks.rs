@@ -136,7 +136,7 @@ fn travis_exit(text: &str) -> Option<(Mark, &str)> {
         .filter(|it| text.ends_with('.') && text.contains(**it))
         .find_map(|it| text.rsplit_once(it))?
         .1;
-    Some((Mark::FatalExit, rest.split(' ').next()?))
+    Some((Mark::FatalExit, rest.split(' ').next().filter(|code| last_number(code).is_some())?))
 }
 
 /// Why the service stopped a job, if this message of its own says so.

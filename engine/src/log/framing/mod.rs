@@ -55,6 +55,8 @@ pub struct Framing {
     has_markers: bool,
     /// Whether each line that starts with `$` is a step's command.
     has_prompts: bool,
+    /// Whether a step has had a header of GitHub's.
+    is_github: bool,
     /// Whether any header has been seen.
     has_begun: bool,
 }
@@ -218,7 +220,7 @@ impl Framing {
     fn read_mark(&mut self, line: &Line<'_>, facts: &mut Facts) -> Option<Framed<'static>> {
         let (mark, rest) = line.flagged.then(|| marks::mark_in(line.text.trim_ascii_end()))??;
         // A GitHub job can print another service's log, or its words.
-        if mark != Mark::Complete && self.has_shell {
+        if mark != Mark::Complete && self.is_github {
             return None;
         }
         match mark {
@@ -241,6 +243,7 @@ impl Framing {
             Mark::Aftermath => self.state = State::Aftermath,
             Mark::JobExit if marks::last_number(rest) == Some(0) => facts.declared = Some(Outcome::Passed),
             Mark::JobExit => facts.declared = Some(Outcome::Failed),
+            Mark::Declared(_) if !rest.is_empty() => return None,
             Mark::Declared(outcome) => facts.declared = Some(outcome),
             Mark::Stopped(stop) => return Some(self.stop(stop, line, facts)),
             Mark::Complete => {
@@ -283,6 +286,7 @@ impl Framing {
     }
 
     fn begin_at_heading(&mut self) -> Framed<'static> {
+        self.is_github = true;
         self.heading.take().map_or(Framed::Frame, |(line, command)| self.begin(line, &command))
     }
 

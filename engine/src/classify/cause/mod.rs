@@ -1,25 +1,23 @@
 //! Picks the line to read first, and the job's category.
 
-use firstfault_report::{Category, Cause, Event, Exit, Job, Kind, Message, Note, Outcome, Role, Status};
+mod by_lines;
+mod by_tests;
+
+use firstfault_report::{Category, Cause, Event, Exit, Job, Kind, Message, Note, Outcome, Status};
 
 use super::{
     Context,
     ending::{Ending, Span},
     exit, gate,
-    observe::{self, Observed},
+    observe::Observed,
     prelude,
-    rank::{self, Candidate, Source},
+    rank::{self, Candidate},
 };
 use crate::{
     Scope,
-    log::{Facts, Purpose, Signal, Stop, exit_code_in},
+    log::{Facts, Signal, Stop, exit_code_in},
     rules::weight,
 };
-
-/// How many of the lines that lost are shown by `--explain`.
-const RUNNERS_UP: usize = 3;
-/// A line that scores within this of the winner can lend it a category.
-const CLOSE: f32 = 15.0;
 
 /// A job's cause, and what follows from it.
 #[derive(Default)]
@@ -115,54 +113,6 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
-    fn by_tests(&mut self) -> Option<Finding> {
-        let (index, reason) = self.first_real_failure()?;
-        let failure = &self.observed[index];
-        let (quote, test) = (failure.quote(), failure.test().map(String::from));
-        let (category, inferred) = category_of(failure, self.observed);
-        let rule = failure.error.and_then(|error| error.rule.clone());
-        let span = self.ending.step.as_ref().filter(|_| failure.event.role != Role::Onset);
-        let earlier = span.and_then(|span| prelude::of_failure(failure, span));
-        self.say(|| format!("Line {} is {reason}, which beats any line outside a test.", quote.line));
-        rule.into_iter().for_each(|rule| self.say(|| format!("The rule `{rule}` matches it.")));
-        let Some(signal) = earlier else {
-            return Some(Finding {
-                inferred,
-                ..finding(Cause { test, ..at_line(quote.line, &quote.text) }, category)
-            });
-        };
-        let effect = &self.observed[index].event;
-        let event = Event {
-            test: effect.test.clone(),
-            session: effect.session,
-            worker: effect.worker.clone(),
-            percent: effect.percent,
-            ..Event::default()
-        };
-        Some(self.by_prelude(signal, category, event, index))
-    }
-
-    /// A cascade's onset, even after an unrelated failure; and a background error only if nothing else failed.
-    fn first_real_failure(&self) -> Option<(usize, &'static str)> {
-        let in_step = || self.observed.iter().enumerate().filter(|(_, it)| self.ending.covers(it.event.line));
-        if let Some((index, _)) = in_step().find(|(_, it)| it.event.role == Role::Onset) {
-            return Some((index, "the onset of a cascade"));
-        }
-        // A test that failed earlier does not explain why the job was stopped. The one that hung does.
-        let counts = |it: &Observed<'_>| self.ending.stop.is_none() || it.event.kind == Kind::Timeout;
-        let failures = || in_step().filter(|(_, it)| it.event.status.is_failure() && counts(it));
-        let lasting = || failures().filter(|(_, it)| !it.result.is_some_and(|result| result.passed_later));
-        let has_rival = |it: &Observed<'_>| {
-            self.ranked.first().is_some_and(|best| {
-                best.line > it.quote().line && best.score() >= f32::from(weight::SUMMARY.end)
-            })
-        };
-        let first = (lasting().find(|(_, it)| it.event.role != Role::Background))
-            .or_else(|| lasting().next())
-            .or_else(|| failures().find(|(_, it)| !has_rival(it)));
-        first.map(|(index, _)| (index, "the step's first test failure"))
-    }
-
     /// Blames an error that came before a hang or a death, whose own category is `effect`.
     fn by_prelude(&mut self, signal: &'a Signal, effect: Category, event: Event, index: usize) -> Finding {
         let what =
@@ -218,72 +168,6 @@ impl<'a> Inquiry<'_, 'a> {
         Some(Finding { cause, category: Some(Category::Other), inferred: false, consequence: true })
     }
 
-    fn by_lines(&mut self) -> Option<Finding> {
-        let best = self.ranked.first()?.clone();
-        self.say(|| format!("Line {} wins. It {best}.", best.line));
-        if self.context.explain {
-            let mut seen = vec![best.line];
-            let others = self.ranked.iter().filter(|it| {
-                !seen.contains(&it.line) && {
-                    seen.push(it.line);
-                    true
-                }
-            });
-            self.explanation.extend(others.take(RUNNERS_UP).map(|it| format!("Line {} {it}.", it.line)));
-        }
-        let (category, inferred) = self.category_of_line(&best);
-        let is_fault = !matches!(best.kind, Kind::Failure | Kind::Unknown);
-        if is_fault && !matches!(best.source, Source::Death) {
-            observe::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
-        }
-        let deaths =
-            self.facts.deaths.iter().filter(|it| it.line >= best.line && self.ending.covers(it.line));
-        deaths.for_each(|death| observe::add_death(self.observed, death, self.facts));
-        let died =
-            self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
-        let test = died.and_then(Observed::test).map(Into::into);
-        Some(Finding { inferred, ..finding(Cause { test, ..at_line(best.line, best.text) }, category) })
-    }
-
-    /// A line's own category, or else the one that the lines around it or the step's command suggest.
-    fn category_of_line(&mut self, best: &Candidate<'_>) -> (Category, bool) {
-        if let Some(category) = best.category {
-            // Nothing but the kernel's log says why it sent SIGKILL.
-            let is_guess = category == Category::HostOom && best.kind == Kind::Crash
-                || matches!(best.source, Source::Exit) && best.weight < weight::FATAL_EXIT;
-            return (category, is_guess);
-        }
-        let purpose = self.ending.step.as_ref().map(|span| span.step.purpose);
-        let by_command = match purpose.filter(|_| best.weight > weight::EXIT) {
-            Some(Purpose::Install) => Some(Category::Dependency),
-            Some(Purpose::Build) => Some(Category::Build),
-            Some(Purpose::Lint) => Some(Category::Lint),
-            Some(Purpose::Test) => Some(Category::TestFailure),
-            _ => None,
-        };
-        let with_category =
-            || self.ranked.iter().filter(|it| !it.is_aside()).filter_map(|it| Some((it, it.category?)));
-        let summary = with_category()
-            .filter(|(it, _)| it.is_summary() && it.line >= best.line)
-            .min_by_key(|(it, _)| it.line);
-        let close =
-            with_category().find(|(it, _)| it.score() + CLOSE >= best.score() && it.kind == Kind::Failure);
-        // A linter that is built on a compiler closes with the compiler's summary.
-        let lender = summary.or(close).filter(|_| by_command != Some(Category::Lint));
-        match (lender.map(|(it, category)| (it.line, category)), by_command) {
-            (Some((line, category)), _) => {
-                self.say(|| format!("Its category is taken from line {line}."));
-                (category, false)
-            }
-            (None, Some(category)) => {
-                self.say(|| "Its category is taken from the step's command.".to_owned());
-                (category, true)
-            }
-            (None, None) if best.weight > weight::LAST_WORDS => (Category::Other, false),
-            (None, None) => (Category::Unknown, false),
-        }
-    }
-
     /// For a job with no log. Errors are annotations too.
     fn by_annotations(&mut self) -> Option<Finding> {
         let weigh = |text: &'_ String| {
@@ -319,23 +203,4 @@ fn fault<'a>(line: &Candidate<'a>, event: Event) -> Observed<'a> {
         category: line.category,
         ..event.into()
     }
-}
-
-/// The category that an event gives the job, and whether that is inferred.
-fn category_of(it: &Observed<'_>, observed: &[Observed<'_>]) -> (Category, bool) {
-    let death = observed
-        .iter()
-        .find(|other| other.event.status == Status::Died && other.event.session == it.event.session);
-    let category = match it.event.kind {
-        Kind::Oom => Category::GpuOom,
-        Kind::GpuFault => Category::GpuFault,
-        // The death is all that the log shows of a failure whose text it took.
-        Kind::Unknown if let Some(death) = death => {
-            return (death.category.unwrap_or(Category::Crash), death.event.inferred);
-        }
-        Kind::Crash => it.category.unwrap_or(Category::Crash),
-        Kind::Timeout => Category::Timeout,
-        _ => it.category.unwrap_or(Category::TestFailure),
-    };
-    (category, it.event.inferred)
 }

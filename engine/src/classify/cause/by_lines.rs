@@ -1,0 +1,82 @@
+//! The cause of a step in which no test failed.
+
+use firstfault_report::{Category, Cause, Event, Kind, Status};
+use rustc_hash::FxHashSet;
+
+use super::{Finding, Inquiry, at_line, fault, finding};
+use crate::{
+    classify::{
+        observe::{self, Observed},
+        rank::{Candidate, Source},
+    },
+    log::Purpose,
+    rules::weight,
+};
+
+/// How many of the lines that lost are shown by `--explain`.
+const RUNNERS_UP: usize = 3;
+/// A line that scores within this of the winner can lend it a category.
+const CLOSE: f32 = 15.0;
+
+impl Inquiry<'_, '_> {
+    pub(super) fn by_lines(&mut self) -> Option<Finding> {
+        let best = self.ranked.first()?.clone();
+        self.say(|| format!("Line {} wins. It {best}.", best.line));
+        if self.context.explain {
+            let mut seen = FxHashSet::from_iter([best.line]);
+            let others = self.ranked.iter().filter(|it| seen.insert(it.line));
+            self.explanation.extend(others.take(RUNNERS_UP).map(|it| format!("Line {} {it}.", it.line)));
+        }
+        let (category, inferred) = self.category_of_line(&best);
+        let is_fault = !matches!(best.kind, Kind::Failure | Kind::Unknown);
+        if is_fault && !matches!(best.source, Source::Death) {
+            observe::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
+        }
+        let deaths =
+            self.facts.deaths.iter().filter(|it| it.line >= best.line && self.ending.covers(it.line));
+        deaths.for_each(|death| observe::add_death(self.observed, death, self.facts));
+        let died =
+            self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
+        let test = died.and_then(Observed::test).map(Into::into);
+        Some(Finding { inferred, ..finding(Cause { test, ..at_line(best.line, best.text) }, category) })
+    }
+
+    /// A line's own category, or else the one that the lines around it or the step's command suggest.
+    fn category_of_line(&mut self, best: &Candidate<'_>) -> (Category, bool) {
+        if let Some(category) = best.category {
+            // Nothing but the kernel's log says why it sent SIGKILL.
+            let is_guess = category == Category::HostOom && best.kind == Kind::Crash
+                || matches!(best.source, Source::Exit) && best.weight < weight::FATAL_EXIT;
+            return (category, is_guess);
+        }
+        let purpose = self.ending.step.as_ref().map(|span| span.step.purpose);
+        let by_command = match purpose.filter(|_| best.weight > weight::EXIT) {
+            Some(Purpose::Install) => Some(Category::Dependency),
+            Some(Purpose::Build) => Some(Category::Build),
+            Some(Purpose::Lint) => Some(Category::Lint),
+            Some(Purpose::Test) => Some(Category::TestFailure),
+            _ => None,
+        };
+        let with_category =
+            || self.ranked.iter().filter(|it| !it.is_aside()).filter_map(|it| Some((it, it.category?)));
+        let summary = with_category()
+            .filter(|(it, _)| it.is_summary() && it.line >= best.line)
+            .min_by_key(|(it, _)| it.line);
+        let close =
+            with_category().find(|(it, _)| it.score() + CLOSE >= best.score() && it.kind == Kind::Failure);
+        // A linter that is built on a compiler closes with the compiler's summary.
+        let lender = summary.or(close).filter(|_| by_command != Some(Category::Lint));
+        match (lender.map(|(it, category)| (it.line, category)), by_command) {
+            (Some((line, category)), _) => {
+                self.say(|| format!("Its category is taken from line {line}."));
+                (category, false)
+            }
+            (None, Some(category)) => {
+                self.say(|| "Its category is taken from the step's command.".to_owned());
+                (category, true)
+            }
+            (None, None) if best.weight > weight::LAST_WORDS => (Category::Other, false),
+            (None, None) => (Category::Unknown, false),
+        }
+    }
+}
