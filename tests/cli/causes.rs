@@ -21,7 +21,7 @@ fn explain_names_the_rule_and_the_lines_that_lost() {
     scratch.write("job.log", red("a.c:1:1: error: expected ';'\nmake: *** [all] Error 1"));
     let shown = scratch.run(&["analyze", "job.log", "--explain"]).succeeded().stdout;
     let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
-    for words in ["a step failed", "Line 5 wins", "the rule `compiler`", "Line 6 scores", "closing summary"] {
+    for words in ["a step failed", "Line 5 wins", "the rule compiler", "Line 6 scores", "closing summary"] {
         assert!(shown.contains(words), "{words:?} is not in: {shown}");
     }
     assert!(scratch.report(&["analyze", "job.log"]).jobs[0].explanation.is_empty());

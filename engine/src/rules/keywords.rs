@@ -149,7 +149,7 @@ fn commonness(bytes: &[u8]) -> usize {
     let is_rule = |run: &[u8]| run[0] == run[1] && !run[0].is_ascii_alphabetic();
     let spans_words = bytes.get(2).is_some_and(|byte| !byte.is_ascii_alphanumeric());
     let rules = bytes.windows(2).filter(|run| is_rule(run)).count();
-    bytes.iter().map(share).sum::<usize>() + 30 * rules + if spans_words { 0 } else { 25 }
+    bytes.iter().map(share).sum::<usize>() + 30 * rules + if spans_words { 0 } else { 60 }
 }
 
 #[cfg(test)]
