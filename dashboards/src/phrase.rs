@@ -94,6 +94,17 @@ impl Phrase {
         self
     }
 
+    /// With `lead` before it, unless it is empty.
+    pub fn after(self, lead: &str) -> Self {
+        if self.is_empty() { self } else { plain(lead) + self }
+    }
+
+    /// With its plain words dim.
+    pub fn dimmed(mut self) -> Self {
+        self.0.iter_mut().filter(|span| span.tone == Tone::Plain).for_each(|span| span.tone = Tone::Dim);
+        self
+    }
+
     pub fn trim_end(&self) -> Self {
         self.slice(0..self.text().trim_end().len())
     }

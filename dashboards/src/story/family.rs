@@ -1,11 +1,10 @@
 //! One cause across jobs: how often, where, since when, and what to do next.
 
 use firstfault_report::{
-    Answer, Concentration, Confirmation, Event, Family, Job, Mechanism, Nature, Report, State, Suspect,
-    Triage, plural, short_sha,
+    Answer, Confirmation, Event, Family, Job, Mechanism, Nature, Phase, Report, Role, State, Triage, plural,
 };
 
-use super::{Depth, Depth::*, Story, Teller, job, words};
+use super::{Depth, Depth::*, Story, Teller, job, seen, words};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::Strip,
@@ -13,31 +12,17 @@ use crate::{
 
 pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     let mut teller = Teller::new(depth);
-    let example = report.jobs.get(family.example);
-    teller.say(Glance, "seen", [seen(report, family)]);
+    teller.say(Glance, "seen", [seen::summary(report, family)]);
     teller.say(Glance, "triage", family.triage.as_ref().map(triage));
-    teller.say(if family.cascade { Full } else { Summary }, "nature", [plain(&family.reason)]);
-    teller.say(Full, "state", family.state_reason.iter().map(plain));
-    teller.say(Summary, "began with", family.began_with.iter().map(plain));
-    teller.say(Full, "axis", family.explained_by.iter().map(axis));
-    let tests = family.tests.iter().map(|test| if depth == Full { test } else { words::short_test(test) });
-    // In a shuffled suite a cascade begins anywhere, and a long list of places says nothing.
-    let (label, most_tests) = if family.cascade { ("begins in", 4) } else { ("tests", usize::MAX) };
-    let is_in_title = matches!(&family.tests[..], [test] if family.title.contains(words::short_test(test)));
-    teller.say(
-        if is_in_title { Full } else { Summary },
-        label,
-        [words::some_of(tests, teller.at_most(2).min(most_tests))],
-    );
-    if let Some(example) = example {
-        teller.example(report, family, example);
-    }
+    teller.say(if family.cascade { Full } else { Summary }, "nature", [sentence(&family.reason)]);
+    teller.say(Full, "state", family.state_reason.iter().map(sentence));
+    teller.say(Summary, "began with", family.began_with.iter().map(sentence));
+    teller.say(Full, "axis", family.explained_by.iter().map(seen::axis));
+    teller.tests(report, family);
+    teller.example(report, family);
     if let Some(verdict) = &family.verdict {
-        teller.say(
-            Glance,
-            "mechanism",
-            (depth == Glance && family.cascade).then(|| plain(words::verdict(verdict))),
-        );
+        let word = (depth == Glance && family.cascade).then(|| plain(words::verdict(verdict)));
+        teller.say(Glance, "mechanism", word);
         teller.verdict(verdict, 1, family.example_line.filter(|_| !family.cascade));
     }
     teller.suspects(family);
@@ -46,18 +31,14 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
         teller.say(Glance, "probe", [answer(probe) + gpu + ": " + sentence(&probe.summary)]);
         teller.say(Full, "probe", trials(probe));
     }
-    let rows =
-        family.rows.iter().map(|id| report.rows.iter().find(|row| row.id == *id).map_or(id, |row| &row.name));
-    teller.say(
-        Full,
-        "rows",
-        [words::some_of(rows.map(String::as_str), teller.at_most(0))]
-            .into_iter()
-            .filter(|_| report.repository.is_some()),
-    );
+    if report.repository.is_some() {
+        let rows = seen::rows(report, family).map(|row| row.name.as_str());
+        teller.say(Full, "rows", [words::some_of(rows, teller.at_most(0))]);
+    }
     teller.say(Full, "cost", [cost(family)]);
     teller.say(Summary, "next", next(report, family));
-    Story { badge: badge(report, family) + state(family), title: strong(&family.title), facts: teller.facts }
+    let title = strong(&family.title) + acquittal(report, family);
+    Story { badge: badge(report, family) + state(family), title, facts: teller.facts }
 }
 
 /// The headings of [`cells`].
@@ -74,8 +55,8 @@ pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8
         plain(&family.title) + state(family),
         plain(rate),
         words::trend(&family.trend),
-        place(family),
-        since(family).unwrap_or_default(),
+        seen::place(family),
+        seen::since(family).unwrap_or_default(),
         minutes.map(plain).unwrap_or_default(),
     ]
 }
@@ -88,7 +69,6 @@ fn badge(report: &Report, family: &Family) -> Phrase {
         Nature::Flaky => toned(Tone::Warning, "FLAKY"),
         Nature::Regression => toned(Tone::Bad, "REGRESSION"),
         Nature::Infrastructure => toned(Tone::Fatal, "INFRA"),
-
         Nature::Unknown => dim("UNKNOWN"),
     }
 }
@@ -109,17 +89,12 @@ pub(crate) fn short_id<'a>(report: &Report, family: &'a Family) -> &'a str {
     family.id.get(..longest.unwrap_or(0).max(3) + 1).unwrap_or(&family.id)
 }
 
-/// The axis values that explain it: `windows + L4`.
-fn place(family: &Family) -> Phrase {
-    let value = |found: &Concentration| match found.value.to_lowercase().as_str() {
-        "true" | "false" | "yes" | "no" | "0" | "1" | "" => code(format!("{}={}", found.axis, found.value)),
-        _ => code(&found.value),
-    };
-    join(family.explained_by.iter().map(value), " + ")
-}
-
-fn since(family: &Family) -> Option<Phrase> {
-    family.first_bad.as_ref().map(|commit| code(short_sha(commit)).linked(family.compare_url.as_deref()))
+/// Background on a cascade's rows comes first in their logs, and so gets the blame.
+fn acquittal(report: &Report, family: &Family) -> Option<Phrase> {
+    let shares_a_row = |other: &Family| other.rows.iter().any(|row| family.rows.contains(row));
+    let mut cascades = report.families.iter().filter(|other| other.cascade);
+    (family.nature == Nature::Background && cascades.any(shares_a_row))
+        .then(|| plain(": not the cascade's start"))
 }
 
 /// The newest thing that a GPU said about it.
@@ -135,49 +110,6 @@ pub(crate) fn answer(probe: &Confirmation) -> Phrase {
         Answer::Inconclusive | Answer::Unavailable => Tone::Dim,
     };
     toned(tone, probe.answer.as_str())
-}
-
-fn seen(report: &Report, family: &Family) -> Phrase {
-    let jobs = |hits, of| strong(format!("{hits} of {}", plural(of, "job")));
-    let rate = match family.explained_by.first() {
-        Some(Concentration { inside, outside, .. }) => {
-            let elsewhere = (outside.of > 0).then(|| plain(format!(", {} elsewhere", words::rate(*outside))));
-            jobs(inside.hits, inside.of) + " on " + place(family) + elsewhere
-        }
-        None if report.repository.is_none() => {
-            let names =
-                family.members.iter().filter_map(|&index| report.jobs.get(index)).map(job::short_name);
-            strong(format!("{} of {}", family.members.len(), plural(report.jobs.len(), "log")))
-                + ": "
-                + words::some_of(names, 1)
-        }
-        None => jobs(family.rate.hits, family.rate.of),
-    };
-    let is_background = family.nature == Nature::Background;
-    let has_cascade = is_background
-        && report
-            .families
-            .iter()
-            .any(|other| other.cascade && other.rows.iter().any(|row| family.rows.contains(row)));
-    rate + (family.inferred > 0).then(|| dim(format!(" ({} inferred)", family.inferred)))
-        + since(family).map(|commit| {
-            plain(if family.explained_by.is_empty() { "; it began at " } else { ", since " }) + commit
-        })
-        + family.fixed_at.as_ref().map(|commit| plain(", fixed at ") + code(short_sha(commit)))
-        + family.branch.as_ref().map(|branch| plain(", only on branch ") + code(branch))
-        + is_background.then(|| plain(", green ones too"))
-        + has_cascade.then(|| plain(". Not a cascade's start"))
-}
-
-fn axis(found: &Concentration) -> Phrase {
-    let rivals = found.confounded_with.iter().map(|rival| code(format!("{}={}", rival.axis, rival.value)));
-    let rivals = Some(join(rivals, ", ")).filter(|rivals| !rivals.is_empty());
-    let p =
-        if found.p_value < 0.001 { "p under 0.001".to_owned() } else { format!("p = {:.3}", found.p_value) };
-    let interval = format!("{:.0}% to {:.0}%", found.inside.low * 100.0, found.inside.high * 100.0);
-    code(format!("{}={}", found.axis, found.value))
-        + plain(format!(": {interval} of its jobs (95% interval), {p}"))
-        + rivals.map(|rivals| plain("; cannot be told from ") + rivals)
 }
 
 pub(crate) fn triage(triage: &Triage) -> Phrase {
@@ -207,7 +139,7 @@ fn trials(probe: &Confirmation) -> impl Iterator<Item = Phrase> {
             }
             _ => if trial.fits { "fits" } else { "does not fit" }.to_owned(),
         };
-        plain(format!("{} {result}", words::mechanism(trial.mechanism)))
+        sentence(format!("{} {result}", words::mechanism(trial.mechanism)))
     })
 }
 
@@ -225,30 +157,79 @@ fn next(report: &Report, family: &Family) -> Option<Phrase> {
 }
 
 impl Teller {
-    fn example(&mut self, report: &Report, family: &Family, example: &Job) {
+    fn tests(&mut self, report: &Report, family: &Family) {
+        let is_full = self.depth == Full;
+        let names = family.tests.iter().map(|test| if is_full { test } else { words::short_test(test) });
+        if family.cascade {
+            // In a shuffled suite a cascade begins anywhere, and a long list of places says nothing.
+            let names = words::some_of(names, self.at_most(2).min(4));
+            let onsets = members(report, family).filter_map(Job::onset);
+            let teardowns = onsets.filter(|onset| onset.phase == Some(Phase::Teardown)).count();
+            let teardowns =
+                (teardowns > 0 && !names.is_empty()).then(|| format!("; {teardowns} in teardown"));
+            self.say(Summary, "begins in", [names + teardowns.map(plain)]);
+        } else {
+            let is_in_title =
+                matches!(&family.tests[..], [test] if family.title.contains(words::short_test(test)));
+            let from = if is_in_title { Full } else { Summary };
+            self.say(from, "tests", [words::some_of(names, self.at_most(2))]);
+        }
+    }
+
+    fn example(&mut self, report: &Report, family: &Family) {
+        let Some(example) = report.jobs.get(family.example) else { return };
         let outline = job::cascade_outline(example).filter(|_| family.cascade);
         let shown = outline.unwrap_or_else(|| example_quote(family, example));
-        self.say(Summary, "example", [join([job::attempt(report, example), shown], ": ")]);
+        self.say(Glance, "example", [join([job::attempt(report, example), shown], ": ")]);
         if family.cascade {
             self.draw("example", Strip::of(example));
             self.say(Full, "example", [job::cause(example)]);
+        }
+        // A job's notes are about its cascade if it has one, and else about its cause.
+        let is_cause = example.cause.as_ref().is_some_and(|cause| cause.line == family.example_line);
+        if family.cascade || is_cause && example.onset().is_none() {
             self.say(Summary, "note", job::notes(example).take(self.at_most(2)));
+        }
+        if family.cascade && self.depth >= Summary {
+            self.say(Summary, "deaths", deaths(report, family, example));
         }
     }
 
     fn suspects(&mut self, family: &Family) {
-        let (shown, rest) = family.suspects.split_at(self.at_most(1).min(family.suspects.len()));
-        for Suspect { test, reason, findings } in shown {
-            let more = (!rest.is_empty() && self.depth < Full).then(|| {
-                plain("; then ") + words::some_of(rest.iter().map(|it| words::short_test(&it.test)), 2)
-            });
-            self.say(Summary, "suspects", [code(words::short_test(test)) + ": " + plain(reason) + more]);
-            let findings = findings.iter().take(self.at_most(1));
+        let shown = self.at_most(3).min(family.suspects.len());
+        for suspect in &family.suspects[..shown] {
+            let name = code(words::short_test(&suspect.test));
+            self.say(Summary, "suspects", [name + sentence(&suspect.reason).after(": ")]);
+            let findings = suspect.findings.iter().take(self.at_most(1));
             let findings =
                 findings.map(|it| code(format!("{}:{}", it.file, it.line)) + ": " + sentence(&it.message));
             self.say(Summary, "suspects", findings);
         }
-        self.say(Summary, "suspects", family.suspects_basis.iter().map(dim));
+        let rank = (shown < family.suspects.len())
+            .then(|| plain(format!("The top {shown} of {}.", family.suspects.len())));
+        let basis = family.suspects_basis.as_ref().map(sentence);
+        self.say(Summary, "suspects", [join([rank, basis].into_iter().flatten(), " ").dimmed()]);
+    }
+}
+
+fn members<'a>(report: &'a Report, family: &'a Family) -> impl DoubleEndedIterator<Item = &'a Job> {
+    family.members.iter().filter_map(|&index| report.jobs.get(index))
+}
+
+/// How often a cascade killed its process. The example seldom shows that, because a death takes the evidence
+/// for which an example is chosen.
+fn deaths(report: &Report, family: &Family, example: &Job) -> Option<Phrase> {
+    let death = |job: &'_ Job| job.events.iter().rposition(|event| event.role == Role::Terminal);
+    let mut died = members(report, family).rev().filter_map(|job| Some((job, &job.events[death(job)?])));
+    let (newest, event) = died.next()?;
+    let count = plain(format!(
+        "the process then died in {} of {}",
+        died.count() + 1,
+        plural(family.members.len(), "job")
+    ));
+    match death(example) {
+        Some(_) => (family.members.len() > 1).then_some(count),
+        None => Some(count + ", as in " + job::attempt(report, newest) + " " + job::position(event)),
     }
 }
 

@@ -15,7 +15,8 @@ use crate::{
 pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     let mut teller = Teller::new(depth);
     let cause_line = job.cause.as_ref().and_then(|cause| cause.line);
-    teller.say(Summary, "file", job.source.iter().filter(|&source| *source != job.name).map(code));
+    let from = if short_name(job) == job.name { Full } else { Summary };
+    teller.say(from, "file", job.source.iter().filter(|&source| *source != job.name).map(code));
     teller.say(Summary, "run", job.run.map(|_| origin(report, job)));
     teller.say(Glance, "cause", [cause(job)]);
     let test = job.cause.as_ref().and_then(|cause| cause.test.as_ref()).filter(|_| job.onset().is_none());
@@ -23,18 +24,14 @@ pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     teller.draw("session", Strip::of(job));
     teller.cascades(job, cause_line);
     teller.deaths(job, cause_line);
-    teller.others(job);
+    teller.isolated(job);
+    teller.background(job);
     if let Some(verdict) = &job.verdict {
         teller.verdict(verdict, 3, cause_line);
     }
     teller.say(Summary, "note", notes(job));
     teller.say(Summary, "results", job.sessions.iter().take(teller.at_most(2)).map(results));
-    let unlisted = job.sessions.len().saturating_sub(teller.at_most(2));
-    teller.say(
-        Summary,
-        "results",
-        (unlisted > 0).then(|| dim(format!("and {}", plural(unlisted, "more session")))),
-    );
+    teller.say_rest("results", job.sessions.len(), teller.at_most(2), "session");
     teller.say(Full, "exit", exit(job));
     teller.say(Full, "machine", [machine(job)]);
     teller.say(Glance, "why", job.explanation.iter().map(sentence));
@@ -159,18 +156,12 @@ pub(crate) fn message(event: &Event) -> Option<Phrase> {
 
 impl Teller {
     fn cascades(&mut self, job: &Job, cause_line: Option<u64>) {
-        let onsets = job.events_as(Role::Onset).count();
         for onset in job.events_as(Role::Onset).take(self.at_most(2)) {
             self.say(Summary, "onset", [located(onset)]);
             self.say(Summary, "onset", new_message(onset, cause_line));
-            self.say(Full, "onset", stack(onset, self.at_most(3)));
+            self.say(Full, "onset", [stack(onset, self.at_most(3))]);
         }
-        let unlisted = onsets.saturating_sub(self.at_most(2));
-        self.say(
-            Summary,
-            "onset",
-            (unlisted > 0).then(|| dim(format!("and {}", plural(unlisted, "more cascade")))),
-        );
+        self.say_rest("onset", job.events_as(Role::Onset).count(), self.at_most(2), "cascade");
         self.say(Summary, "victims", victims(job));
     }
 
@@ -179,36 +170,60 @@ impl Teller {
         for death in deaths.take(self.at_most(1)) {
             self.say(Summary, "death", [located(death)]);
             self.say(Summary, "death", new_message(death, cause_line));
-            self.say(Summary, "death", stack(death, self.at_most(3)));
+            self.say(Summary, "death", [stack(death, self.at_most(3))]);
         }
     }
 
-    /// The events that are no part of a cascade.
-    fn others(&mut self, job: &Job) {
-        let apart =
-            || job.events.iter().filter(|event| matches!(event.role, Role::Isolated | Role::Background));
+    /// The failures that are no part of a cascade, apart from the cause.
+    fn isolated(&mut self, job: &Job) {
         let cause_test = job.cause.as_ref().and_then(|cause| cause.test.as_deref());
-        let is_other_failure = |event: &&Event| {
-            matches!(event.status, Status::Failed | Status::Error) && event.test.as_deref() != cause_test
-        };
-        let failed = tests(apart().filter(is_other_failure));
+        let is_other_failure = |event: &&Event| has_failed(event) && event.test.as_deref() != cause_test;
+        let failed = tests(job.events_as(Role::Isolated).filter(is_other_failure));
         if !failed.is_empty() {
             let relation = if job.onset().is_some() { " outside the cascade" } else { "" };
             let lead = plain(format!("{}{relation}: ", plural(failed.len(), "other test")));
             self.say(Summary, "failed", [lead + words::some_of(failed, self.at_most(2))]);
         }
-        let rerun = tests(apart().filter(|event| event.status == Status::Rerun));
+        let rerun = tests(outside_cascades(job).filter(|event| event.status == Status::Rerun));
         self.say(Summary, "rerun", [words::some_of(rerun, self.at_most(2))]);
-
-        let hidden: Vec<_> = apart().filter(|event| event.is_hidden_oom()).collect();
-        if let Some(first) = hidden.first() {
-            let names = tests(hidden.iter().copied());
-            let count = plain(format!("an OOM in {}, first ", plural(names.len(), "xfailed test")));
-            let not_start = job.onset().map(|_| plain(". ") + strong("Not the cascade's start"));
-            self.say(Summary, "hidden", [count + position(first) + not_start]);
-            self.say(Summary, "hidden", [words::some_of(names, self.at_most(2))]);
-        }
     }
+
+    /// The errors that look like a cascade's start and are not: those of a healthy row, and those behind xfails.
+    fn background(&mut self, job: &Job) {
+        let failed: Vec<_> = job.events_as(Role::Background).filter(|event| has_failed(event)).collect();
+        let error = if failed.iter().all(|event| event.kind == Kind::Oom) { "OOM" } else { "error" };
+        self.bystanders(job, "background", &failed, |count| {
+            format!("the row's usual {error} failed {}", plural(count, "test"))
+        });
+        let hidden: Vec<_> = outside_cascades(job).filter(|event| event.is_hidden_oom()).collect();
+        self.bystanders(job, "hidden", &hidden, |count| {
+            format!("an OOM in {}", plural(count, "xfailed test"))
+        });
+    }
+
+    fn bystanders(
+        &mut self,
+        job: &Job,
+        label: &'static str,
+        events: &[&Event],
+        lead: impl Fn(usize) -> String,
+    ) {
+        let Some(first) = events.first() else { return };
+        let names = tests(events.iter().copied());
+        let lead = plain(lead(names.len().max(1))) + if events.len() > 1 { ", first " } else { ", " };
+        let not_start = job.onset().map(|_| plain(". ") + strong("Not the cascade's start"));
+        self.say(Summary, label, [lead + position(first) + not_start]);
+        self.say(Summary, label, [words::some_of(names, self.at_most(2))]);
+    }
+}
+
+fn outside_cascades(job: &Job) -> impl Iterator<Item = &Event> {
+    job.events.iter().filter(|event| matches!(event.role, Role::Isolated | Role::Background))
+}
+
+/// A death is told by itself.
+fn has_failed(event: &Event) -> bool {
+    matches!(event.status, Status::Failed | Status::Error)
 }
 
 /// The distinct tests of these events, in order.
@@ -222,7 +237,7 @@ fn tests<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<&'a str> {
 }
 
 /// `at 52% (teardown, line 412)`.
-fn position(event: &Event) -> Phrase {
+pub(super) fn position(event: &Event) -> Phrase {
     let line = format!("line {}", event.line);
     let details = [
         event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string()),
@@ -244,9 +259,8 @@ fn new_message(event: &Event, cause_line: Option<u64>) -> Option<Phrase> {
     message(event).filter(|_| line.is_none() || line != cause_line)
 }
 
-fn stack(event: &Event, most: usize) -> Option<Phrase> {
-    let frames = join(event.frames.iter().take(most).map(code), " ← ");
-    (!frames.is_empty()).then(|| dim("stack: ") + frames)
+fn stack(event: &Event, most: usize) -> Phrase {
+    join(event.frames.iter().take(most).map(code), " ← ").after("stack: ").dimmed()
 }
 
 fn victims(job: &Job) -> Option<Phrase> {

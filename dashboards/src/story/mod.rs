@@ -4,12 +4,15 @@ pub(crate) mod family;
 pub(crate) mod job;
 pub(crate) mod overview;
 pub(crate) mod rows;
+mod seen;
 mod verdict;
 pub(crate) mod words;
 pub(crate) mod xfail;
 
+use firstfault_report::plural;
+
 use crate::{
-    phrase::{Phrase, join},
+    phrase::{Phrase, dim, join},
     strip::Strip,
 };
 
@@ -68,6 +71,13 @@ impl Teller {
     fn draw(&mut self, label: &'static str, strip: Option<Strip>) {
         let strip = strip.filter(|_| self.depth >= Depth::Summary);
         self.facts.extend(strip.map(|strip| Fact { label, body: Body::Strip(Box::new(strip)) }));
+    }
+
+    /// Says that a list of `total` items goes on after the first `shown`.
+    fn say_rest(&mut self, label: &'static str, total: usize, shown: usize, noun: &str) {
+        let rest = total.saturating_sub(shown);
+        let words = (rest > 0).then(|| dim(format!("and {}", plural(rest, &format!("more {noun}")))));
+        self.say(Depth::Summary, label, words);
     }
 
     /// How many items of a list to give: `few` in a summary.

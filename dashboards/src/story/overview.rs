@@ -47,7 +47,7 @@ pub(crate) fn caveats(report: &Report) -> Vec<Phrase> {
         true => toned(Tone::Warning, "Partial:") + " " + sentence(gap),
         false => sentence(gap),
     });
-    read.into_iter().chain(gaps).chain(report.notice.iter().map(plain)).collect()
+    read.into_iter().chain(gaps).chain(report.notice.iter().map(sentence)).collect()
 }
 
 /// What to say in place of the families, when there are none.

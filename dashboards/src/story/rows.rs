@@ -33,16 +33,18 @@ pub(crate) fn cells(row: &Row) -> [Phrase; 9] {
         count(row.xfails, Tone::Plain),
         count(row.hidden_ooms, Tone::Muted),
         count(row.cascades, Tone::Warning),
-        onset(row),
+        onset(row, usize::MAX),
     ]
 }
 
-/// Where its cascades most often began: `52% test_a.py::test_b (3 of 4)`.
-fn onset(row: &Row) -> Phrase {
+/// Where its cascades most often began, in `width` columns: `52% test_a.py::test_b (3 of 4)`.
+pub(crate) fn onset(row: &Row, width: usize) -> Phrase {
     let Some(onset) = row.onsets.first() else { return Phrase::default() };
-    onset.percent.map(|percent| plain(format!("{percent}% "))).unwrap_or_default()
-        + code(words::short_test(&onset.test))
-        + dim(format!(" ({} of {})", onset.jobs, row.cascades))
+    let percent = onset.percent.map(|percent| plain(format!("{percent}% "))).unwrap_or_default();
+    let count = dim(format!(" ({} of {})", onset.jobs, row.cascades));
+    let room = width.saturating_sub(percent.width() + count.width());
+    // The start of its name says more than its parameters do.
+    percent + words::fitted_test(&onset.test, room, Phrase::clip) + count
 }
 
 /// `gpu = L4  30 of 80 jobs failed`.

@@ -87,11 +87,9 @@ pub(crate) fn without_folders<'a>(text: &'a str, separator: &str) -> &'a str {
     &text[path.rfind(['/', '\\']).map_or(0, |slash| slash + 1)..]
 }
 
-/// A test's name in `width` columns. Its file goes before any of its own name does.
-pub(crate) fn fitted_test(test: &str, width: usize) -> Phrase {
+/// A test's name in `width` columns. Its file goes first, and then `cut` shortens the rest.
+pub(crate) fn fitted_test(test: &str, width: usize, cut: fn(Phrase, usize) -> Phrase) -> Phrase {
     let whole = code(short_test(test));
-    test.split_once("::")
-        .filter(|_| whole.width() > width)
-        .map_or(whole, |(_, name)| code(name))
-        .squeeze(width)
+    let name = test.split_once("::").filter(|_| whole.width() > width).map_or(whole, |(_, name)| code(name));
+    cut(name, width)
 }

@@ -14,6 +14,11 @@ pub(crate) fn facts(story: &Story, width: usize, most: usize) -> Vec<Phrase> {
     labelled(story, width, std::iter::repeat(most))
 }
 
+/// Two lines for the first fact, and one for each of the others.
+pub(super) fn brief_facts(story: &Story, width: usize) -> Vec<Phrase> {
+    labelled(story, width, [2].into_iter().chain(std::iter::repeat(1)))
+}
+
 /// The facts in at most `height` lines. Each gets one, and the rest are dealt out in turn to those that are longer.
 pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Phrase> {
     let lengths = |most| story.facts.iter().map(|fact| set(fact, width, most).len()).collect::<Vec<_>>();
@@ -47,26 +52,28 @@ fn set(fact: &Fact, width: usize, most: usize) -> Vec<Phrase> {
 }
 
 /// The rows' totals. Where their cascades began goes beside them if it fits, and else below.
-pub(super) fn row_table(shown: &[&Row], width: usize) -> Vec<Phrase> {
-    const NARROWEST_ONSET: usize = 34;
+pub(super) fn row_table(shown: &[(&str, &Row)], width: usize) -> Vec<Phrase> {
+    const NARROWEST_ONSET: usize = 32;
     let [_, headings @ .., _] = rows::HEADINGS.map(|heading| heading.trim_end_matches(" OOMs"));
     let figures = |cells: [Phrase; 7]| {
         join(cells.into_iter().zip(headings).map(|(cell, heading)| cell.right(heading.len())), " ")
     };
     let room = width.saturating_sub(figures(headings.map(dim)).width() + 2);
-    let name_width = shown.iter().map(|row| code(&row.name).width()).max().unwrap_or(0).min(room).max(4);
+    let name_width = shown.iter().map(|(name, _)| code(name).width()).max().unwrap_or(0).min(room).max(4);
     let onset_width = room.saturating_sub(name_width + 2);
-    let is_beside = onset_width >= NARROWEST_ONSET && shown.iter().any(|row| !row.onsets.is_empty());
+    let is_beside = onset_width >= NARROWEST_ONSET && shown.iter().any(|(_, row)| !row.onsets.is_empty());
 
     let heading = dim("row").fit(name_width + 2) + figures(headings.map(dim));
     let mut lines = vec![heading + is_beside.then(|| dim("  began at"))];
-    for row in shown {
-        let [name, counts @ .., onset] = rows::cells(row);
-        let line = name.squeeze(name_width).fit(name_width + 2) + figures(counts);
-        if is_beside || onset.is_empty() {
-            lines.push(line + spaces(2) + onset.squeeze(onset_width));
+    for (name, row) in shown {
+        let [_, counts @ .., _] = rows::cells(row);
+        let line = code(name).squeeze(name_width).fit(name_width + 2) + figures(counts);
+        if is_beside || row.onsets.is_empty() {
+            lines.push(line + spaces(2) + rows::onset(row, onset_width));
         } else {
-            lines.extend([line, (dim("  cascades began at ") + onset).squeeze(width)]);
+            let lead = dim("  cascades began at ");
+            let onset = rows::onset(row, width.saturating_sub(lead.width()));
+            lines.extend([line, lead + onset]);
         }
     }
     lines

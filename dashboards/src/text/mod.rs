@@ -7,13 +7,13 @@ use std::ops::RangeInclusive;
 use firstfault_report::{Job, Nature, Report, plural};
 
 use crate::{
-    phrase::{Phrase, Tone, code, dim, plain, spaces},
+    phrase::{Phrase, Tone, code, dim, join, plain, spaces},
     safe,
-    story::{Depth, Story, family, job, overview, rows, words},
+    story::{Body, Depth, Fact, Story, family, job, overview, rows, words},
 };
 
 /// The most lines that a report takes by default, unless its first story alone needs more.
-const SCREEN: usize = 48;
+const SCREEN: usize = 50;
 
 /// How to set the text report.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +73,9 @@ impl Page<'_> {
     fn history(&mut self) {
         /// What the rows' table may take, and what it keeps when families need the room.
         const TABLE_LINES: RangeInclusive<usize> = 4..=10;
-        let rows: Vec<_> = rows::ranked(self.report).into_iter().map(|(_, row)| row).collect();
+        let names = rows::short_names(self.report);
+        let rows: Vec<_> =
+            rows::ranked(self.report).into_iter().map(|(index, row)| (names[index].as_str(), row)).collect();
         let width = self.width;
         let table = |count: usize| layout::row_table(&rows[..count], width);
         let fitting = |lines: usize| {
@@ -111,7 +113,7 @@ impl Page<'_> {
             stories.into_iter().for_each(|story| self.section(story));
             (&jobs[worth_telling..], 0)
         } else {
-            let room = self.room().saturating_sub(jobs.len().min(SCREEN / 3));
+            let room = self.room().saturating_sub(jobs.len().min(SCREEN / 4));
             (&jobs[..], self.families(room, room))
         };
         if !rest.is_empty() {
@@ -123,7 +125,7 @@ impl Page<'_> {
 
     fn job(&self, job: &Job, depth: Depth) -> Vec<Phrase> {
         let story = job::tell(self.report, job, depth);
-        self.story(story.heading(), &story, 2, 3)
+        self.story(story, Phrase::default(), 2, |story, width| layout::facts(story, width, 3))
     }
 
     /// Sums up the first family and gives a glance at the next few, within `room` lines. Then sums those up too,
@@ -165,24 +167,31 @@ impl Page<'_> {
 
     fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {
         let family = &self.report.families[rank];
-        let story = family::tell(self.report, family, depth);
-        let margin = words::trend(&family.trend) + "  " + dim(family::short_id(self.report, family));
-        let heading = plain(format!("{} ", rank + 1)) + story.heading();
-        let heading = match self.all && heading.width() + margin.width() >= self.width {
-            true => heading + " ",
-            false => heading.fit(self.width.saturating_sub(margin.width() + 1)) + " ",
-        };
-        self.story(heading + margin, &story, 4, 2)
+        let mut story = family::tell(self.report, family, depth);
+        story.badge = join([plain((rank + 1).to_string()), story.badge], " ");
+        let margin = join([words::trend(&family.trend), dim(family::short_id(self.report, family))], "  ");
+        self.story(story, plain(" ") + margin, 4, |story, width| match depth {
+            Depth::Glance => layout::brief_facts(story, width),
+            _ => layout::facts(story, width, 2),
+        })
     }
 
-    fn story(&self, heading: Phrase, story: &Story, indent: usize, lines_a_fact: usize) -> Vec<Phrase> {
-        let most = if self.all { usize::MAX } else { lines_a_fact };
-        let facts = layout::facts(story, self.width - indent, most);
-        heading
-            .wrap(self.width, most)
-            .into_iter()
-            .chain(facts.into_iter().map(|line| spaces(indent) + line))
-            .collect()
+    /// A heading of one line, with `margin` at its right, over the facts as `set` gives them, or else in full.
+    fn story(
+        &self,
+        mut story: Story,
+        margin: Phrase,
+        indent: usize,
+        set: impl Fn(&Story, usize) -> Vec<Phrase>,
+    ) -> Vec<Phrase> {
+        let room = self.width.saturating_sub(margin.width());
+        if self.all && story.heading().width() > room {
+            story.facts.insert(0, Fact { label: "title", body: Body::Words(story.title.clone()) });
+        }
+        let width = self.width - indent;
+        let facts = if self.all { layout::facts(&story, width, usize::MAX) } else { set(&story, width) };
+        let facts = facts.into_iter().map(|line| spaces(indent) + line);
+        [story.heading().fit(room) + margin].into_iter().chain(facts).collect()
     }
 
     fn job_list(&self, jobs: &[&Job]) -> Vec<Phrase> {

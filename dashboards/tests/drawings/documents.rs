@@ -1,7 +1,7 @@
 //! The text, Markdown and HTML reports.
 
 use firstfault_dashboards::{html, markdown, text};
-use firstfault_report::{Family, Nature, Report};
+use firstfault_report::{Family, Nature, Report, Status, Suspect};
 
 use crate::{driver::assert_shows, sample};
 
@@ -31,7 +31,7 @@ fn text_is_a_screenful_at_any_width_and_says_what_it_left_out() {
     for (report, left_out) in [(history, "more rows"), (files, "more logs")] {
         for width in [80, 110, 140] {
             let text = text::report(&report, text::Options { width, ..Default::default() });
-            assert!(text.lines().count() <= 48, "{text}");
+            assert!(text.lines().count() <= 50, "{text}");
             assert!(text.lines().all(|line| line.chars().count() <= width), "{text}");
             assert_shows(&text, &["more families", left_out, "--all"]);
         }
@@ -83,4 +83,56 @@ fn html_links_to_every_job_and_asks_for_nothing() {
     for request in ["<script", "src=", "url(", "@import", "stylesheet"] {
         assert!(!page.contains(request), "{request}");
     }
+}
+
+#[test]
+fn a_heading_takes_one_line_and_all_gives_the_rest_of_it_below() {
+    let (mut history, mut file) = (sample::history(6, 12), sample::file());
+    history.families[0].title = format!("{}end", "long ".repeat(30));
+    file.jobs[0].name = history.families[0].title.clone();
+    for (report, all) in [(&history, false), (&history, true), (&file, false), (&file, true)] {
+        let text = text::report(report, text::Options { width: 80, all, ..Default::default() });
+        let after = text.lines().skip_while(|line| !line.contains("long")).nth(1).unwrap();
+        assert!(after.starts_with("  "), "{text}");
+        assert_eq!(text.contains("long end"), all, "{text}");
+    }
+}
+
+#[test]
+fn a_family_that_no_axis_explains_says_where_it_was_seen() {
+    let mut report = sample::history(6, 12);
+    for (rows, words) in [
+        (&[1][..], "only on test (linux, py3.11)"),
+        (&[1, 2], "on 2 of 6 rows, all with linux (which may be chance)"),
+        (&[0, 1], "on 2 of 6 rows: test (windows, py3.10), test (linux, py3.11)"),
+        (&[0, 1, 2, 3, 4, 5], "8 of 83 jobs; it began"),
+    ] {
+        report.families[1].rows = rows.iter().map(|&row: &usize| report.rows[row].id.clone()).collect();
+        assert_shows(&text::report(&report, text::Options { width: 140, ..Default::default() }), &[words]);
+    }
+}
+
+#[test]
+fn a_cascade_names_three_suspects_and_a_death_that_its_example_lacks() {
+    let mut report = sample::history(6, 12);
+    let family = &mut report.families[0];
+    family.suspects =
+        (0..5).map(|nth| Suspect { test: format!("test_{nth}"), ..Suspect::default() }).collect();
+    family.suspects_basis = Some("Try `firstfault probe trace`.".into());
+    report.jobs[family.example].events.pop();
+    let text = text::report(&report, text::Options::default());
+    assert_shows(&text, &["test_2\n", "top 3 of 5", "died in 9 of 10 jobs, as in run 12, attempt 1 at 93%"]);
+    assert_shows(
+        &markdown::report(&report, markdown::Options::default()),
+        &["Try `firstfault probe trace`."],
+    );
+}
+
+#[test]
+fn a_failure_that_the_healthy_row_shares_is_called_background() {
+    let mut report = sample::file();
+    report.jobs[0].events[0].status = Status::Failed;
+    let text = text::report(&report, text::Options::default());
+    assert_shows(&text, &["background the row's usual OOM failed 1 test, at 11%"]);
+    assert!(!text.contains("outside the cascade"), "{text}");
 }

@@ -151,7 +151,7 @@ impl JobScreen {
                 Some((event, test)) => {
                     let outcome = dim(format!("  {}", job::outcome(event)));
                     let width = room.saturating_sub(outcome.width());
-                    words::fitted_test(test, width).fit(width) + outcome
+                    words::fitted_test(test, width, Phrase::squeeze).fit(width) + outcome
                 }
                 None => code(entry.text.trim()),
             };

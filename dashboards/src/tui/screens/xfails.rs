@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 
 use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
 use crate::{
-    phrase::{code, plain, strong},
+    phrase::{Phrase, code, plain, strong},
     story::{words, xfail},
     text::layout,
     tui::{
@@ -71,7 +71,7 @@ impl Screen for Xfails {
             let (row, xfail) = entry(report, at);
             [
                 xfail::badge(xfail),
-                words::fitted_test(&xfail.test, test),
+                words::fitted_test(&xfail.test, test, Phrase::squeeze),
                 code(&self.model.row_names[at.0]).squeeze(row_width),
                 plain(format!("{} of {}", xfail.xfailed, row.logs)).right(10),
                 code(&xfail.reason),
