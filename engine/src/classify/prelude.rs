@@ -20,7 +20,7 @@ pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<
         report.unwrap_or((line.saturating_sub(NEAR), if is_death { line + NEAR } else { line }));
     let nearby = span.signals().iter().filter(|it| (first..=last).contains(&it.line));
     match failure.event.kind {
-        Kind::Timeout => before_hang(nearby),
+        Kind::Timeout => before_hang(nearby).or_else(|| among_warnings(line, span)),
         Kind::Crash if is_death => before_death(nearby.filter(|it| it.line <= line), failure.category),
         Kind::Failure if GAVE_UP.iter().any(|words| failure.quote().text.contains(words)) => {
             before_hang(nearby)
@@ -38,6 +38,14 @@ pub(super) fn of_timeout<'a>(span: &Span<'a>) -> Option<&'a Signal> {
 pub(super) fn of_lost_runner<'a>(span: &Span<'a>) -> Option<&'a Signal> {
     let is_fatal = |it: &&Signal| matches!(it.category, Some(Category::DiskFull | Category::HostOom));
     span.signals().iter().filter(|it| it.line + NEAR >= span.step.end_line).find(is_fatal)
+}
+
+/// pytest takes a thread's exception out of the test's output, and prints it after the last report.
+fn among_warnings<'a>(line: u64, span: &Span<'a>) -> Option<&'a Signal> {
+    let session = span.sessions().iter().find(|it| (it.line..=it.end_line).contains(&line))?;
+    let (_, reports_end) = session.results.iter().filter_map(|result| result.report).max()?;
+    let mut warnings = span.signals().iter().filter(|it| (reports_end..session.end_line).contains(&it.line));
+    warnings.find(|it| it.in_background && it.kind == Kind::ClosedResource)
 }
 
 /// Whoever waits for a thread, a child or a GPU that has died waits for ever.

@@ -53,7 +53,7 @@ pub struct Step {
     pub command: String,
     /// Its exit code and the line that gives it, if it was not zero.
     pub exit: Option<(i64, Quote)>,
-    /// The error with which it ended, if it is an action, which need not give an exit code.
+    /// The error with which it ended, where an action or the runner failed it without an exit code.
     pub error: Option<Quote>,
     /// What stopped it from outside, and the line that says so.
     pub stop: Option<(Stop, Quote)>,

@@ -112,7 +112,7 @@ impl Splitter {
             self.totals.first_long_line.get_or_insert(self.totals.lines);
         }
         let raw = &raw[..raw.len().min(LINE_BYTES)];
-        let raw = without_clock(without_bom(without_timestamp(without_bom(raw))));
+        let raw = without_clock(without_bom(without_timestamp(without_colour(without_bom(raw)))));
         if has_control {
             push_without_escapes(raw, &mut self.clean);
         } else {
@@ -169,6 +169,14 @@ fn without_bom(raw: &[u8]) -> &[u8] {
     if let [0xef, 0xbb, 0xbf, rest @ ..] = raw { rest } else { raw }
 }
 
+/// A line can be coloured as a whole, timestamp and all.
+fn without_colour(mut raw: &[u8]) -> &[u8] {
+    while let [ESCAPE, sequence @ ..] = raw {
+        raw = &sequence[sequence_length(sequence)..];
+    }
+    raw
+}
+
 /// Drops a leading `2025-04-07T12:57:33.2904078Z `, or the same in brackets as Jenkins writes it.
 fn without_timestamp(raw: &[u8]) -> &[u8] {
     let stamp = if let [b'[', rest @ ..] = raw { rest } else { raw };
@@ -186,6 +194,8 @@ fn without_timestamp(raw: &[u8]) -> &[u8] {
         // GitLab adds the stream.
         [b'Z', b' ', b'0', b'0'..=b'9', b'O' | b'E', b' ' | b'+', text @ ..] => text,
         [b'Z', b' ', text @ ..] | [b'Z', b']', b' ', text @ ..] => text,
+        // A no-break space.
+        [b'Z', 0xc2, 0xa0, text @ ..] => text,
         [b'Z'] | [b'Z', b']'] => &[],
         _ => raw,
     }
@@ -267,6 +277,8 @@ mod tests {
         for line in [
             "[2026-01-02T03:04:05.678Z]   text",
             "2026-01-02T03:04:05.678901Z 01E   text",
+            "2026-01-02T03:04:05.1234567Z\u{a0}  text",
+            "\x1b[31m2026-01-02T03:04:05.1234567Z   text\x1b[0m",
             "03:04:05    text",
             "\x1b_bk;t=1767323045678\x07  text",
             "#12 3.456   text",

@@ -49,6 +49,12 @@ fn an_action_fails_without_an_exit_code() {
 }
 
 #[test]
+fn the_runner_fails_a_script_without_an_exit_code() {
+    let error = "##[error]>>>Unable to process file command 'output' successfully.";
+    check(&(step("./version.sh", error, 0) + END), Other);
+}
+
+#[test]
 fn a_failing_test_beats_other_lines_unless_it_passed_on_a_retry_or_its_step_passed() {
     let (failure, error) = (pytest(&[("test_a", "FAILED")]), "a.c:1:1: error: expected ';'");
     check(&failing(&format!("{}\n{error}", failure.replace("assert", ">>>assert"))), TestFailure);

@@ -34,6 +34,20 @@ fn in_the_captured_output_of_a_test_that_timed_out() {
 }
 
 #[test]
+fn among_pytest_s_warnings() {
+    let warning = FEEDER.replace("in _feed", "in _bootstrap_inner").replace('\n', "\n  ");
+    let after = format!("waiting\n===== warnings summary =====\ntests/test_ipc.py::test_send\n  {warning}");
+    let log = failed_with("Failed: Timeout (>9.0s) from pytest-timeout.", &after);
+    check_hang(&log, Timeout, [Kind::ClosedResource, Kind::Timeout]);
+}
+
+#[test]
+fn under_the_timeout_command() {
+    let log = step("timeout 9 ./ci.sh", FEEDER, 124) + END;
+    check_hang(&log, Timeout, [Kind::ClosedResource, Kind::Timeout]);
+}
+
+#[test]
 fn in_a_test_that_gave_up_waiting() {
     check_hang(&failed_with("_queue.Empty", FEEDER), TestFailure, [Kind::ClosedResource, Kind::Failure]);
 }

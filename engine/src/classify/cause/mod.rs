@@ -98,6 +98,7 @@ impl<'a> Inquiry<'_, 'a> {
                 inferred: false,
             },
             (Outcome::Failed, stop) => {
+                let stop = stop.or_else(|| self.hang_cut_short());
                 let found = self.by_tests().or_else(|| Some(self.by_stop(stop?)));
                 let found = found.or_else(|| self.as_gate()).or_else(|| self.by_lines());
                 let unknown = Finding { category: Some(Category::Unknown), ..Finding::default() };
@@ -138,6 +139,14 @@ impl<'a> Inquiry<'_, 'a> {
         finding(Cause { test, ..at_line(signal.line, &signal.text) }, own.unwrap_or(effect))
     }
 
+    /// The `timeout` command's exit code, where an error shows why there was a hang.
+    fn hang_cut_short(&self) -> Option<(Stop, Cause)> {
+        let span = self.ending.step.as_ref().filter(|span| prelude::of_timeout(span).is_some())?;
+        let (code, quote) = span.step.exit.as_ref()?;
+        (exit::category(*code, self.facts) == Some(Category::Timeout))
+            .then(|| (Stop::Timeout, at_line(quote.line, &quote.text)))
+    }
+
     fn by_stop(&mut self, (stop, cause): (Stop, Cause)) -> Finding {
         let span = self.ending.step.as_ref();
         let (category, earlier) = match stop {
@@ -145,7 +154,7 @@ impl<'a> Inquiry<'_, 'a> {
             Stop::RunnerLost => (Category::RunnerLost, span.and_then(prelude::of_lost_runner)),
             _ => (Category::Other, None),
         };
-        self.say(|| format!("The CI service gives the reason: {}", cause.text));
+        self.say(|| format!("It was stopped from outside: {}", cause.text));
         let index = self.observed.len();
         if let Some(span) = span.filter(|_| stop == Stop::Timeout) {
             let message = Some(Message { line: cause.line, text: cause.text.as_str().into() });

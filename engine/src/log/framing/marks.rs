@@ -122,6 +122,24 @@ const STOPS: &[(&str, Stop)] = &[
     ("The Operation will be canceled", Stop::Cancelled),
 ];
 
+/// How GitHub's runner begins the errors with which it fails a step by itself, with no exit code.
+const RUNNER_ERRORS: [&str; 9] = [
+    "An error occurred trying to start process",
+    "Can't find 'action.yml'",
+    "Error when evaluating",
+    "Executing the custom container implementation failed",
+    "No space left on device",
+    "System.IO.",
+    "The template is not valid",
+    "Unable to process ",
+    "Unable to resolve action",
+];
+
+/// Whether an error in a script's step fails it. Most are only what a problem matcher has marked.
+pub fn is_runner_error(message: &str) -> bool {
+    RUNNER_ERRORS.iter().any(|opening| message.starts_with(opening))
+}
+
 /// The mark that a line is, and the text after its opening.
 pub fn mark_in(text: &str) -> Option<(Mark, &str)> {
     let first = text.as_bytes().first()?;

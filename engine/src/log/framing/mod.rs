@@ -46,7 +46,7 @@ pub enum Framed<'a> {
 pub struct Framing {
     step: Step,
     script: Script,
-    /// Whether the step runs a script, which cannot fail without an exit code.
+    /// Whether the step runs a script, which fails by its exit code.
     has_shell: bool,
     /// A `Run` line, which the next lines may show to be a step's header. Programs print such lines too.
     heading: Option<(u64, String)>,
@@ -186,7 +186,9 @@ impl Framing {
         match marked.split_once(']') {
             Some(("error", message)) => {
                 return self.read_error(message, line, facts).unwrap_or_else(|| {
-                    self.step.error = (!self.has_shell).then(|| line.quote());
+                    if !self.has_shell || marks::is_runner_error(message) {
+                        self.step.error = Some(line.quote());
+                    }
                     Framed::Error(message)
                 });
             }
