@@ -1,5 +1,6 @@
 //! Address-space budgets: how the user states one, and what it comes to on this GPU.
 
+use firstfault_report::parse_size;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, machine::Machine};
@@ -47,7 +48,7 @@ pub(crate) struct BudgetArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(30..=56))]
     va_bits: Option<u8>,
     /// The budget as a size, such as 600GiB
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with = "va_bits")]
+    #[arg(long, value_name = "SIZE", value_parser = parse_budget, conflicts_with = "va_bits")]
     budget: Option<u64>,
     /// Scale the budget (40 bits unless given), so that as many pools fit as on this card: a name such as
     /// l4, or its memory
@@ -81,22 +82,18 @@ pub(crate) fn scale(budget: u64, memory: u64, machine: &Machine) -> u64 {
     machine.address_space.saturating_add((for_pools * machine.total as f64 / memory as f64) as u64)
 }
 
-/// Reads `600GiB`, `1.5 T` or a number of bytes. Units are binary, however they are spelt.
-pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
-    let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
-    let bytes =
-        number.trim().parse::<f64>().ok().zip(power).map(|(n, power)| n * (1_u64 << (10 * power)) as f64);
-    let bytes = bytes.filter(|bytes| (1.0..u64::MAX as f64).contains(bytes));
-    bytes.map(|bytes| bytes as u64).ok_or_else(|| "expected a size such as 512MiB, 600GiB or 1TiB".into())
+/// With less, a process dies before it can say why.
+fn parse_budget(text: &str) -> Result<u64, &'static str> {
+    parse_size(text)
+        .ok()
+        .filter(|&bytes| bytes >= GIB)
+        .ok_or("expected a size of 1GiB or more, such as 600GiB")
 }
 
 fn parse_card(text: &str) -> Result<u64, String> {
     let name = text.to_ascii_lowercase().replace("nvidia", "").replace([' ', '-', '_'], "");
     let known = CARDS.iter().find(|(card, _)| *card == name).map(|(_, mib)| mib * MIB);
-    known.or_else(|| parse_size(text).ok().filter(|&bytes| bytes >= GIB)).ok_or_else(|| {
+    known.or_else(|| parse_budget(text).ok()).ok_or_else(|| {
         format!(
             "expected the card's memory, such as 24GiB, or one of: {}",
             CARDS.map(|card| card.0).join(", ")
@@ -107,16 +104,6 @@ fn parse_card(text: &str) -> Result<u64, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn sizes_are_binary_however_they_are_spelt() {
-        for text in ["1536GiB", "1.5 TiB", "1.5t", "1536GB", "1649267441664"] {
-            assert_eq!(parse_size(text), Ok(1536 * GIB), "{text}");
-        }
-        for text in ["", "GiB", "-1GiB", "0", "3 parsecs", "1e30", "99999999999TiB", "nan"] {
-            assert!(parse_size(text).is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn a_scaled_budget_fits_as_many_pools_as_the_other_card() {

@@ -18,10 +18,10 @@ pub(crate) fn table<const N: usize>(
     })
 }
 
+/// Users' text, with nothing left in it that a terminal or the Actions runner would obey.
 pub(crate) fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect::<String>().replace("##[", r"##\[")
 }
 
 pub(crate) fn percent(part: u64, whole: u64) -> String {

@@ -17,6 +17,18 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// Reads a size as a user types it: `500M`, `1.5 TiB` or a number of bytes. Every unit is binary.
+pub fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
+    let bytes =
+        number.trim().parse::<f64>().ok().zip(power).map(|(n, power)| n * 1024_f64.powi(power as i32));
+    let bytes = bytes.filter(|bytes| (0.0..u64::MAX as f64).contains(bytes));
+    bytes.map(|bytes| bytes as u64).ok_or("expected a size such as 500M or 2GiB")
+}
+
 /// A count with its noun: `1 job`, `2 jobs`, `3 families`, `4 crashes`.
 pub fn plural(count: impl std::fmt::Display, noun: &str) -> String {
     let count = count.to_string();
@@ -44,6 +56,16 @@ mod tests {
             [1, 1023, 2 << 20, 150_109_880_320].map(size),
             ["1 byte", "1023 bytes", "2 MiB", "139.8 GiB"]
         );
+    }
+
+    #[test]
+    fn typed_sizes_are_binary_however_they_are_spelt() {
+        for text in ["1536GiB", "1.5 TiB", "1.5t", "1536GB", "1649267441664"] {
+            assert_eq!(parse_size(text), Ok(1536 << 30), "{text}");
+        }
+        for text in ["", "GiB", "-1GiB", "3 parsecs", "1e30", "99999999999TiB", "nan"] {
+            assert!(parse_size(text).is_err(), "{text}");
+        }
     }
 
     #[test]

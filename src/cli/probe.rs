@@ -2,16 +2,17 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
+use firstfault_dashboards::safe;
 use firstfault_probes::{ConfirmOptions, Launcher, Target, read_confirmation, read_report};
 use firstfault_report::{Answer, Confirmation, Family, Report, Repository};
 
 use super::{Exit, Globals, analyze, output, source::Source};
-use crate::store::Store;
+use crate::{github::Link, store::Store};
 
 /// Reproduce memory-pool pressure on a GPU, test a verdict there, or find the tests that leak
 #[derive(Debug, clap::Args)]
@@ -53,26 +54,44 @@ fn launcher() -> Launcher {
   firstfault probe confirm 7be1
   firstfault probe confirm job.log --mechanism device_exhausted --fill-device")]
 struct ConfirmArgs {
-    /// A log, a report's JSON, or the id of a family in the store, which then keeps the result
+    /// A log or a report's JSON (- for stdin), or the id of a family in the store, which then keeps the result
     input: PathBuf,
+    /// The repository that the family is in [default: the one that was fetched last]
+    #[arg(long, value_name = "OWNER/REPO")]
+    repository: Option<String>,
     #[command(flatten)]
     options: ConfirmOptions,
 }
 
 impl ConfirmArgs {
     fn run(mut self, globals: &Globals) -> Result<()> {
-        if let Some(id) = family_id(&self.input) {
-            self.options.family = Some(id.into());
-            let report = Source::default().report(globals)?;
-            return save(&self.options.confirm(&report, &launcher())?, report.repository.as_ref(), globals);
-        }
-        let report = if is_report(&self.input) {
-            read_report(&self.input)?
-        } else {
-            analyze::report_on(&[self.input], &globals.config()?)?
+        let Some(id) = family_id(&self.input) else {
+            self.options.confirm(&report_in(&self.input, globals)?, &launcher())?;
+            return Ok(());
         };
-        self.options.confirm(&report, &launcher())?;
-        Ok(())
+        self.options.family = Some(id.into());
+        let store = globals.open_store(self.repository.as_deref())?;
+        let report = Source::default().report_on(globals, &store)?;
+        keep(&self.options.confirm(&report, &launcher())?, &store)
+    }
+}
+
+/// The report that a file holds, or else the report on it as a log.
+fn report_in(input: &Path, globals: &Globals) -> Result<Report> {
+    if input.to_str().is_some_and(|text| text.parse::<Link>().is_ok()) {
+        bail!("`confirm` takes no link; pipe `firstfault analyze LINK --format json` into `confirm -`");
+    }
+    let holds_report = if input == Path::new("-") {
+        // What is peeked at stays in stdin's buffer.
+        opens_report(io::stdin().lock())
+    } else {
+        input.extension().is_some_and(|extension| extension == "json")
+            || input.is_file() && File::open(input).is_ok_and(|file| opens_report(BufReader::new(file)))
+    };
+    if holds_report {
+        Ok(read_report(input)?)
+    } else {
+        analyze::report_on(&[input.into()], &globals.config()?)
     }
 }
 
@@ -80,18 +99,16 @@ fn family_id(input: &Path) -> Option<&str> {
     input.to_str().filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()) && !input.exists())
 }
 
-/// Whether a file is named as JSON, or opens an object with one of a report's keys. Some logs are JSON too.
-fn is_report(path: &Path) -> bool {
-    let fields = serde_json::to_value(Report::default()).unwrap_or_default();
-    let opens_report = |start: &[u8]| {
-        // This also drops a byte-order mark, and the zeros of UTF-16.
-        let text: String =
-            start.iter().filter(|byte| byte.is_ascii_graphic()).map(|&byte| char::from(byte)).collect();
-        let key = text.strip_prefix("{\"").and_then(|rest| rest.split('"').next());
-        key.is_some_and(|key| fields.get(key).is_some())
-    };
-    let peek = || File::open(path).is_ok_and(|file| BufReader::new(file).fill_buf().is_ok_and(opens_report));
-    path.extension().is_some_and(|extension| extension == "json") || path.is_file() && peek()
+/// Whether an input opens an object with one of a report's keys. Some logs are JSON too.
+fn opens_report(mut input: impl BufRead) -> bool {
+    let start = input.fill_buf().unwrap_or_default();
+    // This also drops a byte-order mark, and the zeros of UTF-16.
+    let text: String =
+        start.iter().filter(|byte| byte.is_ascii_graphic()).map(|&byte| char::from(byte)).collect();
+    let key = text.strip_prefix("{\"").and_then(|rest| rest.split('"').next());
+    key.is_some_and(|key| {
+        serde_json::to_value(Report::default()).is_ok_and(|report| report.get(key).is_some())
+    })
 }
 
 /// Confirms a family of `repository` without printing or filling the device, and keeps the result.
@@ -101,14 +118,16 @@ pub(super) fn confirm_family(
     globals: &Globals,
 ) -> Result<Confirmation> {
     let confirmation = Target::of(family)?.confirm(&launcher(), false);
-    save(&confirmation, repository, globals)?;
+    // The demo and plain files have no place in the store.
+    if let Some(Ok(store)) = repository.map(|repository| globals.open_store(Some(&repository.name))) {
+        keep(&confirmation, &store)?;
+    }
     Ok(confirmation)
 }
 
-/// Having no GPU here says nothing about the family. The demo and plain files have no place in the store.
-fn save(confirmation: &Confirmation, repository: Option<&Repository>, globals: &Globals) -> Result<()> {
-    let repository = repository.filter(|_| confirmation.answer != Answer::Unavailable);
-    if let Some(Ok(store)) = repository.map(|repository| globals.open_store(Some(&repository.name))) {
+/// Having no GPU here says nothing about the family.
+fn keep(confirmation: &Confirmation, store: &Store) -> Result<()> {
+    if confirmation.answer != Answer::Unavailable {
         store.save_confirmation(confirmation)?;
     }
     Ok(())
@@ -132,13 +151,19 @@ struct ImportArgs {
 impl ImportArgs {
     fn run(self, globals: &Globals) -> Result<Exit> {
         let store = globals.open_store(self.repository.as_deref())?;
-        let faults = self.files.iter().filter_map(|file| import(file, &store).err());
-        let faults = faults.inspect(|fault| output::error(format_args!("{fault:#}"))).count();
-        Ok(if faults == 0 { Exit::Done } else { Exit::BadInput })
+        let families = Source::default().report_on(globals, &store)?.families;
+        let mut exit = Exit::Done;
+        for file in &self.files {
+            if let Err(error) = import(file, &store, &families) {
+                output::error(format_args!("{error:#}"));
+                exit = Exit::BadInput;
+            }
+        }
+        Ok(exit)
     }
 }
 
-fn import(file: &Path, store: &Store) -> Result<()> {
+fn import(file: &Path, store: &Store, families: &[Family]) -> Result<()> {
     let (confirmation, name) = (read_confirmation(file)?, file.display());
     let Confirmation { family, claim, answer, .. } = &confirmation;
     let family = family.as_ref().with_context(|| {
@@ -148,6 +173,10 @@ fn import(file: &Path, store: &Store) -> Result<()> {
         bail!("{name} comes from a machine with no usable GPU; run `confirm` on one that has");
     }
     store.save_confirmation(&confirmation)?;
-    eprintln!("Imported family {}: {claim} is {answer}", family.escape_debug());
+    eprintln!("imported family {}: {claim} is {answer}", safe::line(family));
+    if families.iter().all(|known| known.id != *family) {
+        let repository = &store.origin().repository.name;
+        output::warning(format_args!("{repository} has no family {family}; check --repository and --store"));
+    }
     Ok(())
 }

@@ -4,7 +4,8 @@ use firstfault_report::{Answer, Confirmation, Mechanism, Operation};
 use serde_json::json;
 
 use crate::{
-    github::{Github, Job, Run, pytest_log},
+    fetch::Stored,
+    github::{Github, Job, REPOSITORY, Run, pytest_log},
     support::{Ran, Scratch},
 };
 
@@ -58,6 +59,26 @@ fn confirm_takes_a_family_or_a_report_in_any_encoding() {
 }
 
 #[test]
+fn confirm_tells_a_report_from_a_log_on_stdin() {
+    let (scratch, id) = store_with_an_oom();
+    let expected = confirm(&scratch, &[&id, "--repository", REPOSITORY]).fingerprint;
+    scratch.run(&["report", "--format", "json", "--output", "report.json"]).succeeded();
+    let stored = Stored::of(&scratch);
+    scratch.write("job.log", std::io::read_to_string(stored.store.log(stored.logs()[0]).unwrap()).unwrap());
+    for name in ["report.json", "job.log"] {
+        let mut command = scratch.command(&["probe", "confirm", "-", "--format", "json"]);
+        command.env("CUDA_VISIBLE_DEVICES", "-1").stdin(std::fs::File::open(scratch.path(name)).unwrap());
+        let result: Confirmation = serde_json::from_str(&Ran::from(&mut command).succeeded().stdout).unwrap();
+        assert_eq!(
+            (result.fingerprint.free, result.fingerprint.call),
+            (expected.free, expected.call),
+            "{name}"
+        );
+    }
+    probe(&scratch, &["confirm", "http://127.0.0.1:1/a/b/actions/runs/1"]).refused(&["analyze LINK"]);
+}
+
+#[test]
 fn an_empty_fingerprint_is_inconclusive() {
     let scratch = Scratch::new();
     scratch.write("report.json", json!({"jobs": [{"verdict": {"mechanism": "address_space"}}]}).to_string());
@@ -90,6 +111,10 @@ fn an_imported_result_shows_in_reports_despite_bad_files_beside_it() {
     assert!(mixed.code == Some(2) && mixed.stderr.contains("other.json is not a result"), "{mixed:?}");
     assert_eq!(scratch.report(&["report"]).probes, [result]);
     assert!(scratch.run(&["report"]).stdout.contains("confirmed"));
+
+    write("stray.json", &Confirmation { family: Some("00ff".into()), ..Default::default() });
+    assert!(probe(&scratch, &["import", "stray.json"]).succeeded().stderr.contains("has no family 00ff"));
+    assert!(!mixed.stderr.contains("has no family"));
 }
 
 #[test]

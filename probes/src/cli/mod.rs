@@ -10,17 +10,18 @@ use std::{
 };
 
 use clap::ValueEnum;
-use firstfault_report::{Confirmation, Mechanism, Report};
+use firstfault_report::{Confirmation, Mechanism, Report, parse_size};
 
 use self::output::{Output, write};
 use crate::{
     Error, Launcher, Target,
-    budget::{BudgetArgs, parse_size},
+    budget::BudgetArgs,
     check::Check,
     confirm::Tables,
     machine::Machine,
     scenario::{Runs, Scenario, Settings},
     task::Task,
+    text::printable,
     trace::{PLUGIN, Trace},
 };
 
@@ -134,16 +135,20 @@ pub struct TraceArgs {
     #[command(flatten)]
     budget: BudgetArgs,
     /// Ignore tests that leave less behind [default: 256MiB of address space, 32MiB of device memory]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_threshold)]
     threshold: Option<u64>,
     /// Kill the suite after this long, and report on the tests that ran
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
     #[command(flatten)]
     output: Output,
     /// The command that runs pytest
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+}
+
+fn parse_threshold(text: &str) -> Result<u64, &'static str> {
+    parse_size(text).ok().filter(|&bytes| bytes > 0).ok_or("expected a size above zero, such as 64MiB")
 }
 
 impl TraceArgs {
@@ -175,7 +180,7 @@ impl PluginArgs {
         }
         write(Some(path), PLUGIN)?;
         let module = path.file_stem().unwrap_or_default().display();
-        eprintln!("Wrote {}. With its folder on Python's path, run pytest with -p {module}", path.display());
+        eprintln!("wrote {}; with its folder on Python's path, run pytest with -p {module}", path.display());
         Ok(())
     }
 }
@@ -214,7 +219,8 @@ impl ConfirmOptions {
         let target = Target::in_report(report, self.family.as_deref())?;
         let verdicts = report.families.iter().filter(|family| family.verdict.is_some()).count();
         if let (None, Some(id), 2..) = (&self.family, &target.family, verdicts) {
-            eprintln!("Testing family {id}, one of {verdicts} with a verdict; --family picks another");
+            let id = printable(id);
+            eprintln!("testing family {id}, one of {verdicts} with a verdict; --family picks another");
         }
         let target = Target { claim: self.mechanism.unwrap_or(target.claim), ..target };
         let (confirmation, experiment) = target.experiment(&self.watchdog.on(launcher), self.fill_device);

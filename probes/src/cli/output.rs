@@ -59,7 +59,8 @@ impl Output {
 pub(super) fn json(value: &impl Serialize) -> Result<String, Error> {
     let json =
         serde_json::to_string_pretty(value).map_err(io::Error::from).map_err(Error::io("write JSON"))?;
-    Ok(json + "\n")
+    // The Actions runner obeys `##[` anywhere in a line, and in JSON it can only be within a string.
+    Ok(json.replace("##[", r"##\u005b") + "\n")
 }
 
 /// Writes to a file, or to stdout, whose reader may have seen enough.
@@ -70,5 +71,19 @@ pub(super) fn write(path: Option<&Path>, content: &str) -> Result<(), Error> {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => written.map_err(Error::io("write to stdout")),
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::printable;
+
+    #[test]
+    fn a_tests_name_cannot_command_the_runner() {
+        let name = "test[##[error]\n]";
+        assert_eq!(printable(name), r"test[##\[error]\n]");
+        let json = json(&name).unwrap();
+        assert!(!json.contains("##[") && serde_json::from_str::<String>(&json).unwrap() == name);
     }
 }

@@ -88,7 +88,7 @@ impl Trace {
         let mut repeats = repeats_in(&ran.processes, threshold);
         let unsettled = unsettled(&ran.processes, &repeats, threshold);
         if !unsettled.is_empty() && !ran.interrupted {
-            eprintln!("\nRunning {} again, in a new process", plural(unsettled.len(), "test"));
+            eprintln!("\nrunning {} again, in a new process", plural(unsettled.len(), "test"));
             repeats.extend(repeats_in(&suite.repeat(&unsettled)?.processes, threshold));
         }
         let mut trace = Self { budget, ended: ran.ended, seconds: ran.seconds, ..Default::default() };
