@@ -32,17 +32,17 @@ inputs:
     default: "false"
   issue-title:
     description: The title with which to create the issue
-  issue-labels:
+  issue-label:
     description: The labels with which to create the issue, one a line
   fail-on:
     description: Fail the step for these kinds of family, such as `regression,cascade`
   config:
     description: The path of a firstfault.toml. By default, the one in the workspace, if it is checked out.
-  store-size:
+  max-size:
     description: The size to which the cached store is pruned
     default: 500M
-  keep:
-    description: How long the store keeps a run's diagnosis
+  forget:
+    description: The age at which the store drops a run, with its diagnosis
     default: 90d
   artifact:
     description: The name of the artifact that holds the report as JSON and HTML. Empty uploads none.
@@ -142,11 +142,11 @@ runs:
         INPUT_RESERVE: ${{ inputs.reserve }}
         INPUT_ISSUE: ${{ inputs.issue }}
         INPUT_ISSUE_TITLE: ${{ inputs.issue-title }}
-        INPUT_ISSUE_LABELS: ${{ inputs.issue-labels }}
+        INPUT_ISSUE_LABEL: ${{ inputs.issue-label }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_CONFIG: ${{ inputs.config }}
-        INPUT_STORE_SIZE: ${{ inputs.store-size }}
-        INPUT_KEEP: ${{ inputs.keep }}
+        INPUT_MAX_SIZE: ${{ inputs.max-size }}
+        INPUT_FORGET: ${{ inputs.forget }}
 
     # Whatever ended the step above, what it fetched is complete and has been paid for.
     - name: Save the store

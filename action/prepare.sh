@@ -66,6 +66,6 @@ output binary "$binary"
 
 # A cache entry cannot be changed, so each run saves its own and restores the newest with the same prefix.
 scope="$(printf '%s\0' "$INPUT_REPOSITORY" "$INPUT_WORKFLOW" "$INPUT_BRANCH" | sha256)"
-output store "$work/store"
+output store "$work/store-${scope:0:12}"
 output store-prefix "firstfault-store-1-${scope:0:12}-"
 output store-key "firstfault-store-1-${scope:0:12}-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$GITHUB_JOB"

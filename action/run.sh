@@ -34,8 +34,8 @@ option --reserve "$INPUT_RESERVE"
 "$BINARY" "${args[@]}" -- "$INPUT_REPOSITORY"
 
 args=(prune)
-option --max-size "$INPUT_STORE_SIZE"
-option --forget "$INPUT_KEEP"
+option --max-size "$INPUT_MAX_SIZE"
+option --forget "$INPUT_FORGET"
 if ((${#args[@]} > 1)); then "$BINARY" "${args[@]}"; fi
 
 [[ $INPUT_MODE == report ]] || exit 0
@@ -53,6 +53,6 @@ option --fail-on "${INPUT_FAIL_ON// /}"
 if [[ $INPUT_ISSUE == true ]]; then
   args+=(--issue)
   option --title "$INPUT_ISSUE_TITLE"
-  option --label "$INPUT_ISSUE_LABELS"
+  option --label "$INPUT_ISSUE_LABEL"
 fi
 "$BINARY" "${args[@]}"

@@ -123,7 +123,7 @@ fn the_second_run_fetches_what_is_new_and_updates_the_issue() {
         ("binary", BINARY),
         ("issue", "true"),
         ("issue-title", title),
-        ("issue-labels", "ci\r\n\nflaky test\n"),
+        ("issue-label", "ci\r\n\nflaky test\n"),
     ];
     let mut first = Runner::new(&inputs);
     first.step("prepare", &github).succeeded();
