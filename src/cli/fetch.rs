@@ -1,19 +1,16 @@
-//! `firstfault fetch`, and the way to the store and to GitHub for the other commands.
+//! `firstfault fetch`, whose options other commands share.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+mod access;
+mod bar;
 
-use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
+pub(super) use self::bar::progress_bar;
 use super::{Exit, Globals, output};
 use crate::{
-    github::{self, Api, Github, Listener, Plan, Progress, RepositoryName},
-    store::{self, Filter, Store},
+    github::{self, Limit, Listener, Plan, Progress, RepositoryName},
+    store::{self, Ledger, Store},
 };
 
 const DEFAULT_WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -79,23 +76,20 @@ impl FetchOptions {
             return globals.open_store(Some(repository));
         }
         let name: RepositoryName = repository.parse()?;
+        let since = self.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_WINDOW);
+        ensure!(since <= Timestamp::now(), "--since {since} is in the future; give an earlier time");
         let config = globals.config()?;
         let (github, root) = (globals.connect(&name, listener.clone())?, globals.store_root()?);
         let store = match github.open_store(&root, &name) {
-            Err(error @ github::Error::Limit(_)) => {
-                // What is stored is still worth a report, which must say that it is stale.
-                let Ok(store) = Store::open(&root, Some(name.as_str())) else { return Err(error.into()) };
-                let gap = format!("A fetch stopped before it listed any run: {error}.");
-                listener(Progress::Warning(gap.clone()));
-                let mut ledger = store.ledger();
-                ledger.set_gaps(&Filter::default(), &[gap]);
-                store.save_ledger(&ledger)?;
-                return Ok(store);
+            Err(github::Error::Limit(limit)) => {
+                let store =
+                    Store::open(&root, Some(name.as_str())).map_err(|_| github::Error::Limit(limit))?;
+                return mark_stale(store, limit, &listener);
             }
             store => store?,
         };
         let plan = Plan {
-            since: self.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_WINDOW),
+            since,
             workflows: &self.workflow,
             branch: self.branch.as_deref(),
             greens: self.green.unwrap_or(DEFAULT_GREENS),
@@ -106,6 +100,15 @@ impl FetchOptions {
         github.fetch_history(&store, &plan)?;
         Ok(store)
     }
+}
+
+/// What is stored is still worth a report, which must say that it could not be brought up to date.
+fn mark_stale(store: Store, limit: Limit, listener: &Listener) -> Result<Store> {
+    let doubt = format!("A fetch stopped before it listed any run: {limit}.");
+    listener(Progress::Warning(doubt.clone()));
+    let _lock = store.lock(|| listener(Progress::Warning(store::BUSY.to_owned())))?;
+    store.save_ledger(&Ledger { doubt: Some(doubt), ..store.ledger() })?;
+    Ok(store)
 }
 
 /// A date or a time, in UTC unless it says otherwise, or an age.
@@ -124,71 +127,6 @@ pub(super) fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
 
 fn parse_greens(text: &str) -> Result<usize, &'static str> {
     if text == "all" { Ok(usize::MAX) } else { text.parse().map_err(|_| "expected `all` or a number") }
-}
-
-/// Shows a fetch on stderr: a bar while it works, if that is a terminal, and a line when it is done.
-pub(super) fn progress_bar() -> Listener {
-    let shown = Mutex::new(None::<ProgressBar>);
-    Arc::new(move |progress| {
-        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
-        match progress {
-            Progress::Working(tally) => {
-                let bar = shown.get_or_insert_with(new_bar);
-                bar.set_length(tally.jobs_wanted.max(1));
-                bar.set_position(tally.jobs_done);
-                bar.set_message(tally.to_string());
-            }
-            Progress::Warning(message) => match &*shown {
-                Some(bar) => bar.suspend(|| output::warning(message)),
-                None => output::warning(message),
-            },
-            Progress::Idle => *shown = None,
-            Progress::Done(tally) => eprintln!("fetched: {tally}"),
-        }
-    })
-}
-
-fn new_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} fetching {bar:20} {wide_msg}");
-    let bar = ProgressBar::new(1)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(100));
-    bar
-}
-
-impl Globals {
-    pub(super) fn store_root(&self) -> store::Result<PathBuf> {
-        self.store.clone().map_or_else(store::default_root, Ok)
-    }
-
-    /// Opens a stored repository without the network: the one named, or else the one fetched last.
-    pub(super) fn open_store(&self, repository: Option<&str>) -> Result<Store> {
-        let root = self.store_root()?;
-        let name = repository.map(str::parse::<RepositoryName>).transpose()?;
-        let store = Store::open(&root, name.as_ref().map(RepositoryName::as_str))?;
-        let mut others = store::origins(&root)?;
-        others.retain(|other| other.id != store.origin().id);
-        if repository.is_none() && !others.is_empty() {
-            let others: Vec<_> = others.iter().map(|other| other.repository.name.as_str()).collect();
-            eprintln!(
-                "note: reading {}, which was fetched last; the store also has {} (name one, with --no-fetch)",
-                store.origin().repository.name,
-                others.join(", ")
-            );
-        }
-        Ok(store)
-    }
-
-    /// Finds a repository's API and its token. Go on with `open_store(&globals.store_root()?, name)`.
-    pub(super) fn connect(&self, name: &RepositoryName, listener: Listener) -> Result<Github> {
-        let origins = store::origins(&self.store_root()?)?;
-        // A store that was chosen by name belongs to one host, while the default one serves them all.
-        let origin = origins.iter().find(|origin| origin.is_called(name.as_str()));
-        let origin = origin.or_else(|| origins.first().filter(|_| self.store.is_some()));
-        let api = Api::choose(self.api_url.as_deref(), origin.map(|origin| &*origin.api_url), name.host())?;
-        Ok(Github::connect(api, listener)?)
-    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use firstfault_report::{plural, size};
+use firstfault_report::{parse_size, plural, size};
 use jiff::Timestamp;
 
 use super::{Exit, Globals, fetch::parse_since, output};
@@ -43,8 +43,8 @@ impl Args {
             Some(name) => vec![globals.open_store(Some(name))?],
             None => Store::open_all(&globals.store_root()?)?,
         };
-        let wait = || output::warning("a fetch is using the store; waiting for it");
-        let _locks = stores.iter().map(|store| store.lock(wait)).collect::<Result<Vec<_>, _>>()?;
+        let lock = |store: &Store| store.lock(|| output::warning(store::BUSY));
+        let _locks = stores.iter().filter(|_| !self.dry_run).map(lock).collect::<Result<Vec<_>, _>>()?;
         let bounds = Bounds {
             logs_since: self.older_than,
             max_bytes: self.max_size,
@@ -62,29 +62,5 @@ impl Args {
             output::warning("the runs and their diagnoses alone exceed --max-size; --forget drops those too");
         }
         Ok(Exit::Done)
-    }
-}
-
-/// A number of bytes. `K`, `M`, `G` and `T` are powers of 1024, whether or not `B` or `iB` follows.
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_lowercase();
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = text[number.len()..].trim_end_matches('b').trim_end_matches('i');
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
-    match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number >= 0.0 => Ok((number * 1024_f64.powi(power as i32)) as u64),
-        _ => Err("expected a size such as 500M or 2G"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_are_read_as_people_write_them() {
-        let sizes = ["7", "2k", "500MB", "1.5 GiB"].map(|text| parse_size(text).unwrap());
-        assert_eq!(sizes, [7, 2 << 10, 500 << 20, 3 << 29]);
-        assert!(["", "G", "-1M", "5 days", "inf"].iter().all(|text| parse_size(text).is_err()));
     }
 }

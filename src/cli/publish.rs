@@ -16,7 +16,7 @@ use super::{Exit, Globals, fetch::progress_bar, output, report::Gate, source::So
 use crate::{
     github::{Github, Issue},
     publish::{self, Change, News},
-    store::{Published, Store},
+    store::{self, Published, Snapshot, Store},
 };
 
 /// Write the report to a job's summary, its annotations and one issue that updates itself
@@ -59,16 +59,16 @@ struct Tracker {
 
 impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut report = self.source.report(globals)?;
+        let store = self.source.store(globals, progress_bar())?;
+        let mut report = self.source.report_on(globals, &store)?;
         safe::mask(&mut report);
-        let store = globals.open_store(report.repository.as_ref().map(|repository| &*repository.name))?;
-        let _lock = store.lock(|| output::warning("another command is using the store; waiting for it"))?;
+        // Two at once would each create the issue.
+        let _lock = (!self.dry_run).then(|| store.lock(|| output::warning(store::BUSY))).transpose()?;
         let last = store.published();
 
-        // Trouble with the issue is reported last, so that it does not cost the summary too.
+        // Trouble with the issue is reported last, so that it costs neither the summary nor the outputs.
         let tracker = self.issue.then(|| Tracker::find(globals, &store, last.issue));
-        let body = tracker.iter().flatten().find_map(|tracker| tracker.issue.as_ref()?.body.as_deref());
-        let before = body.and_then(publish::snapshot_in).or(last.snapshot);
+        let before = tracker.iter().flatten().find_map(Tracker::snapshot).or(last.snapshot);
         let news = News::since(before.as_ref(), &report, Timestamp::now());
         if self.dry_run {
             self.rehearse(&report, &news, tracker.transpose()?.as_ref())?;
@@ -76,9 +76,9 @@ impl Args {
         }
 
         self.summarise(&report, &news)?;
-        let issue = tracker.map(|tracker| self.file(&tracker?, &store, &report, &news)).transpose()?;
-        set_outputs(&report, &news, issue.as_ref())?;
-        let issue = issue.map(|issue| issue.number).or(last.issue);
+        let issue = tracker.map(|tracker| self.file(&tracker?, &store, &report, &news)).transpose();
+        set_outputs(&report, &news, issue.as_ref().ok().and_then(Option::as_ref))?;
+        let issue = issue?.map(|issue| issue.number).or(last.issue);
         store.save_published(&Published { issue, snapshot: Some(news.snapshot) })?;
         Ok(self.gate.check(&report))
     }
@@ -87,7 +87,7 @@ impl Args {
         // The limit is on the whole file, which the step may have begun.
         let taken =
             self.summary.as_ref().and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
-        let max_bytes = publish::SUMMARY_BYTES.saturating_sub(taken as usize).max(1000);
+        let max_bytes = publish::room(publish::SUMMARY_BYTES, taken as usize);
         publish::summary(report, news, markdown::Options { all: self.all, max_bytes })
     }
 
@@ -106,7 +106,7 @@ impl Args {
     }
 
     fn file(&self, tracker: &Tracker, store: &Store, report: &Report, news: &News<'_>) -> Result<Issue> {
-        let body = publish::issue_body(report, news, self.all)?;
+        let body = publish::issue_body(tracker.preface(), report, news, self.all)?;
         let (verb, issue) = match &tracker.issue {
             Some(issue) => {
                 let reopen = should_reopen(issue, news);
@@ -121,7 +121,7 @@ impl Args {
 
     fn rehearse(&self, report: &Report, news: &News<'_>, tracker: Option<&Tracker>) -> Result<()> {
         let text = match tracker {
-            Some(_) => publish::issue_body(report, news, self.all)?,
+            Some(tracker) => publish::issue_body(tracker.preface(), report, news, self.all)?,
             None => self.summary_text(report, news),
         };
         io::stdout().write_all(text.as_bytes())?;
@@ -144,6 +144,14 @@ impl Tracker {
     fn find(globals: &Globals, store: &Store, remembered: Option<u64>) -> Result<Self> {
         let github = globals.connect(&store.origin().repository.name.parse()?, progress_bar())?;
         Ok(Self { issue: github.find_issue(store, remembered)?, github })
+    }
+
+    fn preface(&self) -> &str {
+        self.issue.as_ref().and_then(Issue::split_at_marker).map_or("", |(preface, _)| preface)
+    }
+
+    fn snapshot(&self) -> Option<Snapshot> {
+        publish::snapshot_in(self.issue.as_ref()?.split_at_marker()?.1)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Which API to talk to.
 
-use std::{env, fmt};
+use std::fmt;
 
 use url::Url;
 
-use super::{Error, Result};
+use super::{Error, Result, environment::variable};
 
 pub(super) const GITHUB_COM: &str = "github.com";
 
@@ -74,11 +74,6 @@ impl fmt::Display for Api {
 /// Whether GitHub runs a host itself, as it does not an Enterprise Server.
 pub(super) fn is_cloud(host: &str) -> bool {
     host == GITHUB_COM || host.ends_with(".ghe.com")
-}
-
-/// An environment variable, unless it is empty.
-pub(super) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

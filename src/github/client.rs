@@ -16,7 +16,10 @@ use url::Url;
 
 use super::{
     Api, Error, Listener, Progress, Result,
+    body::Body,
+    clip::LogLimits,
     error::Limit,
+    pages::{Page, bare, next_page},
     patience::{LONGEST_PAUSE, Patience, TRIES},
     quota::{self, Quota, Window},
     replies::Complaint,
@@ -27,45 +30,18 @@ const USER_AGENT: &str = concat!("firstfault/", env!("CARGO_PKG_VERSION"));
 
 pub(super) const MOST_REDIRECTS: usize = 5;
 
-/// GitHub gives up on a page that takes too long to make, and does so every time. A smaller one works.
-const PAGE_SIZES: [u32; 3] = [100, 60, 30];
-
 pub(super) struct Client {
     pub(super) api: Api,
     /// Holds no token and follows no redirect: octocrab adds the token to what it sends through this.
     pub(super) anonymous: reqwest::Client,
     pub(super) patience: Patience,
+    pub(super) log_limits: LogLimits,
     pub(super) quota: RefCell<Quota>,
     pub(super) listener: Listener,
     octocrab: Octocrab,
     token: Token,
     paused_until: Cell<Instant>,
     has_answered: Cell<bool>,
-}
-
-/// One page of a listing.
-pub(super) struct Page<T> {
-    pub(super) body: T,
-    /// The path of the page after it.
-    pub(super) next: Option<String>,
-}
-
-/// A listing's page size, which shrinks when GitHub cannot make pages that large.
-#[derive(Debug, Default)]
-pub(super) struct PageSize(Cell<usize>);
-
-impl PageSize {
-    /// Reads a listing at the largest size that works. `read` is given the size, and how often to try a page.
-    pub(super) async fn fit<T>(&self, mut read: impl AsyncFnMut(u32, u32) -> Result<T>) -> Result<T> {
-        loop {
-            let step = self.0.get();
-            let can_shrink = step + 1 < PAGE_SIZES.len();
-            match read(PAGE_SIZES[step], if can_shrink { 2 } else { TRIES }).await {
-                Err(error) if error.is_passing() && can_shrink => self.0.set(self.0.get().max(step + 1)),
-                result => return result,
-            }
-        }
-    }
 }
 
 impl Client {
@@ -92,8 +68,18 @@ impl Client {
             .base_uri(api.to_string())
             .and_then(|builder| builder.build_with_reqwest(anonymous.clone()))
             .map_err(Error::setup)?;
-        let (quota, paused_until, has_answered) = (RefCell::default(), Instant::now().into(), false.into());
-        Ok(Self { api, anonymous, patience, quota, listener, octocrab, token, paused_until, has_answered })
+        Ok(Self {
+            api,
+            anonymous,
+            patience,
+            log_limits: LogLimits::from_env()?,
+            quota: RefCell::default(),
+            listener,
+            octocrab,
+            token,
+            paused_until: Cell::new(Instant::now()),
+            has_answered: Cell::new(false),
+        })
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -111,17 +97,6 @@ impl Client {
         self.patience.retry(tries, async || self.json(Method::GET, path, None).await).await
     }
 
-    /// Every page of a listing, from the one at `path` on.
-    pub(super) async fn pages<T: DeserializeOwned>(&self, path: String, tries: u32) -> Result<Vec<T>> {
-        let (mut pages, mut next) = (Vec::new(), Some(path));
-        while let Some(path) = next {
-            let page = self.page(&path, tries).await?;
-            pages.push(page.body);
-            next = page.next;
-        }
-        Ok(pages)
-    }
-
     /// Tries a request once, and reads its reply.
     pub(super) async fn json<T: DeserializeOwned>(
         &self,
@@ -136,7 +111,7 @@ impl Client {
             return Err(malformed("it leads to another host".to_owned()));
         }
         let next = next_page(path, response.headers());
-        let bytes = response.bytes().await.map_err(|error| Error::unreachable(&url, error))?;
+        let bytes = Body::new(response, &url, self.patience).whole().await?;
         match serde_json::from_slice(&bytes) {
             Ok(body) => Ok(Page { body, next }),
             Err(error) if error.is_eof() => Err(Error::unreachable(&url, error)),
@@ -155,8 +130,8 @@ impl Client {
             let status = response.status();
             if status.is_client_error() || status.is_server_error() {
                 let headers = response.headers().clone();
-                let complaint =
-                    response.bytes().await.ok().and_then(|json| serde_json::from_slice(&json).ok());
+                let json = Body::new(response, &url, self.patience).whole().await.unwrap_or_default();
+                let complaint = serde_json::from_slice(&json).ok();
                 let message = complaint.as_ref().map(Complaint::text).unwrap_or_default();
                 if !is_rate_limit(status, &headers, &message) {
                     return Err(self.failure(status, bare(path), &headers, self.harmless(&message)));
@@ -251,21 +226,8 @@ fn is_rate_limit(status: StatusCode, headers: &HeaderMap, message: &str) -> bool
                 || message.to_ascii_lowercase().contains("rate limit"))
 }
 
-/// Where a redirect leads.
+/// Where a redirect leads, if that is on the web.
 pub(super) fn location(from: &Url, response: &Response) -> Option<Url> {
     let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())?;
-    from.join(location.to_str().ok()?).ok()
-}
-
-/// Takes only the query from `Link`, since behind a proxy its host may be one that cannot be reached.
-fn next_page(path: &str, headers: &HeaderMap) -> Option<String> {
-    let links = headers.get(header::LINK)?.to_str().ok()?;
-    let next = links.split('<').find(|link| link.contains(r#"rel="next""#))?;
-    let (_, query) = next.split_once('>')?.0.split_once('?')?;
-    Some(format!("{}?{query}", bare(path))).filter(|next| next != path)
-}
-
-/// A path without its query.
-fn bare(path: &str) -> String {
-    path.split_once('?').map_or(path, |(path, _)| path).to_owned()
+    from.join(location.to_str().ok()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }

@@ -21,7 +21,7 @@ pub enum Error {
     BadAddress(&'static str),
     #[error("{0} is not a known GitHub host; if it is yours, set GH_HOST={0} or pass --api-url")]
     UnknownHost(String),
-    #[error("{0} must be a whole number of milliseconds; correct it or unset it")]
+    #[error("{0} must be a whole number above zero; correct it or unset it")]
     BadSetting(&'static str),
     #[error("no token for {host}; set {variable}, or run `gh auth login --hostname {host}`")]
     NoToken { host: String, variable: &'static str },
@@ -47,6 +47,10 @@ pub enum Error {
     Malformed { path: String, cause: String },
     #[error("cannot reach {host} ({cause}); check your network, your proxy and --api-url")]
     Unreachable { host: String, cause: String },
+    #[error(
+        "cannot trust {host} ({cause}); install its CA's certificate, or on Linux set SSL_CERT_FILE to it"
+    )]
+    Untrusted { host: String, cause: String },
     #[error("GitHub answered {status} to {path}; try again later")]
     Unavailable { status: u16, path: String },
     #[error("the repository has issues turned off; turn them on, or publish without the issue")]
@@ -89,7 +93,13 @@ impl Error {
     }
 
     pub(super) fn unreachable(url: &url::Url, error: impl std::error::Error) -> Self {
-        Self::Unreachable { host: url.origin().ascii_serialization(), cause: root_cause(&error) }
+        let (host, cause) = (url.origin().ascii_serialization(), root_cause(&error));
+        // rustls's own error is wrapped in I/O errors, which pass on only its words.
+        if cause.starts_with("invalid peer certificate") {
+            Self::Untrusted { host, cause }
+        } else {
+            Self::Unreachable { host, cause }
+        }
     }
 }
 

@@ -12,13 +12,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     Error, Github, IN_FLIGHT, Progress, Result,
     client::Client,
-    logs::ended_at,
     replies::Run,
     runs::{self, Listing},
     sample::Sample,
     work::Work,
 };
-use crate::store::{Attempt, Execution, Filter, Ledger, Store, Sweep};
+use crate::store::{self, Attempt, Execution, Filter, Ledger, Store, Sweep};
 
 /// For how long a run can be re-run. It keeps its place in the listing when it is.
 const RERUN_WINDOW: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -53,8 +52,7 @@ impl Github {
     /// Fetches what the store lacks. A limit or an outage is no error, but a gap that the store records.
     pub fn fetch_history(&self, store: &Store, plan: &Plan<'_>) -> Result<()> {
         let client = &self.client;
-        let _lock =
-            store.lock(|| client.warn("another fetch is using the store; waiting for it".to_owned()))?;
+        let _lock = store.lock(|| client.warn(store::BUSY.to_owned()))?;
         let workflows = self.runtime.block_on(runs::workflow_ids(client, store, plan.workflows))?;
         let filter = Filter { workflows, branch: plan.branch.map(str::to_owned) };
         let mut ledger = store.ledger();
@@ -70,7 +68,12 @@ impl Github {
         };
         ledger.set_gaps(&filter, &gaps);
         store.save_ledger(&ledger)?;
-        (client.listener)(Progress::Done(fetch.work.tally()));
+        let tally = fetch.work.tally();
+        (client.listener)(Progress::Done(tally));
+        if tally.runs == 0 && gaps.is_empty() {
+            let since = plan.since.strftime("%F %R UTC");
+            client.warn(format!("found no run since {since}; check --since, --workflow and --branch"));
+        }
         gaps.into_iter().for_each(|gap| client.warn(gap));
         Ok(())
     }
@@ -189,7 +192,7 @@ impl<'a> Fetch<'a> {
 
     /// The stored attempts that the rest of the listing would lead to, newest first.
     fn stored_in(&mut self) -> Vec<Attempt> {
-        let is_recent = |attempt: &Attempt| attempt.jobs.iter().any(|job| ended_at(job) >= self.plan.since);
+        let is_recent = |attempt: &Attempt| attempt.jobs.iter().any(|job| job.ended_at() >= self.plan.since);
         let runs = std::mem::take(&mut self.stored).into_values().filter(|run| run.iter().any(is_recent));
         let mut attempts: Vec<_> = runs.flatten().collect();
         attempts.retain(|attempt| {
@@ -268,7 +271,7 @@ impl<'a> Fetch<'a> {
 fn was_swept_away(job: &Execution, attempt: &Attempt) -> bool {
     let ended_with_it = |other: &&Execution| {
         other.outcome == Outcome::Cancelled
-            && ended_at(other).duration_since(ended_at(job)).abs().as_mins() < 2
+            && other.ended_at().duration_since(job.ended_at()).abs().as_mins() < 2
     };
     job.outcome == Outcome::Cancelled && attempt.jobs.iter().filter(ended_with_it).count() >= 3
 }

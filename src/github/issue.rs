@@ -8,7 +8,7 @@ use url::form_urlencoded;
 use super::{Error, Github, Result, patience::TRIES, route};
 use crate::store::Store;
 
-/// What the issue's body starts with.
+/// What our part of the issue's body starts with, at the start of a line.
 pub const ISSUE_MARKER: &str = "<!-- firstfault";
 
 /// Who the Action's own token writes as.
@@ -25,7 +25,7 @@ pub struct Issue {
     /// Its web page.
     pub html_url: Option<String>,
     /// Its text.
-    pub body: Option<String>,
+    body: Option<String>,
     state: Option<String>,
     user: Option<User>,
     author_association: Option<String>,
@@ -45,13 +45,20 @@ impl Issue {
         self.state.as_deref() == Some("closed")
     }
 
+    /// What people have written above the marker, and the text from the marker on.
+    pub fn split_at_marker(&self) -> Option<(&str, &str)> {
+        let body = self.body.as_deref()?;
+        let starts_line = |&at: &usize| at == 0 || body[..at].ends_with('\n');
+        body.match_indices(ISSUE_MARKER).map(|(at, _)| at).find(starts_line).map(|at| body.split_at(at))
+    }
+
     /// Anyone can paste the marker, so its author must be the token's user, an installed app or a maintainer.
     fn is_ours(&self, login: &str) -> bool {
         let is_trusted = |user: &User| user.login == login || user.kind.as_deref() == Some("Bot");
         let is_maintainers =
             matches!(self.author_association.as_deref(), Some("OWNER" | "MEMBER" | "COLLABORATOR"));
         self.pull_request.is_none()
-            && self.body.as_ref().is_some_and(|body| body.starts_with(ISSUE_MARKER))
+            && self.split_at_marker().is_some()
             && (is_maintainers || self.user.as_ref().is_some_and(is_trusted))
     }
 }
@@ -60,15 +67,15 @@ impl Github {
     /// Finds the issue, open or closed, trying a remembered number first. Search would lag behind writes.
     pub fn find_issue(&self, store: &Store, remembered: Option<u64>) -> Result<Option<Issue>> {
         self.runtime.block_on(async {
-            let login = self.login().await?;
             if let Some(number) = remembered {
                 match self.client.get::<Issue>(&route(store, format_args!("issues/{number}"))).await {
-                    Ok(issue) if issue.is_ours(&login) => return Ok(Some(issue)),
+                    // It is ours however it was edited, unless it has moved to another repository.
+                    Ok(issue) if issue.number == number => return Ok(Some(issue)),
                     Ok(_) | Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => {}
                     Err(error) => return Err(error),
                 }
             }
-            self.list_issues(store, &login).await
+            self.list_issues(store, &self.login().await?).await
         })
     }
 

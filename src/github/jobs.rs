@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Result,
-    client::{Client, PageSize},
+    client::Client,
+    pages::PageSize,
     replies::{Job, Jobs, Run, Step},
     route,
 };

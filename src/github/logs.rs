@@ -4,11 +4,13 @@ use std::cell::Cell;
 
 use firstfault_report::Outcome;
 use http::{Method, StatusCode};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     Error, Result,
+    body::Body,
     client::{Client, MOST_REDIRECTS, location},
+    clip::Clip,
     jobs::LAG,
     patience::TRIES,
     replies::Annotation,
@@ -66,7 +68,7 @@ impl<'a> Downloader<'a> {
         let added = log.is_some();
         match log {
             Some(log) => log.finish()?,
-            None if ended_at(job) > Timestamp::now() - LAG => {}
+            None if job.ended_at() > Timestamp::now() - LAG => {}
             None => self.store.mark_unavailable(job.id)?,
         }
         Ok(added)
@@ -96,15 +98,19 @@ impl<'a> Downloader<'a> {
         match response.status() {
             StatusCode::OK => {}
             StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
+            status if status.is_redirection() => {
+                return Err(Error::Malformed { path, cause: "its redirects lead nowhere".to_owned() });
+            }
             status => return Err(Error::Unavailable { status: status.as_u16(), path }),
         }
-        let mut log = self.store.log_writer(job)?;
-        while let Some(chunk) =
-            response.chunk().await.map_err(|e| Error::unreachable(&url, e.without_url()))?
+        let mut body = Body::new(response, &url, self.client.patience);
+        let mut log = Clip::new(self.store.log_writer(job)?, self.client.log_limits);
+        while log.wants_more()
+            && let Some(chunk) = body.chunk().await?
         {
             log.append(&chunk)?;
         }
-        Ok(Some(log))
+        Ok(Some(log.finish()?))
     }
 
     async fn annotations(&self, job: &Execution) -> Result<()> {
@@ -132,9 +138,4 @@ impl<'a> Downloader<'a> {
         let messages: Vec<_> = telling.filter_map(|note| note.message).collect();
         Ok(self.store.save_annotations(job.id, &messages)?)
     }
-}
-
-pub(super) fn ended_at(job: &Execution) -> Timestamp {
-    let held = SignedDuration::from_secs(job.seconds.unwrap_or(0).into());
-    job.started_at.checked_add(held).unwrap_or(job.started_at)
 }

@@ -3,9 +3,9 @@
 use firstfault_report::Outcome;
 
 use super::{
-    Error, Github, Progress, Result,
-    client::PageSize,
-    jobs,
+    Error, Github, Progress, Result, jobs,
+    logs::Downloader,
+    pages::PageSize,
     patience::TRIES,
     replies::{self, Job, Run, Runs},
     route,
@@ -59,7 +59,7 @@ impl Github {
             let (attempt, execution) = find(&|other| other.id == id)
                 .or_else(|| find(&|other| other.name == job.name && Some(other.started_at) == job.started_at))
                 .ok_or(Error::NotRun(id))?;
-            let downloader = Work::new(&self.client, store).downloader;
+            let downloader = Downloader::new(&self.client, store);
             downloader.explain(execution).await?;
             downloader.log(execution).await?;
             Ok(Attempt { jobs: vec![execution.clone()], ..attempt.clone() })

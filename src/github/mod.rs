@@ -4,7 +4,10 @@
 //! the store's records, `logs` downloads, and `history` decides in which order the quota is spent.
 
 mod address;
+mod body;
 mod client;
+mod clip;
+mod environment;
 mod error;
 mod history;
 mod issue;
@@ -12,6 +15,7 @@ mod jobs;
 mod link;
 mod logs;
 mod lookup;
+mod pages;
 mod patience;
 mod progress;
 mod quota;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Error, Result, address::variable};
+use super::{Result, environment};
 
 /// How often a request is tried.
 pub(super) const TRIES: u32 = 5;
@@ -19,13 +19,9 @@ pub(super) struct Patience {
 
 impl Patience {
     pub(super) fn from_env() -> Result<Self> {
-        let setting = |name, default| match variable(name) {
-            Some(value) => value.parse::<u32>().map_err(|_| Error::BadSetting(name)),
-            None => Ok(default),
-        };
         Ok(Self {
-            first_backoff: Duration::from_millis(setting("FIRSTFAULT_BACKOFF_MS", 500)?.into()),
-            timeout: Duration::from_millis(setting("FIRSTFAULT_TIMEOUT_MS", 30_000)?.into()),
+            first_backoff: Duration::from_millis(environment::number("FIRSTFAULT_BACKOFF_MS", 500)?.into()),
+            timeout: Duration::from_millis(environment::number("FIRSTFAULT_TIMEOUT_MS", 30_000)?.into()),
         })
     }
 

@@ -8,7 +8,8 @@ use url::form_urlencoded;
 
 use super::{
     Error, Result,
-    client::{Client, PageSize},
+    client::Client,
+    pages::PageSize,
     patience::TRIES,
     replies::{Run, Runs, Workflow, Workflows},
     route,
@@ -50,8 +51,17 @@ impl<'a> Listing<'a> {
             [workflow] => route(store, format_args!("actions/workflows/{workflow}/runs")),
             _ => route(store, "actions/runs"),
         };
-        let (size, seen) = Default::default();
-        Self { client, path, branch, from, size, query: None, reached: None, seen, ended: false }
+        Self {
+            client,
+            path,
+            branch,
+            from,
+            size: PageSize::default(),
+            query: None,
+            reached: None,
+            seen: FxHashSet::default(),
+            ended: false,
+        }
     }
 
     pub(super) fn reached(&self) -> Option<Timestamp> {

@@ -2,10 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use super::{
-    Api, Error, Result,
-    address::{is_cloud, variable},
-};
+use super::{Api, Error, Result, address::is_cloud, environment::variable};
 
 /// A token. It has no `Debug` or `Display`, so that it cannot slip into a message.
 pub(super) struct Token {

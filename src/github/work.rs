@@ -6,10 +6,7 @@ use firstfault_report::plural;
 use futures_util::{StreamExt, stream};
 
 use super::{
-    Error, IN_FLIGHT, Progress, Result, Tally,
-    client::{Client, PageSize},
-    jobs,
-    logs::Downloader,
+    Error, IN_FLIGHT, Progress, Result, Tally, client::Client, jobs, logs::Downloader, pages::PageSize,
     replies::Run,
 };
 use crate::store::{Attempt, Execution, Store};
@@ -20,7 +17,7 @@ const OUTAGE: usize = IN_FLIGHT + 1;
 pub(super) struct Work<'a> {
     pub(super) client: &'a Client,
     pub(super) store: &'a Store,
-    pub(super) downloader: Downloader<'a>,
+    downloader: Downloader<'a>,
     tally: Cell<Tally>,
     page_size: PageSize,
     failed_runs: RefCell<Vec<Error>>,
@@ -30,9 +27,16 @@ pub(super) struct Work<'a> {
 
 impl<'a> Work<'a> {
     pub(super) fn new(client: &'a Client, store: &'a Store) -> Self {
-        let downloader = Downloader::new(client, store);
-        let (tally, page_size, failed_runs, failed_jobs, failures_in_a_row) = Default::default();
-        Self { client, store, downloader, tally, page_size, failed_runs, failed_jobs, failures_in_a_row }
+        Self {
+            client,
+            store,
+            downloader: Downloader::new(client, store),
+            tally: Cell::default(),
+            page_size: PageSize::default(),
+            failed_runs: RefCell::default(),
+            failed_jobs: RefCell::default(),
+            failures_in_a_row: Cell::new(0),
+        }
     }
 
     /// A run's finished attempts: the stored ones if those are all, and otherwise from the API.

@@ -34,7 +34,7 @@ fn annotation(report: &Report, family: &Family) -> String {
     let level = if family.nature == Nature::Regression { "error" } else { "warning" };
     let count =
         format!("Family {}, in {} of {}.", family.id, family.rate.hits, plural(family.rate.of, "job"));
-    let example = report.jobs.get(family.example).and_then(|job| job.url.clone());
+    let example = report.jobs.get(family.example).and_then(|job| safe::web_address(job.url.as_deref()?));
     let lines: Vec<_> = [count, family.reason.clone()].into_iter().chain(example).collect();
     command(level, &format!("{}: {}", family.nature, family.title), &lines)
 }

@@ -27,17 +27,25 @@ pub fn summary(report: &Report, news: &News<'_>, options: markdown::Options) -> 
     news + &markdown::report(report, markdown::Options { max_bytes, ..options })
 }
 
-/// The issue's body. It hides a snapshot, so that the next run can tell what is new even with a cold cache.
-pub fn issue_body(report: &Report, news: &News<'_>, all: bool) -> serde_json::Result<String> {
-    let head = format!("{ISSUE_MARKER} {}{COMMENT_END}\n\n", serde_json::to_string(&news.snapshot)?);
-    let foot = "\n*firstfault rewrites this text at each run. Comments, labels and the title are kept.*\n";
-    let max_bytes = ISSUE_BYTES - head.len() - foot.len();
+/// The issue's body, below what people have written in it.
+///
+/// It hides a snapshot, so that the next run can tell what is new even with a cold cache.
+pub fn issue_body(preface: &str, report: &Report, news: &News<'_>, all: bool) -> serde_json::Result<String> {
+    let head = format!("{preface}{ISSUE_MARKER} {}{COMMENT_END}\n\n", serde_json::to_string(&news.snapshot)?);
+    let foot =
+        "\n*firstfault rewrites this text at each run. Notes above it, the title and labels are kept.*\n";
+    let max_bytes = room(ISSUE_BYTES, head.len() + foot.len());
     Ok(head + &summary(report, news, markdown::Options { all, max_bytes }) + foot)
 }
 
-/// The snapshot in an issue's body, unless an edit has spoilt it.
-pub fn snapshot_in(body: &str) -> Option<Snapshot> {
-    serde_json::from_str(body.strip_prefix(ISSUE_MARKER)?.split_once(COMMENT_END)?.0).ok()
+/// The snapshot in the text that starts with the marker, unless an edit has spoilt it.
+pub fn snapshot_in(text: &str) -> Option<Snapshot> {
+    serde_json::from_str(text.strip_prefix(ISSUE_MARKER)?.split_once(COMMENT_END)?.0).ok()
+}
+
+/// What is left of a limit, and always enough to say that the rest was cut.
+pub fn room(limit: usize, taken: usize) -> usize {
+    limit.saturating_sub(taken).max(1000)
 }
 
 #[cfg(test)]
@@ -56,7 +64,7 @@ mod tests {
             ..Report::default()
         };
         let news = News::since(Some(&Snapshot::default()), &report, Timestamp::UNIX_EPOCH);
-        let body = issue_body(&report, &news, true).unwrap();
+        let body = issue_body("", &report, &news, true).unwrap();
         let summary = summary(&report, &news, markdown::Options { all: true, max_bytes: SUMMARY_BYTES });
         assert!(body.len() <= ISSUE_BYTES && summary.len() <= SUMMARY_BYTES);
         for text in [&body, &summary] {

@@ -5,11 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use firstfault_report::plural;
 use jiff::Timestamp;
 use rayon::{iter::Either, prelude::*};
 
-use super::{Attempt, Error, Ledger, Result, Store, error::IoContext, files};
+use super::{Attempt, Error, Result, Store, error::IoContext, files};
 
 pub(super) const FOLDER: &str = "runs";
 const SUFFIX: &str = ".json.zst";
@@ -24,26 +23,10 @@ pub struct Loaded {
 }
 
 impl Store {
-    /// Loads the attempts. With `since`, only the jobs that started from then on, and attempts that have one.
+    /// Loads every attempt, with the gaps that matter to a report on the jobs from `since` on.
     pub fn attempts(&self, since: Option<Timestamp>) -> Result<Loaded> {
-        let (mut attempts, unreadable) = self.read_attempts()?;
-        let Ledger { gaps, holes, .. } = self.ledger();
-        let mut gaps: Vec<_> = gaps.into_iter().map(|gap| gap.text).collect();
-        if let Some(first) = unreadable.first() {
-            gaps.push(format!("{} could not be read: {first}.", plural(unreadable.len(), "stored attempt")));
-        }
-        // A hole before the first run is only the edge of the history.
-        let start = attempts.first().map_or(Timestamp::MAX, |attempt| attempt.created_at);
-        gaps.extend(holes.iter().filter(|hole| Some(hole.end) > since.max(Some(start))).map(|hole| {
-            let [from, to] = [hole.start, hole.end].map(|time| time.strftime("%FT%R"));
-            format!("No fetch has covered {from} to {to} UTC; fetch with --since {from}.")
-        }));
-        if let Some(since) = since {
-            attempts.retain_mut(|attempt| {
-                attempt.jobs.retain(|job| job.started_at >= since);
-                !attempt.jobs.is_empty()
-            });
-        }
+        let (attempts, unreadable) = self.read_attempts()?;
+        let gaps = self.gaps(&attempts, &unreadable, since);
         Ok(Loaded { attempts, gaps })
     }
 

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Ledger {
     /// What they left undone.
     pub gaps: Vec<Gap>,
+    /// Why the store may be out of date, as a sentence. Any fetch settles it, whatever its filter.
+    pub doubt: Option<String>,
     /// The last time that every run was listed.
     pub sweep: Option<Sweep>,
     /// When a fetch last got to the far end of its window.
@@ -22,6 +24,7 @@ pub struct Ledger {
 impl Ledger {
     /// Replaces the gaps that a fetch under this filter deals with. A narrower fetch cannot close a wider one's.
     pub fn set_gaps(&mut self, filter: &Filter, texts: &[String]) {
+        self.doubt = None;
         self.gaps.retain(|gap| !filter.includes(&gap.filter));
         self.gaps.extend(texts.iter().map(|text| Gap { text: text.clone(), filter: filter.clone() }));
     }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
     sync::{PoisonError, RwLock},
 };
@@ -11,33 +11,29 @@ use firstfault_engine::{Rules, log::Facts};
 use firstfault_report::LogState;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Error, Result, Store, error::IoContext, files};
+use super::{Error, Result, Store, error::IoContext, files, writer::is_sealed};
 
 pub(super) const FOLDER: &str = "logs";
-
-/// Opens a zstd skippable frame of eight bytes. A log ends in one that holds the hash of the rest, so that a
-/// fetch can check every log without decoding any, while `zstdcat` still reads them.
-const SEAL: [u8; 8] = [0x50, 0x2A, 0x4D, 0x18, 8, 0, 0, 0];
 
 /// One of a job's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
     Log,
     Gone,
+    Clipped,
     Facts,
     Annotations,
 }
 
 impl Part {
-    const ALL: [Self; 4] = [Self::Log, Self::Gone, Self::Facts, Self::Annotations];
+    const ALL: [Self; 5] = [Self::Log, Self::Gone, Self::Clipped, Self::Facts, Self::Annotations];
 
     fn extension(self) -> &'static str {
         match self {
             Self::Log => "log.zst",
             Self::Gone => "gone",
+            Self::Clipped => "clipped",
             Self::Facts => "facts.zst",
             Self::Annotations => "notes.json",
         }
@@ -71,12 +67,16 @@ impl Index {
         self.0.read().unwrap_or_else(PoisonError::into_inner).iter().copied().collect()
     }
 
-    fn has(&self, job: u64, part: Part) -> bool {
+    pub(super) fn has(&self, job: u64, part: Part) -> bool {
         self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&(job, part))
     }
 
-    fn add(&self, job: u64, part: Part) {
+    pub(super) fn add(&self, job: u64, part: Part) {
         self.0.write().unwrap_or_else(PoisonError::into_inner).insert((job, part));
+    }
+
+    fn remove(&self, job: u64, part: Part) -> bool {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).remove(&(job, part))
     }
 }
 
@@ -141,29 +141,27 @@ impl Store {
         }
     }
 
-    /// Keeps a log of UTF-8 text.
-    pub fn save_log(&self, job: u64, text: &[u8]) -> Result<()> {
-        let mut writer = self.log_writer(job)?;
-        writer.append(text)?;
-        writer.finish()
-    }
-
-    /// Starts to keep a log that arrives in pieces.
-    pub fn log_writer(&self, job: u64) -> Result<LogWriter<'_>> {
-        let path = self.path(job, Part::Log);
-        let start = || {
-            let mut encoder = zstd::Encoder::new(self.draft()?, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-            encoder.include_checksum(true)?;
-            Ok(encoder)
-        };
-        Ok(LogWriter { encoder: start().writing(&path)?, store: self, job, path, length: 0 })
-    }
-
     /// Records that GitHub has no log for a job, so that it is not asked again.
+    ///
+    /// For a job that [lacks](Self::lacks_log) one. Its damaged files go, as nothing can mend them now.
     pub fn mark_unavailable(&self, job: u64) -> Result<()> {
-        self.write(&self.path(job, Part::Gone), b"")?;
-        self.index.add(job, Part::Gone);
+        self.discard(job, Part::Log)?;
+        if let Err(Error::Damaged { .. }) = self.cached_facts(job) {
+            self.discard(job, Part::Facts)?;
+        }
+        self.mark(job, Part::Gone)
+    }
+
+    /// Writes a file that says all by being there.
+    pub(super) fn mark(&self, job: u64, part: Part) -> Result<()> {
+        self.write(&self.path(job, part), b"")?;
+        self.index.add(job, part);
         Ok(())
+    }
+
+    pub(super) fn discard(&self, job: u64, part: Part) -> Result<()> {
+        let path = self.path(job, part);
+        if self.index.remove(job, part) { fs::remove_file(&path).writing(&path) } else { Ok(()) }
     }
 
     /// Keeps the messages of a job's annotations.
@@ -204,44 +202,4 @@ impl Store {
     pub(super) fn path(&self, job: u64, part: Part) -> PathBuf {
         self.dir.join(FOLDER).join(format!("{job}.{}", part.extension()))
     }
-}
-
-/// A log on its way into the store. Dropping it unfinished leaves nothing behind.
-pub struct LogWriter<'a> {
-    store: &'a Store,
-    job: u64,
-    path: PathBuf,
-    encoder: zstd::Encoder<'static, NamedTempFile>,
-    length: u64,
-}
-
-impl LogWriter<'_> {
-    /// Adds to the log.
-    pub fn append(&mut self, text: &[u8]) -> Result<()> {
-        self.length += text.len() as u64;
-        self.encoder.write_all(text).writing(&self.path)
-    }
-
-    /// How many bytes of text it has been given.
-    pub fn length(&self) -> u64 {
-        self.length
-    }
-
-    /// Seals the log and puts it in its place.
-    pub fn finish(self) -> Result<()> {
-        let seal = |mut draft: NamedTempFile| {
-            let mut compressed = Vec::new();
-            draft.reopen()?.read_to_end(&mut compressed)?;
-            draft.write_all([SEAL, xxh3_64(&compressed).to_le_bytes()].as_flattened())?;
-            Ok(draft)
-        };
-        files::place(self.encoder.finish().and_then(seal).writing(&self.path)?, &self.path)?;
-        self.store.index.add(self.job, Part::Log);
-        Ok(())
-    }
-}
-
-fn is_sealed(file: &[u8]) -> bool {
-    file.split_last_chunk::<16>()
-        .is_some_and(|(body, seal)| seal == [SEAL, xxh3_64(body).to_le_bytes()].as_flattened())
 }

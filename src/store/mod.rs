@@ -7,6 +7,7 @@
 //!   published.json            what was last published
 //!   runs/RUN-ATTEMPT.json.zst a finished attempt
 //!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
+//!   logs/JOB.clipped          the log was too long, and lacks its middle
 //!   logs/JOB.facts.zst        what the log says, which outlives it
 //!   logs/JOB.notes.json       the messages of the job's annotations
 //!   probes/                   what a GPU said
@@ -18,11 +19,13 @@ mod attempts;
 mod confirmations;
 mod error;
 mod files;
+mod gaps;
 mod ledger;
 mod locate;
 mod logs;
 mod prune;
 mod records;
+mod writer;
 
 use std::{
     fs::{self, File, TryLockError},
@@ -35,10 +38,13 @@ pub use self::{
     error::{Error, Result},
     ledger::{Filter, Gap, Ledger, Sweep},
     locate::{default_root, origins},
-    logs::LogWriter,
     prune::{Bounds, Pruned, prune},
     records::*,
+    writer::LogWriter,
 };
+
+/// What to tell the user while [`Store::lock`] waits.
+pub const BUSY: &str = "another command is using the store; waiting for it";
 
 const ORIGIN: &str = "repository.json";
 const LEDGER: &str = "fetch.json";
@@ -83,7 +89,7 @@ impl Store {
         &self.origin
     }
 
-    /// Keeps other fetches and prunes out until the result is dropped. Calls `on_wait` if one is running.
+    /// Keeps other writers out until the result is dropped. Calls `on_wait` if one is running.
     pub fn lock(&self, on_wait: impl FnOnce()) -> Result<File> {
         let path = self.dir.join("lock");
         let file = File::create(&path).writing(&path)?;
@@ -97,9 +103,15 @@ impl Store {
         Ok(file)
     }
 
-    /// How the fetches have gone. The default if there has been none, or if the record is damaged.
+    /// How the fetches have gone. The default if there has been none.
     pub fn ledger(&self) -> Ledger {
-        files::read_json(&self.dir.join(LEDGER)).unwrap_or_default()
+        match files::read_json(&self.dir.join(LEDGER)) {
+            Err(error @ Error::Damaged { .. }) => {
+                let doubt = Some(format!("What the fetches left undone is not known: {error}."));
+                Ledger { doubt, ..Ledger::default() }
+            }
+            ledger => ledger.unwrap_or_default(),
+        }
     }
 
     /// Replaces the record of the fetches.

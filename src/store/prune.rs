@@ -41,7 +41,7 @@ struct StoredLog<'a> {
     started_at: Timestamp,
 }
 
-/// Prunes these repositories as one. The caller holds their locks.
+/// Prunes these repositories as one. The caller holds their locks, except for a dry run.
 pub fn prune(stores: &[Store], bounds: Bounds, rules: &Rules) -> Result<Pruned> {
     let bytes = stores.iter().map(Store::size).sum();
     let mut pruned = Pruned { bytes_before: bytes, bytes_after: bytes, ..Pruned::default() };
@@ -93,7 +93,7 @@ impl Store {
 
     /// Drops the runs that are too old to keep at all, and gives the logs of the others.
     fn forget_runs(&self, bounds: Bounds, pruned: &mut Pruned) -> Result<Vec<StoredLog<'_>>> {
-        let (attempts, _) = self.read_attempts()?;
+        let (attempts, unreadable) = self.read_attempts()?;
         let jobs = || attempts.iter().flat_map(|attempt| &attempt.jobs);
         let starts: FxHashMap<_, _> = jobs().map(|job| (job.id, job.started_at)).collect();
         let is_old = |time| bounds.runs_since.is_some_and(|since| time < since);
@@ -111,6 +111,14 @@ impl Store {
             delete(&self.attempt_path(attempt.run, attempt.attempt), bounds, pruned)?;
         }
         pruned.runs += old_runs.len() as u64;
+        // No fetch mends an attempt from before its window, and a run is older than its file.
+        for error in &unreadable {
+            if let Error::Damaged { path, .. } = error
+                && is_old(files::modified(path))
+            {
+                delete(path, bounds, pruned)?;
+            }
+        }
 
         let mut logs = Vec::new();
         for (job, part) in self.index.files() {

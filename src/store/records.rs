@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use firstfault_report::{Job, Nature, Outcome, Repository, State};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// A repository, and where it was fetched from.
@@ -121,6 +121,14 @@ pub struct Execution {
     pub unfinished: bool,
     /// The id of its check run, if that is not its own.
     pub check_run: Option<u64>,
+}
+
+impl Execution {
+    /// When it ended.
+    pub fn ended_at(&self) -> Timestamp {
+        let held = SignedDuration::from_secs(self.seconds.unwrap_or(0).into());
+        self.started_at.checked_add(held).unwrap_or(self.started_at)
+    }
 }
 
 impl Attempt {

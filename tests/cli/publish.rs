@@ -84,6 +84,41 @@ fn a_closed_issue_is_reopened_only_by_bad_news() {
 }
 
 #[test]
+fn an_issue_that_people_have_edited_is_still_the_issue() {
+    let (scratch, github) = fetched();
+    publish(&github, &scratch).succeeded();
+    let body = || only_issue(&github)["body"].as_str().unwrap().to_owned();
+    let annotated = format!("Start with the first one.\r\n\r\n{}", body());
+    github.world().issues[0]["body"] = annotated.into();
+    let cold = Scratch::new();
+    github.fetch(&cold, &[]);
+    publish(&github, &cold).succeeded();
+    assert!(body().starts_with("Start with the first one.\r\n\r\n<!-- firstfault"));
+    assert!(body().contains("Nothing is new") && body().matches("<!-- firstfault").count() == 1);
+
+    github.world().issues[0]["body"] = Value::Null;
+    publish(&github, &scratch).succeeded();
+    assert!(body().starts_with("<!-- firstfault"));
+}
+
+#[test]
+fn the_new_number_of_a_transferred_issue_is_not_written_to() {
+    let (scratch, github) = fetched();
+    publish(&github, &scratch).succeeded();
+    let mut transferred = only_issue(&github);
+    transferred["number"] = 2.into();
+    github.world().issues[0]["body"] = Value::Null;
+    github.world().create_issue(&json!({"body": "Unrelated"}));
+    github.meddle(move |_, request, reply| {
+        if request.path().ends_with("/issues/1") {
+            *reply = Reply::json(transferred.clone());
+        }
+    });
+    assert!(publish(&github, &scratch).succeeded().stderr.contains("created issue 3"));
+    assert_eq!(github.world().issues[1]["body"], "Unrelated");
+}
+
+#[test]
 fn a_creation_that_seems_to_fail_is_not_repeated() {
     let faults: [fn(&mut Reply); 2] =
         [|reply| *reply = Reply::error(502, "Server Error"), |reply| reply.delivery = Delivery::CutOff];

@@ -139,6 +139,35 @@ fn a_damaged_file_costs_only_itself() {
 }
 
 #[test]
+fn a_damaged_record_of_the_fetches_does_not_pass_for_a_complete_one() {
+    let (scratch, github) = aged();
+    fs::write(file_in(&scratch, "fetch.json"), "damaged").unwrap();
+    assert!(scratch.report(&["report"]).coverage.gaps[0].contains("fetch.json is damaged"));
+    github.fetch(&scratch, &["--branch", "main"]);
+    assert!(!scratch.report(&["report"]).coverage.partial);
+}
+
+#[test]
+fn damage_that_no_fetch_can_mend_does_not_last_for_ever() {
+    let (scratch, github) = aged();
+    scratch.report(&["report"]);
+    for name in ["logs/11000.log.zst", "logs/21000.log.zst", "logs/21000.facts.zst"] {
+        fs::write(file_in(&scratch, name), "damaged").unwrap();
+    }
+    github.world().runs.iter_mut().for_each(|run| run.attempts[0].1[0].log = Log::Expired);
+    github.fetch(&scratch, &[]);
+    let logs: Vec<_> = scratch.report(&["report"]).jobs.iter().map(|job| job.log).collect();
+    assert_eq!(logs, [LogState::Pruned, LogState::Unavailable, LogState::Read]);
+    github.take_requests();
+    github.fetch(&scratch, &[]);
+    assert_eq!(github.take_requests().len(), 2);
+
+    fs::write(file_in(&scratch, "runs/1-1.json.zst"), "damaged").unwrap();
+    scratch.run(&["prune", "--forget", "0h"]).succeeded();
+    assert!(files(&file_in(&scratch, "runs")).is_empty());
+}
+
+#[test]
 fn a_newer_store_is_refused_and_left_untouched() {
     let (scratch, github) = (Scratch::new(), Github::serving(history(1)));
     github.fetch(&scratch, &[]);

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{Stored, history, undisturbed};
 use crate::{
-    github::{Github, REPOSITORY, Reply, SIGNATURE, TOKEN},
+    github::{CERTIFICATE, Github, REPOSITORY, Reply, SIGNATURE, TOKEN},
     support::{Ran, Scratch},
 };
 
@@ -109,6 +109,20 @@ fn an_enterprise_address_is_remembered() {
     let mut fetch = github.aim(scratch.command(&["fetch", REPOSITORY]));
     Ran::from(fetch.env_remove("GITHUB_API_URL").env("https_proxy", "http://127.0.0.1:1")).succeeded();
     assert_eq!(github.take_requests()[0], "/api/v3/repos/example/gpulib");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux reads SSL_CERT_FILE")]
+fn https_needs_a_certificate_that_is_trusted() {
+    let (scratch, github) = (Scratch::new(), Github::serving_https(history(2)));
+    github
+        .run(&scratch, &["fetch", REPOSITORY])
+        .refused(&["cannot trust https://127.0.0.1", "SSL_CERT_FILE"]);
+    assert!(github.take_requests().is_empty());
+
+    Ran::from(github.aim(scratch.command(&["fetch", REPOSITORY])).env("SSL_CERT_FILE", CERTIFICATE))
+        .succeeded();
+    Stored::of(&scratch).matches(&undisturbed(history(2)).1);
 }
 
 #[test]

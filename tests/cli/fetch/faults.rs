@@ -1,10 +1,10 @@
 //! A GitHub that falters.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, io, time::Duration};
 
 use super::{Stored, history, undisturbed};
 use crate::{
-    github::{Delivery, Github, Job, REPOSITORY, Reply, Run},
+    github::{Delivery, Github, Job, Log, REPOSITORY, Reply, Run},
     support::{Ran, Scratch},
 };
 
@@ -104,4 +104,65 @@ fn annotations_that_the_token_cannot_read_cost_one_warning() {
     });
     assert_eq!(github.fetch(&scratch, &[]).stderr.matches("checks=read").count(), 1);
     assert_eq!(Stored::of(&scratch).logs().len(), 2);
+}
+
+fn fetch_with(github: &Github, scratch: &Scratch, name: &str, value: &str) {
+    Ran::from(github.aim(scratch.command(&["fetch", REPOSITORY])).env(name, value)).succeeded();
+}
+
+#[test]
+fn a_huge_log_loses_its_middle_and_keeps_its_line_numbers() {
+    let Log::Text(ending) = Job::failed("a").log else { unreachable!() };
+    let whole = format!("{}\n", "waiting ".repeat(12)).repeat(20_000) + &ending;
+    let job = Job::new("a", "failure", Log::Text(whole.as_str().into()));
+    let (scratch, github) = (Scratch::new(), Github::serving([Run::new(1, [job])]));
+    fetch_with(&github, &scratch, "FIRSTFAULT_MAX_LOG_MIB", "1");
+
+    let kept = io::read_to_string(Stored::of(&scratch).store.log(11000).unwrap()).unwrap();
+    assert!(kept.contains("[firstfault left out") && kept.len() < (1 << 20) + 20_000);
+    let report = scratch.report(&["report"]);
+    let line = report.jobs[0].cause.as_ref().unwrap().line.unwrap() as usize;
+    assert!(whole.lines().nth(line - 1).unwrap().ends_with("assert 3 == 4"));
+    assert_eq!(
+        report.coverage.gaps,
+        ["Part of 1 log was left out for length; the newest is that of job 11000."]
+    );
+}
+
+#[test]
+fn no_reply_holds_a_fetch_for_ever() {
+    let endless = |body: &str, pause| Reply {
+        delivery: Delivery::Endless(Duration::from_millis(pause)),
+        ..Reply::text(200, body)
+    };
+    let flood = endless(&"waiting\n".repeat(10_000), 0);
+    for (path, bad_reply, setting, gap) in [
+        ("/blobs/21002", flood.clone(), ("FIRSTFAULT_MAX_LOG_MIB", "1"), "left out for length"),
+        ("/runs/2/jobs", flood, ("FIRSTFAULT_MAX_LOG_MIB", "1"), "far too long"),
+        ("/blobs/21002", endless("x", 20), ("FIRSTFAULT_TIMEOUT_MS", "500"), "too slowly"),
+    ] {
+        let (scratch, github) = (Scratch::new(), Github::serving(history(2)));
+        github.meddle(move |_, request, reply| {
+            if request.path().ends_with(path) {
+                *reply = bad_reply.clone();
+            }
+        });
+        fetch_with(&github, &scratch, setting.0, setting.1);
+        let gaps = Stored::of(&scratch).gaps;
+        assert!(gaps.len() == 1 && gaps[0].contains(gap), "{gaps:?}");
+    }
+}
+
+#[test]
+fn a_link_that_leads_nowhere_costs_one_request() {
+    for location in ["/blobs/21002", "file:///blobs/21002"] {
+        let (scratch, github) = (Scratch::new(), Github::serving(history(2)));
+        github.meddle(move |_, request, reply| {
+            if request.path().ends_with("/21002") {
+                *reply = Reply::redirect(302, format!("{location}?link=0"));
+            }
+        });
+        assert!(github.fetch(&scratch, &[]).stderr.contains("its redirects lead nowhere"));
+        assert_eq!(github.take_requests().iter().filter(|path| path.ends_with("21002/logs")).count(), 1);
+    }
 }

@@ -71,6 +71,26 @@ fn a_quota_that_is_gone_is_no_error() {
     github.world().quota = Some(0);
     github.fetch(&scratch, &[]);
     assert!(Stored::of(&scratch).gaps[0].contains("quota is used up"));
+
+    // A scheduled fetch may never be any wider than this.
+    github.take_requests();
+    github.world().quota = Some(100);
+    github.fetch(&scratch, &["--branch", "main"]);
+    assert_eq!(Stored::of(&scratch).gaps, [""; 0]);
+}
+
+#[test]
+fn a_shorter_window_does_not_hide_the_logs_that_a_longer_one_left_out() {
+    let runs = [Run::at(1, days_ago(10), ["a", "b", "c"].map(Job::failed)), Run::new(2, [Job::passed("a")])];
+    let (scratch, github) = (Scratch::new(), Github::serving(runs));
+    github.fetch(&scratch, &["--max-requests", "4"]);
+    github.fetch(&scratch, &["--since", "5d"]);
+    let stored = Stored::of(&scratch);
+    assert!(stored.gaps[0].starts_with("No log was fetched for 3 failed jobs"), "{:?}", stored.gaps);
+    assert_eq!(stored.store.attempts(Some(days_ago(5))).unwrap().gaps, [""; 0]);
+
+    github.fetch(&scratch, &["--since", stored.gaps[0].trim_end_matches('.').rsplit(' ').next().unwrap()]);
+    assert_eq!(Stored::of(&scratch).gaps, [""; 0]);
 }
 
 #[test]

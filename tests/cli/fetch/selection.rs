@@ -205,3 +205,10 @@ fn nulls_new_words_and_shared_names_lose_no_job() {
     assert_eq!(stored.logs().len(), 4);
     assert_eq!(stored.jobs[1].started_at.to_string(), "2026-01-20T17:42:40Z");
 }
+
+#[test]
+fn a_choice_that_finds_nothing_is_pointed_out() {
+    let (scratch, github) = (Scratch::new(), Github::serving(history(1)));
+    assert!(github.fetch(&scratch, &["--branch", "mian"]).stderr.contains("warning: found no run since"));
+    github.run(&scratch, &["fetch", REPOSITORY, "--since", "2999-01-01"]).refused(&["in the future"]);
+}

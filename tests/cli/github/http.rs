@@ -3,13 +3,21 @@
 use std::{
     collections::HashMap,
     io::{self, BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     sync::Arc,
     thread,
+    time::Duration,
 };
 
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use serde_json::{Value, json};
 use url::Url;
+
+/// The certificate and key of a server that speaks TLS.
+pub const CERTIFICATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/loopback.pem");
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -53,6 +61,8 @@ pub enum Delivery {
     Stalled,
     /// Only silence.
     Never,
+    /// The body over and over, with this pause between.
+    Endless(Duration),
 }
 
 impl Reply {
@@ -79,22 +89,45 @@ impl Reply {
 }
 
 /// Answers on a thread for each connection, until the tests end.
-pub fn serve(listener: TcpListener, answer: impl Fn(Request) -> Reply + Send + Sync + 'static) {
-    let answer = Arc::new(answer);
+pub fn serve(listener: TcpListener, secure: bool, answer: impl Fn(Request) -> Reply + Send + Sync + 'static) {
+    let (answer, tls) = (Arc::new(answer), secure.then(tls));
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let answer = answer.clone();
-            thread::spawn(move || converse(&stream, &*answer));
+            let (answer, tls) = (answer.clone(), tls.clone());
+            stream.set_nodelay(true).ok();
+            thread::spawn(move || match tls {
+                Some(tls) => {
+                    converse(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &*answer)
+                }
+                None => converse(stream, &*answer),
+            });
         }
     });
 }
 
-fn converse(mut stream: &TcpStream, answer: &dyn Fn(Request) -> Reply) -> io::Result<()> {
-    stream.set_nodelay(true)?;
+fn tls() -> Arc<ServerConfig> {
+    #[expect(deprecated, reason = "it is the provider that the product uses")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let certificate = CertificateDer::from_pem_file(CERTIFICATE).unwrap();
+    let key = PrivateKeyDer::from_pem_file(CERTIFICATE).unwrap();
+    let builder =
+        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
+}
+
+fn converse(stream: impl Read + Write, answer: &dyn Fn(Request) -> Reply) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     while let Some(request) = read_request(&mut reader)? {
         let Reply { status, headers, body, delivery } = answer(request);
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let stream = reader.get_mut();
+        if let Delivery::Endless(pause) = delivery {
+            write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\n")?;
+            loop {
+                stream.write_all(&body)?;
+                thread::sleep(pause);
+            }
+        }
         let head = format!("HTTP/1.1 {status} -\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
         let sent = if delivery == Delivery::Whole { body.len() } else { body.len() / 2 };
         if delivery != Delivery::Never {

@@ -21,7 +21,7 @@ use std::{
 use serde_json::Value;
 
 pub use self::{
-    http::{Delivery, Reply, Request},
+    http::{CERTIFICATE, Delivery, Reply, Request},
     runs::{Job, Log, Run, days_ago, job_id, pytest_log},
 };
 use crate::support::{Ran, Scratch};
@@ -68,12 +68,21 @@ pub struct Github {
 
 impl Github {
     pub fn serving(runs: impl IntoIterator<Item = Run>) -> Self {
+        Self::start(runs, false)
+    }
+
+    /// Both hosts speak TLS, with [`CERTIFICATE`].
+    pub fn serving_https(runs: impl IntoIterator<Item = Run>) -> Self {
+        Self::start(runs, true)
+    }
+
+    fn start(runs: impl IntoIterator<Item = Run>, secure: bool) -> Self {
         let runs = runs.into_iter().collect();
         let world =
             Arc::new(Mutex::new(World { id: REPOSITORY_ID, name: REPOSITORY, runs, ..World::default() }));
-        let storage = start(&world, World::answer_storage);
+        let storage = listen(&world, secure, World::answer_storage);
         world.lock().unwrap().storage = storage;
-        let origin = start(&world, |world, request| {
+        let origin = listen(&world, secure, |world, request| {
             world.requests.push(request.clone());
             world.answer_api(request)
         });
@@ -114,10 +123,11 @@ impl Github {
 }
 
 /// Starts a server, and gives its origin.
-fn start(world: &Arc<Mutex<World>>, answer: fn(&mut World, &Request) -> Reply) -> String {
+fn listen(world: &Arc<Mutex<World>>, secure: bool, answer: fn(&mut World, &Request) -> Reply) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (origin, world) = (format!("http://{}", listener.local_addr().unwrap()), world.clone());
-    http::serve(listener, move |request| {
+    let scheme = if secure { "https" } else { "http" };
+    let (origin, world) = (format!("{scheme}://{}", listener.local_addr().unwrap()), world.clone());
+    http::serve(listener, secure, move |request| {
         let latency = {
             let mut world = world.lock().unwrap();
             world.in_flight += 1;
