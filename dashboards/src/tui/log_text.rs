@@ -12,8 +12,9 @@ const LONGEST_LINE: usize = 16 << 10;
 /// What is kept of a log.
 const LARGEST_LOG: usize = 1 << 30;
 
+/// `gh` spells ESC as `^[`. In that form only colours and erasures count, as `^[[` also begins regular expressions.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+    Regex::new(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|\^\[\[[0-9;]*[mK]")
         .expect("the pattern is tested")
 });
 
@@ -72,8 +73,11 @@ impl LogText {
     fn end_line(&mut self) {
         let is_cut = self.partial.len() == LONGEST_LINE;
         let line = without_timestamp(&self.partial).trim_ascii_end();
-        let line =
-            if memchr::memchr(0x1b, line).is_some() { ESCAPE.replace_all(line, b"") } else { line.into() };
+        let line = if memchr::memchr2(0x1b, b'^', line).is_some() {
+            ESCAPE.replace_all(line, b"")
+        } else {
+            line.into()
+        };
         let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
         let is_secret = self.is_in_private_key && line.trim_ascii().iter().all(is_base64);
         self.is_in_private_key =
@@ -136,6 +140,7 @@ mod tests {
     fn framing_goes_and_line_numbers_stay() {
         let text = "\u{feff}2026-01-02T03:04:05.0000000Z \x1b[31mone\x1b[0m\r\n\n\x1b]0;title\x07three";
         assert_eq!(lines(text), ["one", "", "three"]);
+        assert_eq!(lines("^[[1;31mred^[[0m ^[[:alpha:]]"), ["red ^[[:alpha:]]"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use memchr::{memchr, memmem};
+use memchr::memchr;
 
 use super::form::UTF8_BOM;
 
@@ -49,7 +49,6 @@ pub struct Jobs<R> {
     ready: Vec<u8>,
     taken: usize,
     lines: u64,
-    spelt_escape: memmem::Finder<'static>,
 }
 
 impl<R: BufRead> Jobs<R> {
@@ -63,7 +62,6 @@ impl<R: BufRead> Jobs<R> {
             ready: Vec::new(),
             taken: 0,
             lines: 0,
-            spelt_escape: memmem::Finder::new("^[["),
         };
         jobs.load_piece()?;
         Ok(jobs)
@@ -103,7 +101,7 @@ impl<R: BufRead> Jobs<R> {
             self.ready.push(b'2');
             text = &text[date..];
         }
-        restore_escapes(text, &self.spelt_escape, &mut self.ready);
+        self.ready.extend_from_slice(text);
         self.starts_line = self.piece.ends_with(b"\n");
         self.lines += u64::from(self.starts_line);
         self.load_piece().map(|()| true)
@@ -119,16 +117,4 @@ impl<R: BufRead> Read for Jobs<R> {
         }
         (&self.ready[self.taken..]).read(buffer).inspect(|count| self.taken += count)
     }
-}
-
-/// `gh` spells ESC as `^[`. Only colours and erasures are restored, as `^[[` also begins regular expressions.
-fn restore_escapes(mut text: &[u8], spelt_escape: &memmem::Finder, out: &mut Vec<u8>) {
-    while let Some(start) = spelt_escape.find(text) {
-        let after = &text[start + 3..];
-        let command = after.iter().find(|byte| !matches!(byte, b'0'..=b'9' | b';'));
-        out.extend_from_slice(&text[..start]);
-        out.extend_from_slice(if matches!(command, Some(b'm' | b'K')) { b"\x1b[" } else { b"^[[" });
-        text = after;
-    }
-    out.extend_from_slice(text);
 }

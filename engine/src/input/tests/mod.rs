@@ -104,7 +104,7 @@ fn gh_output_is_split_into_jobs_that_keep_their_line_numbers() {
                   b / c\tUNKNOWN STEP\t锘?026-01-02T03:04:05Z b\n\
                   a\tRun\t2026-01-02T03:04:05Z again";
     let expected = [
-        "a (a): 2026-01-02T03:04:05Z \x1b[31mred\x1b[0m ^[[:alpha:]]\nno\ttimestamp\nwrapped\tby\ta terminal\n",
+        "a (a): 2026-01-02T03:04:05Z ^[[31mred^[[0m ^[[:alpha:]]\nno\ttimestamp\nwrapped\tby\ta terminal\n",
         "b / c (b / c): \n\n\n2026-01-02T03:04:05Z b\n",
         "a #2 (a): \n\n\n\n2026-01-02T03:04:05Z again",
     ];

@@ -43,6 +43,8 @@ enum Expecting {
     #[default]
     Anything,
     Headline,
+    /// What the test streamed into googletest's `FAIL()`, if the next line has anything.
+    Streamed,
     /// More of the error's message, up to a blank line.
     Message,
     /// A Python traceback whose heading has this indent.
@@ -65,13 +67,16 @@ impl Account {
         let indent = line.text.len() - line.text.trim_ascii_start().len();
         let expecting = self.expecting;
         match expecting {
-            Expecting::Message if words.is_empty() => self.expecting = Expecting::Anything,
+            Expecting::Message | Expecting::Streamed if words.is_empty() => {
+                self.expecting = Expecting::Anything
+            }
             _ if words.is_empty() => {}
             Expecting::Traceback(outer) if indent > outer => match Frame::python(words) {
                 Some(frame) => self.draft.frame(frame, line.number, words),
                 None if words.contains(char::is_alphabetic) => self.draft.source(line.number, words),
                 None => {}
             },
+            Expecting::Traceback(_) if is_quotation(words) => self.state(line.number, words, recorder),
             Expecting::Traceback(_) => {
                 self.draft.headline(line.number, words, recorder);
                 self.expecting = Expecting::Message;
@@ -79,7 +84,11 @@ impl Account {
             _ if self.read_mark(words, indent, line, recorder) => {}
             // googletest's XML gives the place alone.
             Expecting::Headline if is_place(words) => self.frame(Frame::at(ASSERTION, words), line),
-            Expecting::Headline => self.state(line.number, words, recorder),
+            Expecting::Headline if words == "Failed" => {
+                self.suggest(line.number, words);
+                self.expecting = Expecting::Streamed;
+            }
+            Expecting::Headline | Expecting::Streamed => self.state(line.number, words, recorder),
             _ if !line.flagged || is_quotation(words) => {}
             Expecting::Message if is_operand(words, indent) => {}
             Expecting::Message => self.draft.detail(line.number, words, recorder),
@@ -203,11 +212,15 @@ fn is_place(words: &str) -> bool {
 
 /// Whether a line quotes source, or what the test hoped for. An error's name in it is not that error.
 fn is_quotation(words: &str) -> bool {
-    let openings = ["Expected", "expected:", "Value of: ", "right:", "assertion failed: ", "- "];
+    const OPENINGS: [&str; 7] =
+        ["Expected", "expected:", "expected substring:", "Value of: ", "right:", "assertion failed: ", "- "];
+    const UNMET_HOPES: [&str; 3] = [" not raised", "\" does not match \"", "' not found in "];
     let after_number =
         words.trim_start_matches(['>', ' ']).trim_start_matches(|it: char| it.is_ascii_digit());
-    openings.iter().any(|opening| words.starts_with(opening))
-        || after_number.len() < words.len() && after_number.trim_ascii_start().starts_with('|')
+    let is_listing = after_number.len() < words.len() && after_number.trim_ascii_start().starts_with('|');
+    is_listing
+        || OPENINGS.iter().any(|opening| words.starts_with(opening))
+        || words.starts_with("AssertionError: ") && UNMET_HOPES.iter().any(|hope| words.contains(hope))
 }
 
 /// Whether a line is an operand of googletest's `EXPECT_EQ`, as written in the source.

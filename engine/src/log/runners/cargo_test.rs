@@ -31,6 +31,8 @@ struct CargoTest {
     running: Option<(String, u64)>,
     /// Whether the failures' output is being replayed.
     is_replaying: bool,
+    /// Whether it is that of passing tests instead, as `--show-output` has it.
+    is_in_successes: bool,
     /// Cargo's word on how the process ended.
     blow: Option<Error>,
 }
@@ -40,15 +42,18 @@ impl Runner for CargoTest {
         let text = line.text;
         if let Some(test) = heading(text) {
             self.is_replaying = true;
-            self.ledger.fail_once(Status::Failed, test, line, recorder);
+            if !self.is_in_successes {
+                self.ledger.fail_once(Status::Failed, test, line, recorder);
+            }
             self.ledger.turn_to(test, recorder);
-        } else if text.starts_with(TOTALS) {
+        } else if text.starts_with(TOTALS) && !self.is_quoting() {
             let [passed, failed, skipped] =
                 ["passed", "failed", "ignored"].map(|word| totals::before(text, word));
             recorder.session.counts = Counts { passed, failed, skipped, ..Counts::default() };
             recorder.session.finished = true;
             return Heard::Last;
         } else if text == "failures:" || text == "successes:" {
+            self.is_in_successes = text == "successes:";
             self.ledger.turn_to("", recorder);
         } else if self.is_replaying {
             self.read_output(line, recorder);
@@ -81,6 +86,11 @@ impl Runner for CargoTest {
 }
 
 impl CargoTest {
+    /// Whether the lines are one test's replayed output, which may hold another test run's.
+    fn is_quoting(&self) -> bool {
+        self.is_replaying && !self.ledger.subject().is_empty()
+    }
+
     fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
         let text = line.text;
         if let Some((test, rest)) =
@@ -100,12 +110,7 @@ impl CargoTest {
                 return Heard::Over;
             }
             recorder.session.planned = Some(planned);
-        } else if let Some((_, status)) = text
-            .trim_ascii_start()
-            .strip_prefix("process didn't exit successfully")
-            .and_then(|it| it.rsplit_once("` ("))
-        {
-            let category = if status.contains("SIGKILL") { Category::HostOom } else { Category::Crash };
+        } else if let Some(category) = blow(text) {
             self.blow = Some(struck(category, line, recorder));
             return Heard::Last;
         } else {
@@ -152,6 +157,13 @@ pub(super) fn read_libtest_output(
     } else {
         account.read(line, recorder);
     }
+}
+
+/// Reads Cargo's word that the test binary did not exit by itself.
+fn blow(text: &str) -> Option<Category> {
+    let rest = text.trim_ascii_start().strip_prefix("process didn't exit successfully")?;
+    let (_, status) = rest.rsplit_once("` (")?;
+    Some(if status.contains("SIGKILL") { Category::HostOom } else { Category::Crash })
 }
 
 /// Reads `running 5 tests`.

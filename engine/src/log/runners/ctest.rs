@@ -1,6 +1,6 @@
 //! CTest. Each of its tests is a process, and often a whole session of another runner.
 
-use std::{collections::BTreeMap, mem};
+use std::collections::BTreeMap;
 
 use firstfault_report::{Category, Status};
 
@@ -15,6 +15,9 @@ use crate::log::{Error, lines::Line};
 
 /// The most tests that are followed at once.
 const MOST_JOBS: usize = 1024;
+const HEADER: &str = "Test project ";
+const EXCUSES: [&str; 3] =
+    ["Unable to find executable: ", "Unable to find required file: ", "Failed test dependencies: "];
 
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
@@ -26,8 +29,6 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     opens.then(|| Box::<Ctest>::default() as _)
 }
 
-const HEADER: &str = "Test project ";
-
 #[derive(Default)]
 struct Ctest {
     ledger: Ledger,
@@ -35,6 +36,8 @@ struct Ctest {
     running: BTreeMap<u32, Test>,
     /// The latest failure, whose output `--output-on-failure` prints next, and its place among the results.
     failed: Option<(Test, usize)>,
+    /// Why a test cannot run, which comes before its verdict.
+    excuse: Option<Error>,
 }
 
 #[derive(Default)]
@@ -104,9 +107,11 @@ impl Runner for Ctest {
         if let Some(verdict) = Verdict::parse(text) {
             self.end_failure(recorder);
             self.judge(&verdict, line, recorder);
-        } else if let Some((number, name)) =
-            text.trim_ascii_start().strip_prefix("Start ").and_then(|it| numbered(it.trim_ascii_start()))
-        {
+        } else if EXCUSES.iter().any(|excuse| text.starts_with(excuse)) {
+            self.excuse = Some(recorder.error(line.number, text));
+        } else if text.strip_prefix("test ").is_some_and(|number| number.parse::<u32>().is_ok()) {
+            // `--verbose` announces each test so. It is not the last words of the one before.
+        } else if let Some((number, name)) = start(text) {
             self.end_failure(recorder);
             if self.running.len() < MOST_JOBS {
                 self.running
@@ -147,6 +152,7 @@ impl Ctest {
         let (name, test) = (verdict.test(), self.running.remove(&verdict.number).unwrap_or_default());
         recorder.session.planned = verdict.planned.or(recorder.session.planned);
         self.ledger.retried(name, recorder);
+        let excuse = self.excuse.take();
         let status = match verdict.words {
             words if words.starts_with("Passed") => {
                 recorder.passed(name, "");
@@ -159,17 +165,18 @@ impl Ctest {
             _ if verdict.blow().is_some() => Status::Died,
             _ => Status::Failed,
         };
-        let (error, index) =
-            (verdict.blow().map(|blow| struck(blow, line, recorder)), recorder.session.results.len());
+        let has_run = status != Status::Error;
+        let error = if has_run { verdict.blow().map(|blow| struck(blow, line, recorder)) } else { excuse };
+        let index = recorder.session.results.len();
         if let Some(result) = self.ledger.fail(status, name, line, recorder) {
             result.error = error;
-            self.failed = Some((test, index));
+            self.failed = has_run.then_some((test, index));
         }
     }
 
     fn end_failure(&mut self, recorder: &mut Recorder<'_>) {
         let Some((test, index)) = self.failed.take() else { return };
-        let blow: Option<Error> = mem::take(&mut recorder.session.results[index].error);
+        let blow = recorder.session.results[index].error.take();
         let printed =
             test.nested.finish(blow.as_ref(), recorder).or_else(|| test.account.into_error(recorder));
         recorder.session.results[index].error =
@@ -187,6 +194,11 @@ impl Test {
             self.account.suggest(line.number, line.text);
         }
     }
+}
+
+/// Reads `    Start 12: name`.
+fn start(text: &str) -> Option<(u32, &str)> {
+    numbered(text.trim_ascii_start().strip_prefix("Start ")?.trim_ascii_start())
 }
 
 /// Reads `12: text`, as `--verbose` prints each line of a test's output.

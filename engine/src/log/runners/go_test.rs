@@ -1,6 +1,6 @@
 //! `go test`: one session for each package.
 
-use firstfault_report::{Category, Status};
+use firstfault_report::{Category, Quote, Status};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -8,7 +8,11 @@ use super::{
     account::is_gpu,
     ledger::{Ledger, record_death, struck},
 };
-use crate::log::{Error, Frame, limits::FRAMES, lines::Line};
+use crate::log::{
+    Error, Frame,
+    limits::{FRAMES, excerpt},
+    lines::Line,
+};
 
 const TIMEOUT: &str = "panic: test timed out after ";
 
@@ -28,6 +32,8 @@ struct GoTest {
     ledger: Ledger,
     /// The line on which the ledger's subject last began to run, until it ends.
     running_since: Option<u64>,
+    /// The last line that it printed, in case it ends the process, as `log.Fatal` does.
+    last_words: Quote,
     panic: Option<Panic>,
 }
 
@@ -45,8 +51,12 @@ impl Runner for GoTest {
         let text = line.text;
         if text.starts_with("ok  \t") || text.starts_with("FAIL\t") || text == "PASS" || text == "FAIL" {
             // A package's line also follows a process that exited in mid-test.
-            recorder.session.finished =
-                self.panic.is_none() && (self.running_since.is_none() || !text.starts_with("FAIL\t"));
+            let exited_in =
+                self.running_since.take_if(|_| text.starts_with("FAIL\t") && self.panic.is_none());
+            recorder.session.finished = self.panic.is_none() && exited_in.is_none();
+            if let Some(since) = exited_in {
+                self.record_exit(since, line, recorder);
+            }
             return Heard::Last;
         }
         if let Some(panic) = &mut self.panic {
@@ -103,6 +113,10 @@ impl GoTest {
 
     fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let (account, words) = (&mut self.ledger.account, line.text.trim_ascii());
+        if !words.is_empty() && !words.starts_with("exit status ") {
+            self.last_words.line = line.number;
+            self.last_words.text.replace_range(.., excerpt(words));
+        }
         // testify and Ginkgo mark their errors. `t.Error` and `t.Log` print alike.
         if ["Error:  ", "Error:\t", "[FAILED] ", "WARNING: DATA RACE"]
             .iter()
@@ -116,6 +130,19 @@ impl GoTest {
             account.suggest(line.number, words);
         }
         account.read(line, recorder);
+    }
+
+    /// Records that the test that began on line `since` ended the process, of which `line` is the only sign.
+    fn record_exit(&mut self, since: u64, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        let Quote { line: spoken, text } = &self.last_words;
+        let error = match recorder.session_deaths().last() {
+            Some(death) => death.into(),
+            None if *spoken > since => recorder.error(*spoken, text),
+            None => recorder.error_by(None, line.number, line.text),
+        };
+        if let Some(result) = recorder.result(Status::Died, self.ledger.subject(), "", line) {
+            result.error = Some(error);
+        }
     }
 
     fn record_panic(&mut self, Panic { mut error, test, frames, .. }: Panic, recorder: &mut Recorder<'_>) {
@@ -163,11 +190,14 @@ impl Panic {
     }
 }
 
-/// Reads `--- FAIL: TestName (0.00s)`, which is indented for a subtest.
+/// Reads `--- FAIL: TestName (0.00s)`, which is indented for a subtest, and can follow output that lacks its newline.
 fn verdict(text: &str) -> Option<(&str, &str)> {
-    let (word, rest) = text.trim_ascii_start().strip_prefix("--- ")?.split_once(": ")?;
+    let (before, rest) = text.strip_suffix(')')?.split_once("--- ")?;
+    let (word, rest) = rest.split_once(": ")?;
     let (test, _) = rest.rsplit_once(" (")?;
-    matches!(word, "PASS" | "FAIL" | "SKIP").then_some((word, test))
+    // A test that logs another run's result is only quoting it.
+    let is_quoted = before.starts_with(' ') && before.contains(".go:");
+    (matches!(word, "PASS" | "FAIL" | "SKIP") && !is_quoted).then_some((word, test))
 }
 
 fn blow(text: &str) -> Option<Category> {

@@ -13,6 +13,7 @@ use super::{
 use crate::log::lines::Line;
 
 const BANNER: &str = "[==========] ";
+const SECTION: &str = "[----------] ";
 const RUN: &str = "[ RUN      ] ";
 const OK: &str = "[       OK ] ";
 const FAILED: &str = "[  FAILED  ] ";
@@ -45,6 +46,10 @@ struct Googletest {
     /// The test under way, and the line on which it began.
     running: (String, u64),
     is_skipping: bool,
+    /// The suite under way, or the global environment.
+    section: String,
+    /// Whether an assertion has failed since the last test ended.
+    has_failed_outside: bool,
 }
 
 impl Runner for Googletest {
@@ -58,9 +63,18 @@ impl Runner for Googletest {
             }
             Some((BANNER, rest)) => match rest.strip_prefix("Running ") {
                 Some(planned) => recorder.session.planned = totals::leading(planned),
-                None => recorder.session.finished = rest.contains(" ran."),
+                None => {
+                    self.end_hook(Phase::Teardown, line, recorder);
+                    recorder.session.finished = rest.contains(" ran.");
+                }
             },
+            Some((SECTION, rest)) => {
+                let phase = if self.section.ends_with("set-up") { Phase::Setup } else { Phase::Teardown };
+                self.end_hook(phase, line, recorder);
+                self.section.replace_range(.., section(rest));
+            }
             Some((RUN, rest)) => {
+                self.end_hook(Phase::Setup, line, recorder);
                 self.running.0.replace_range(.., name(rest));
                 self.running.1 = line.number;
                 (self.account, self.is_skipping) = (Account::default(), false);
@@ -68,11 +82,7 @@ impl Runner for Googletest {
             Some((UCX_SKIP, _)) => self.is_skipping = true,
             Some((tag @ (OK | SKIPPED | FAILED), rest)) => self.end_test(tag, rest, line, recorder),
             _ => {
-                // MSVC's form has the message on the same line.
-                match line.text.split_once("): error: ") {
-                    Some((_, message)) => self.account.state(line.number, message, recorder),
-                    None => self.account.read(line, recorder),
-                }
+                self.read_output(line, recorder);
                 return Heard::Other;
             }
         }
@@ -94,9 +104,21 @@ impl Runner for Googletest {
 }
 
 impl Googletest {
+    fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        // MSVC's form has the message on the same line.
+        let message = line.text.split_once("): error: ").map(|(_, message)| message);
+        match message {
+            Some(message) => self.account.state(line.number, message, recorder),
+            None => self.account.read(line, recorder),
+        }
+        let is_assertion = message.is_some() || assertion_place(line.text).is_some();
+        self.has_failed_outside |= is_assertion && self.running.0.is_empty() && !self.section.is_empty();
+    }
+
     fn end_test(&mut self, tag: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let (test, account) = (name(rest), mem::take(&mut self.account));
         self.running.0.clear();
+        self.has_failed_outside = false;
         match (tag, mem::take(&mut self.is_skipping)) {
             (FAILED, _) => {
                 let error = account.into_error(recorder);
@@ -106,6 +128,16 @@ impl Googletest {
             }
             (OK, false) => recorder.passed(test, ""),
             _ => recorder.skipped(test, ""),
+        }
+    }
+
+    /// Records the failure, if there was one, of the set-up or teardown that `line` follows.
+    fn end_hook(&mut self, phase: Phase, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+        if mem::take(&mut self.has_failed_outside) {
+            let error = mem::take(&mut self.account).into_error(recorder);
+            if let Some(result) = self.ledger.fail(Status::Error, &self.section, line, recorder) {
+                (result.phase, result.error) = (Some(phase), error);
+            }
         }
     }
 
@@ -123,11 +155,7 @@ impl Googletest {
             (PASSED, Some(total)) if counts.skipped == 0 => counts.passed = total,
             (SKIPPED, Some(total)) => counts.skipped = total,
             (FAILED, None) => match rest.strip_suffix(": SetUpTestSuite or TearDownTestSuite") {
-                Some(suite) => {
-                    if let Some(result) = self.ledger.fail(Status::Error, suite, line, recorder) {
-                        result.phase = Some(Phase::Setup);
-                    }
-                }
+                Some(suite) => self.ledger.fail_once(Status::Error, suite, line, recorder),
                 None => self.ledger.fail_once(Status::Failed, name(rest), line, recorder),
             },
             _ => {}
@@ -145,6 +173,11 @@ fn tagged(text: &str) -> Option<(&str, &str)> {
     };
     let text = &text[start.unwrap_or(0)..];
     text.split_at_checked(RUN.len()).filter(|(tag, _)| tag.starts_with('[') && tag.ends_with("] "))
+}
+
+/// The suite in `2 tests from Pool (1 ms total)`, or all of `Global test environment set-up`.
+fn section(rest: &str) -> &str {
+    rest.split_once(" from ").map_or(rest.trim_end_matches('.'), |(_, suite)| name(suite))
 }
 
 /// The name alone, without `, where GetParam() = ...`, UCX's `<parameters>` or the time.

@@ -1,5 +1,7 @@
 //! Python's unittest, and the runners built on it: Django's, absltest and PyTorch's.
 
+use std::mem;
+
 use firstfault_report::{Counts, Phase, Status};
 
 use super::{
@@ -26,6 +28,8 @@ struct Unittest {
     /// The test that `--verbose` has named and not yet judged, or nothing, and the line that names it.
     running: (String, u64),
     is_reporting: bool,
+    /// Whether the last line was a failure's heading, which the first line of the test's docstring may follow.
+    follows_heading: bool,
     /// The figure in `Ran 8 tests`, which the other totals follow.
     ran: Option<u32>,
 }
@@ -75,19 +79,20 @@ impl Runner for Unittest {
         if let Some(ran) = self.ran {
             return read_totals(ran, text, recorder);
         }
+        let follows_heading = mem::take(&mut self.follows_heading);
         if let Some(ran) = ran(text) {
             (self.ran, recorder.session.finished) = (Some(ran), true);
         } else if let Some((status, named)) = heading(text) {
-            self.is_reporting = true;
+            (self.is_reporting, self.follows_heading) = (true, true);
             let test = named.id();
             if !self.ledger.has_failed(&test) {
                 self.fail(status, &test, named.phase(), line, recorder);
             }
             self.ledger.turn_to(&test, recorder);
-        } else if self.is_reporting {
-            self.ledger.account.read(line, recorder);
-        } else {
+        } else if !self.is_reporting {
             return self.read_progress(line, recorder);
+        } else if !follows_heading || text.starts_with("Traceback ") {
+            self.ledger.account.read(line, recorder);
         }
         Heard::Mine
     }
@@ -111,7 +116,7 @@ impl Unittest {
         if let Some(named) = &named {
             self.running = (named.id(), line.number);
         }
-        let test = std::mem::take(&mut self.running.0);
+        let test = mem::take(&mut self.running.0);
         let word = line.text.rsplit_once(" ... ").map_or(line.text, |(_, word)| word);
         // PyTorch adds each test's time.
         let word = word.split_once(" (").filter(|_| word.ends_with("s)")).map_or(word, |(word, _)| word);
