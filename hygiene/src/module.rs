@@ -83,7 +83,16 @@ impl<'a> Module<'a> {
         let scope = &mut self.scopes[scope];
         match node.kind() {
             "call" => scope.note_call(node),
-            "assignment" => scope.note_assignment(node.field("left"), node.field("right")),
+            "assignment" => {
+                // In `a = b = value`, the right side is another assignment.
+                let chain = iter::successors(node.field("right"), |it| {
+                    it.field("right").filter(|_| it.kind() == "assignment")
+                });
+                scope.note_assignment(node.field("left"), chain.last());
+            }
+            "augmented_assignment" if node.field_text("operator") == "+=" => {
+                scope.note_assignment(node.field("left"), node.field("right"));
+            }
             "named_expression" => scope.note_assignment(node.field("name"), node.field("value")),
             "import_statement" | "import_from_statement" => self.imports.extend(imports(node)),
             "comment" => drop(self.comments.insert(node.line(), node)),

@@ -122,7 +122,7 @@ impl Item {
     /// Writes a workflow command, escaped so that a file's name cannot end it or start another.
     fn annotate(&self, out: &mut dyn Write) -> io::Result<()> {
         let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-        let file = escape(&self.file).replace(':', "%3A").replace(',', "%2C");
+        let file = escape(&safe::line(&self.file)).replace(':', "%3A").replace(',', "%2C");
         let line = self.line.map(|line| format!(",line={line}")).unwrap_or_default();
         writeln!(
             out,

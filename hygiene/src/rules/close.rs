@@ -3,20 +3,15 @@
 use super::{Context, Found};
 use crate::{module::is_attribute, syntax::Node};
 
+const CONSEQUENCE: &str = "so its address space stays reserved; call close() on it";
+
 pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     let function = &context.scope.function.name;
     let place = if function.is_empty() { "this module" } else { function };
     context
         .pools(&context.config.pools)
         .filter(|&(_, call, _)| !is_closed(context, call))
-        .map(|(name, call, _)| {
-            (
-                call,
-                format!(
-                    "{name} is not closed in {place}, so its address space stays reserved; call close() on it"
-                ),
-            )
-        })
+        .map(|(name, call, _)| (call, format!("{name} is not closed in {place}, {CONSEQUENCE}")))
         .collect()
 }
 
@@ -24,7 +19,7 @@ fn is_closed<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> bool {
     if is_closing(pool) {
         return true;
     }
-    let mut holders: Vec<_> = holder(context, pool).into_iter().collect();
+    let mut holders = first_holders(context, pool);
     let mut next = 0;
     while let Some(&name) = holders.get(next) {
         for used in uses(context, name, pool) {
@@ -39,19 +34,19 @@ fn is_closed<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> bool {
     false
 }
 
-/// The name that a new pool is given, or that of the collection that it is put in.
-fn holder<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> Option<&'a str> {
+/// The names that a new pool is given, or that of the collection that it is put in.
+fn first_holders<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> Vec<&'a str> {
     // In `buffer = Pool(...).allocate(8)`, the name is the buffer's.
-    if pool.ancestors().next()?.kind() == "attribute" {
-        return None;
+    if pool.ancestors().next().is_some_and(|parent| parent.kind() == "attribute") {
+        return Vec::new();
     }
-    let assignment = context.scope.assignments.iter().rfind(|it| it.value.contains(pool));
-    appended_to(pool).or(assignment.map(|it| collection_of(it.target)))
+    let assignments = context.scope.assignments.iter().filter(|it| it.value.contains(pool));
+    appended_to(pool).into_iter().chain(assignments.map(|it| collection_of(it.target))).collect()
 }
 
 /// Where a name that holds a pool is stored in turn.
 fn kept_in<'a>(context: &Context<'_, 'a>, used: Node<'a>) -> Option<&'a str> {
-    let value = outermost_collection(used);
+    let value = outermost_collection(taken_from(used));
     let assignment = context
         .scope
         .assignments
@@ -83,12 +78,34 @@ fn appended_to(pool: Node<'_>) -> Option<&str> {
     Some(call.field("function")?.field("object")?.text())
 }
 
-/// The variable of a loop over this collection.
+/// The variable of a loop over this collection, also through `zip`, `enumerate`, `items` and the like.
 fn element_of(used: Node<'_>) -> Option<&str> {
-    let each = used.ancestors().take(4).find(|it| matches!(it.kind(), "for_statement" | "for_in_clause"))?;
-    let variable = each.field("right").filter(|over| over.contains(used)).and(each.field("left"))?;
-    // Of `for key, pool in pools.items()`, the last.
+    let each = used.ancestors().find(|it| matches!(it.kind(), "for_statement" | "for_in_clause"))?;
+    let mut source = each.field("right").filter(|source| source.contains(used))?;
+    let mut variable = each.field("left")?;
+    while source.kind() == "call" {
+        let argument = source.arguments().enumerate().find(|(_, argument)| argument.contains(used));
+        let (position, inner) = argument.or_else(|| Some((0, source.field("function")?.field("object")?)))?;
+        let part = match source.last_name() {
+            "zip" => variable.children().nth(position),
+            "enumerate" | "items" => variable.children().nth(1),
+            _ => None,
+        };
+        (source, variable) = (inner, part.unwrap_or(variable));
+    }
+    // Of a list of pairs, the pool is taken to be the second.
     Some(variable.children().last().unwrap_or(variable).text())
+}
+
+/// The `pools[0]` or `pools.pop()` around `pools`, or else that itself.
+fn taken_from(collection: Node<'_>) -> Node<'_> {
+    let starts_with_it = |outer: &Node| outer.start() == collection.start();
+    let takes = |outer: &Node| outer.kind() == "subscript" || outer.last_name() == "pop";
+    collection
+        .ancestors()
+        .take_while(|outer| starts_with_it(outer) && takes(outer))
+        .last()
+        .unwrap_or(collection)
 }
 
 /// The places that mention a name while it can still hold this pool.
@@ -124,9 +141,7 @@ fn uses<'a>(context: &Context<'_, 'a>, name: &str, pool: Node<'a>) -> Vec<Node<'
 
 /// Whether `close` is called on this or handed to a finalizer, or this is given to `contextlib.closing`.
 fn is_closing(node: Node) -> bool {
-    let is_indexed = |it: &Node| it.kind() == "subscript" && it.start() == node.start();
-    let element = node.ancestors().take_while(is_indexed).last().unwrap_or(node);
-    let mut outer = element.ancestors();
+    let mut outer = taken_from(node).ancestors();
     let is_close = outer.next().is_some_and(|it| it.kind() == "attribute" && it.last_name() == "close")
         && outer.next().is_some_and(|it| it.kind() != "expression_statement");
     is_close || taker(node).is_some_and(|call| call.last_name() == "closing")

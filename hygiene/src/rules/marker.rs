@@ -5,7 +5,7 @@ use super::{Context, Found};
 pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     let (function, marker) = (&context.scope.function, &context.config.marker);
     let is_fixture = function.fixture.is_some();
-    if !is_fixture && (!function.is_test() || function.marks.contains(marker)) {
+    if !is_fixture && (!function.is_test() || is_marked(context)) {
         return Vec::new();
     }
     let reached = context.with_helpers();
@@ -19,6 +19,14 @@ pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
         format!("{name} owns a memory pool; mark it with @pytest.mark.{marker}")
     };
     context.scope.node.field("name").map(|name| (name, message)).into_iter().collect()
+}
+
+/// The marker may go by a name that the module has given it.
+fn is_marked(context: &Context) -> bool {
+    let (marker, globals) = (&context.config.marker, &context.module.scopes[0].assignments);
+    let is_alias =
+        |mark: &str| globals.iter().any(|it| it.target.text() == mark && it.value.last_name() == marker);
+    context.scope.function.marks.iter().any(|mark| mark == marker || is_alias(mark))
 }
 
 /// Options count too, since they may be bound for a factory in another module.

@@ -320,3 +320,42 @@ fn deep_nesting_needs_no_stack() {
     let source = format!("x = {}cuDeviceGetMemPool(0){} #!", "[".repeat(2000), "]".repeat(2000));
     assert_rule(Rule::DefaultPool, &source);
 }
+
+#[test]
+fn a_pool_is_followed_through_collections_and_second_names() {
+    let source = r#"
+def test_enumerated():
+    pools = [PinnedMemoryResource(options) for _ in range(2)]
+    for i, pool in enumerate(reversed(pools)): pool.close()
+def test_zipped():
+    pools = [PinnedMemoryResource(options)]
+    for pool, buffer in zip(pools, buffers): pool.close()
+def test_zipped_with_what_is_closed():
+    pools = [PinnedMemoryResource(options)] #!
+    for pool, buffer in zip(pools, buffers): buffer.close()
+def test_popped():
+    pools = []
+    pools += [PinnedMemoryResource(options)]
+    while pools: pools.pop().close()
+def test_indexed():
+    pools = [PinnedMemoryResource(options)]
+    first = pools[0]
+    first.close()
+def test_named_twice():
+    pool = kept = PinnedMemoryResource(options)
+    pool.close()
+"#;
+    assert_rule(Rule::UnclosedPool, source);
+}
+
+#[test]
+fn the_marker_may_have_another_name() {
+    let source = r#"
+owner, slow = pytest.mark.owns_pool, pytest.mark.slow
+@owner
+def test_a(): PinnedMemoryResource(options)
+@slow
+def test_b(): PinnedMemoryResource(options) #!
+"#;
+    assert_rule(Rule::UnmarkedPool, source);
+}
