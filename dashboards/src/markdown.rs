@@ -25,8 +25,9 @@ impl Default for Options {
 
 /// A report as Markdown.
 pub fn report(report: &Report, options: Options) -> String {
-    let (listed, told, depth) =
-        if options.all { (usize::MAX, usize::MAX, Depth::Full) } else { (10, 3, Depth::Summary) };
+    /// How many families have a summary, and not only a glance.
+    const SUMMED_UP: usize = 3;
+    let (listed, depth) = if options.all { (usize::MAX, Depth::Full) } else { (10, Depth::Summary) };
     let mut page = Page::new(options.max_bytes);
     page.push(&format!(
         "## {}: {}\n",
@@ -43,9 +44,11 @@ pub fn report(report: &Report, options: Options) -> String {
         if report.families.is_empty() {
             page.push(&format!("\n{}\n", overview::nothing_found(report)));
         }
-        let section =
-            |(rank, family)| section(&format!("{}. ", rank + 1), &family::tell(report, family, depth));
-        page.list("", families.into_iter().map(section), told, "family section");
+        let section = |(rank, family)| {
+            let depth = if options.all || rank < SUMMED_UP { depth } else { Depth::Glance };
+            section(&format!("{}. ", rank + 1), &family::tell(report, family, depth))
+        };
+        page.list("", families.into_iter().map(section), listed, "family section");
         let cells = rows::ranked(report).into_iter().map(|(_, row)| rows::cells(row));
         page.table("\n### Rows\n", rows::HEADINGS, cells.collect(), listed, "row");
     } else {

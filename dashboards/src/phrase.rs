@@ -188,7 +188,8 @@ impl Phrase {
 pub(crate) fn fitting(characters: impl Iterator<Item = char>, width: usize) -> usize {
     let mut used = 0;
     let fits = |c: &char| {
-        used += c.width().unwrap_or(0);
+        // This selector can widen the character before it into an emoji.
+        used += if *c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) };
         used <= width
     };
     characters.take_while(fits).map(char::len_utf8).sum()
@@ -260,6 +261,7 @@ mod tests {
     fn wide_characters_take_two_columns() {
         assert_eq!(wrapped("显存不足", 5, 9), ["显存", "不足"]);
         assert_eq!(plain("显存不足").fit(6).text(), "显存… ");
+        assert_eq!(plain("🗄\u{fe0f} store").fit(5).width(), 5);
     }
 
     #[test]

@@ -94,10 +94,10 @@ impl Page<'_> {
             [inline(&job::attempt(self.report, job)), inline(&name), shown]
         };
         let count = family.members.len();
-        let heading = if count > shown {
-            format!("The newest {shown} of its {count} jobs")
-        } else {
-            format!("Its {}", plural(count, "job"))
+        let heading = match (count > shown, &self.report.repository) {
+            (true, Some(_)) => format!("The newest {shown} of its {count} jobs"),
+            (true, None) => format!("The last {shown} of its {count} jobs"),
+            (false, _) => format!("Its {}", plural(count, "job")),
         };
         format!("<h3>{heading}</h3>{}", table("members", ["", "", ""], jobs.take(shown).map(line)))
     }
@@ -117,7 +117,7 @@ impl Page<'_> {
             let example = self.report.jobs.get(xfail.example).and_then(|job| job.url.as_deref());
             let seen = plain(format!("{} of {}", xfail.xfailed, row.logs)).linked(example);
             [
-                xfail::badge(xfail),
+                xfail::Standing::of(self.report, xfail).badge(),
                 code(words::short_test(&xfail.test)),
                 code(&row.name),
                 seen,

@@ -1,10 +1,10 @@
 //! One cause across jobs: how often, where, since when, and what to do next.
 
 use firstfault_report::{
-    Answer, Confirmation, Event, Family, Job, Mechanism, Nature, Phase, Report, Role, State, Triage, plural,
+    Answer, Confirmation, Event, Family, Job, Mechanism, Nature, Phase, Report, State, Triage, plural,
 };
 
-use super::{Depth, Depth::*, Story, Teller, job, seen, words};
+use super::{Depth, Depth::*, Story, Teller, event, job, seen, words};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::Strip,
@@ -14,7 +14,8 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     let mut teller = Teller::new(depth);
     teller.say(Glance, "seen", [seen::summary(report, family)]);
     teller.say(Glance, "triage", family.triage.as_ref().map(triage));
-    teller.say(if family.cascade { Full } else { Summary }, "nature", [sentence(&family.reason)]);
+    let reason = report.repository.as_ref().map(|_| sentence(&family.reason));
+    teller.say(if family.cascade { Full } else { Summary }, "nature", reason);
     teller.say(Full, "state", family.state_reason.iter().map(sentence));
     teller.say(Summary, "began with", family.began_with.iter().map(sentence));
     teller.say(Full, "axis", family.explained_by.iter().map(seen::axis));
@@ -183,7 +184,9 @@ impl Teller {
         self.say(Glance, "example", [join([job::attempt(report, example), shown], ": ")]);
         if family.cascade {
             self.draw("example", Strip::of(example));
-            self.say(Full, "example", [job::cause(example)]);
+            let mut evidence = family.verdict.iter().flat_map(|verdict| &verdict.evidence);
+            let is_quoted_below = evidence.any(|quote| Some(quote.line) == family.example_line);
+            self.say(Full, "example", (!is_quoted_below).then(|| job::cause(example)));
         }
         // A job's notes are about its cascade if it has one, and else about its cause.
         let is_cause = example.cause.as_ref().is_some_and(|cause| cause.line == family.example_line);
@@ -219,17 +222,13 @@ fn members<'a>(report: &'a Report, family: &'a Family) -> impl DoubleEndedIterat
 /// How often a cascade killed its process. The example seldom shows that, because a death takes the evidence
 /// for which an example is chosen.
 fn deaths(report: &Report, family: &Family, example: &Job) -> Option<Phrase> {
-    let death = |job: &'_ Job| job.events.iter().rposition(|event| event.role == Role::Terminal);
-    let mut died = members(report, family).rev().filter_map(|job| Some((job, &job.events[death(job)?])));
-    let (newest, event) = died.next()?;
-    let count = plain(format!(
-        "the process then died in {} of {}",
-        died.count() + 1,
-        plural(family.members.len(), "job")
-    ));
-    match death(example) {
+    let mut died = members(report, family).rev().filter_map(|job| Some((job, job::terminal(job)?)));
+    let (newest, death) = died.next()?;
+    let share = format!("{} of {}", died.count() + 1, plural(family.members.len(), "job"));
+    let count = plain("the process then died in ") + plain(share);
+    match job::terminal(example) {
         Some(_) => (family.members.len() > 1).then_some(count),
-        None => Some(count + ", as in " + job::attempt(report, newest) + " " + job::position(event)),
+        None => Some(count + ", as in " + job::attempt(report, newest) + " " + event::position(death)),
     }
 }
 
@@ -239,7 +238,7 @@ fn example_quote(family: &Family, example: &Job) -> Phrase {
     let has_line = |event: &&Event| {
         event.line == line || event.message.as_ref().is_some_and(|message| message.line == Some(line))
     };
-    match example.events.iter().find(has_line).and_then(job::message) {
+    match example.events.iter().find(has_line).and_then(event::message) {
         Some(message) => message,
         None if example.cause.as_ref().is_some_and(|cause| cause.line == Some(line)) => job::cause(example),
         None => dim(format!("line {line}")),

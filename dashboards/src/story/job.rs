@@ -3,10 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use firstfault_report::{
-    Event, Job, Kind, LogState, Outcome, Phase, Report, Role, Session, Status, plural, short_sha,
+    Event, Job, Kind, LogState, Outcome, Report, Role, Session, Status, plural, short_sha,
 };
 
-use super::{Depth, Depth::*, Fact, Story, Teller, words};
+use super::{
+    Depth,
+    Depth::*,
+    Story, Teller,
+    event::{located, new_message, position, stack},
+    words,
+};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::{Mark, Strip},
@@ -15,7 +21,7 @@ use crate::{
 pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     let mut teller = Teller::new(depth);
     let cause_line = job.cause.as_ref().and_then(|cause| cause.line);
-    let from = if short_name(job) == job.name { Full } else { Summary };
+    let from = if short_name(job) == job.name && report.jobs.len() == 1 { Full } else { Summary };
     teller.say(from, "file", job.source.iter().filter(|&source| *source != job.name).map(code));
     teller.say(Summary, "run", job.run.map(|_| origin(report, job)));
     teller.say(Glance, "cause", [cause(job)]);
@@ -88,29 +94,6 @@ fn run_number(report: &Report, job: &Job) -> Option<u64> {
     job.run.map(|id| report.runs.iter().find(|run| run.id == id).map_or(id, |run| run.number))
 }
 
-/// `error, OOM`: what the runner said, and what happened where that adds something.
-pub(crate) fn outcome(event: &Event) -> String {
-    match event.kind {
-        Kind::Failure | Kind::Xfail | Kind::Unknown | Kind::Crash => event.status.to_string(),
-        kind => format!("{}, {}", event.status, words::kind(kind)),
-    }
-}
-
-/// Everything about one event.
-pub(crate) fn event_facts(event: &Event) -> Vec<Fact> {
-    let mut teller = Teller::new(Full);
-    teller.say(Full, event.status.as_str(), [located(event)]);
-    teller.say(Full, "said", message(event));
-    teller.say(Full, "stack", [join(event.frames.iter().map(code), " ← ")]);
-    teller.facts
-}
-
-pub(crate) fn quote_facts(line: u64, text: &str) -> Vec<Fact> {
-    let mut teller = Teller::new(Full);
-    teller.say(Full, "text", [words::quote(Some(line), text)]);
-    teller.facts
-}
-
 pub(crate) fn cause(job: &Job) -> Phrase {
     match (&job.cause, job.log) {
         (Some(cause), _) => words::quote(cause.line, &cause.text),
@@ -138,20 +121,17 @@ pub(crate) fn gist(job: &Job) -> Phrase {
 pub(crate) fn cascade_outline(job: &Job) -> Option<Phrase> {
     let onset = job.onset()?;
     let victims = plural(job.events_as(Role::Victim).count(), "victim");
-    let death = job.events_as(Role::Terminal).next().map(|death| plain(", died ") + position(death));
+    let death = terminal(job).map(|death| plain(", died ") + position(death));
     Some(plain("onset ") + position(onset) + ", " + plain(victims) + death)
 }
 
-pub(crate) fn notes(job: &Job) -> impl Iterator<Item = Phrase> {
-    let line = |line: Option<u64>| line.map(|line| dim(format!("line {line}: "))).unwrap_or_default();
-    job.notes.iter().map(move |note| line(note.line) + sentence(&note.text))
+/// The death that ended its cascade.
+pub(super) fn terminal(job: &Job) -> Option<&Event> {
+    job.events_as(Role::Terminal).next()
 }
 
-/// What an event said, and where.
-pub(crate) fn message(event: &Event) -> Option<Phrase> {
-    let message = event.message.as_ref()?;
-    let borrowed = message.line.is_none().then(|| dim("from another job of the row: "));
-    Some(borrowed.unwrap_or_default() + words::quote(message.line, &message.text))
+pub(crate) fn notes(job: &Job) -> impl Iterator<Item = Phrase> {
+    job.notes.iter().map(|note| words::at_line(note.line) + sentence(&note.text))
 }
 
 impl Teller {
@@ -236,33 +216,6 @@ fn tests<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<&'a str> {
         .collect()
 }
 
-/// `at 52% (teardown, line 412)`.
-pub(super) fn position(event: &Event) -> Phrase {
-    let line = format!("line {}", event.line);
-    let details = [
-        event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string()),
-        event.worker.as_ref().map(|worker| format!("worker {worker}")),
-        event.percent.map(|_| line.clone()),
-        event.inferred.then(|| "inferred".to_owned()),
-    ];
-    let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let place = event.percent.map_or_else(|| plain(line), |percent| strong(format!("{percent}%")));
-    plain("at ") + place + (!details.is_empty()).then(|| plain(format!(" ({details})")))
-}
-
-fn located(event: &Event) -> Phrase {
-    position(event) + event.test.as_ref().map(|test| plain(" in ") + code(test))
-}
-
-fn new_message(event: &Event, cause_line: Option<u64>) -> Option<Phrase> {
-    let line = event.message.as_ref()?.line;
-    message(event).filter(|_| line.is_none() || line != cause_line)
-}
-
-fn stack(event: &Event, most: usize) -> Phrase {
-    join(event.frames.iter().take(most).map(code), " ← ").after("stack: ").dimmed()
-}
-
 fn victims(job: &Job) -> Option<Phrase> {
     let victims: Vec<_> = job.events_as(Role::Victim).collect();
     let (first, last) = (victims.first()?, victims.last()?);
@@ -305,7 +258,7 @@ pub(crate) fn results(session: &Session) -> Phrase {
 fn exit(job: &Job) -> Option<Phrase> {
     let exit = job.exit.as_ref()?;
     let meaning = exit.meaning.as_ref().map(|meaning| plain(format!(" ({meaning})")));
-    Some(dim(format!("line {}: ", exit.line)) + plain(format!("code {}", exit.code)) + meaning)
+    Some(words::at_line(Some(exit.line)) + plain(format!("code {}", exit.code)) + meaning)
 }
 
 fn machine(job: &Job) -> Phrase {

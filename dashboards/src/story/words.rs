@@ -66,7 +66,11 @@ pub(crate) fn minutes(minutes: f64) -> String {
 
 /// `line 412: text`. The number comes first, so that it survives when the text is cut.
 pub(crate) fn quote(line: Option<u64>, text: &str) -> Phrase {
-    line.map(|line| dim(format!("line {line}: "))).unwrap_or_default() + code(text.trim())
+    at_line(line) + code(text.trim())
+}
+
+pub(crate) fn at_line(line: Option<u64>) -> Phrase {
+    line.map(|line| dim(format!("line {line}: "))).unwrap_or_default()
 }
 
 /// `a, b and 3 more`.

@@ -1,6 +1,6 @@
 //! One expected failure on one row.
 
-use firstfault_report::{ExpectedFailure, Report, Row, plural};
+use firstfault_report::{Event, ExpectedFailure, Report, Role, Row, plural};
 
 use super::{Depth, Depth::*, Story, Teller};
 use crate::phrase::{Phrase, Tone, code, plain, toned};
@@ -17,20 +17,51 @@ pub(crate) fn ranked(report: &Report) -> Vec<(usize, usize)> {
     all
 }
 
-pub(crate) fn status(xfail: &ExpectedFailure) -> (Tone, &'static str) {
-    match (xfail.now_passes, xfail.hides_oom) {
-        (true, _) => (Tone::Good, "NOW PASSES"),
-        (_, true) => (Tone::Muted, "HIDES OOM"),
-        _ => (Tone::Dim, "expected"),
+/// What an xfail amounts to.
+#[derive(Clone, Copy)]
+pub(crate) enum Standing {
+    NowPasses,
+    HidesOom,
+    /// It hides an OOM only when a cascade is under way.
+    Victim,
+    Expected,
+}
+
+impl Standing {
+    pub fn of(report: &Report, xfail: &ExpectedFailure) -> Self {
+        match xfail {
+            ExpectedFailure { now_passes: true, .. } => Self::NowPasses,
+            ExpectedFailure { hides_oom: true, .. } => Self::HidesOom,
+            _ if example(report, xfail).is_some_and(|event| event.role == Role::Victim) => Self::Victim,
+            _ => Self::Expected,
+        }
+    }
+
+    pub fn badge(self) -> Phrase {
+        match self {
+            Self::NowPasses => toned(Tone::Good, "NOW PASSES"),
+            Self::HidesOom => toned(Tone::Muted, "HIDES OOM"),
+            Self::Victim => toned(Tone::Warning, "victim"),
+            Self::Expected => toned(Tone::Dim, "expected"),
+        }
+    }
+
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::NowPasses => "It passes in each of the row's newest logs, so its mark can go.",
+            Self::HidesOom => "An allocation fails here, and the xfail keeps that from turning the job red.",
+            Self::Victim => "In its example job, it xfailed because a cascade was under way.",
+            Self::Expected => "",
+        }
     }
 }
 
-pub(crate) fn badge(xfail: &ExpectedFailure) -> Phrase {
-    let (tone, words) = status(xfail);
-    toned(tone, words)
+/// Its event in its example job.
+pub(crate) fn example<'a>(report: &'a Report, xfail: &ExpectedFailure) -> Option<&'a Event> {
+    report.jobs.get(xfail.example)?.events.iter().find(|event| event.test.as_deref() == Some(&xfail.test))
 }
 
-pub(crate) fn tell(row: &Row, xfail: &ExpectedFailure) -> Story {
+pub(crate) fn tell(report: &Report, row: &Row, xfail: &ExpectedFailure) -> Story {
     let mut teller = Teller::new(Depth::Full);
     let seen = format!(
         "xfailed in {} and passed in {}, of {}",
@@ -38,14 +69,10 @@ pub(crate) fn tell(row: &Row, xfail: &ExpectedFailure) -> Story {
         xfail.xpassed,
         plural(row.logs, "log")
     );
-    let advice = match (xfail.now_passes, xfail.hides_oom) {
-        (true, _) => "It passes in each of the row's newest logs, so its mark can go.",
-        (_, true) => "An allocation fails here, and the xfail keeps that from turning the job red.",
-        _ => "",
-    };
+    let standing = Standing::of(report, xfail);
     teller.say(Glance, "row", [code(&row.name)]);
     teller.say(Glance, "reason", [code(&xfail.reason)]);
     teller.say(Glance, "seen", [plain(seen)]);
-    teller.say(Glance, "meaning", [plain(advice)]);
-    Story { badge: badge(xfail), title: code(&xfail.test), facts: teller.facts }
+    teller.say(Glance, "meaning", [plain(standing.meaning())]);
+    Story { badge: standing.badge(), title: code(&xfail.test), facts: teller.facts }
 }

@@ -1,14 +1,15 @@
 //! The text report: the most important thing first, in one screenful unless all is asked for.
 
 pub(crate) mod layout;
+mod paint;
 
 use std::ops::RangeInclusive;
 
 use firstfault_report::{Job, Nature, Report, plural};
 
+pub(crate) use self::paint::{painted, wants_color};
 use crate::{
-    phrase::{Phrase, Tone, code, dim, join, plain, spaces},
-    safe,
+    phrase::{Phrase, code, dim, join, plain, spaces},
     story::{Body, Depth, Fact, Story, family, job, overview, rows, words},
 };
 
@@ -40,11 +41,6 @@ impl Options {
         let width = columns.filter(|&columns| columns > 0).map_or(self.width, |columns| columns.min(WIDEST));
         Self { width, color: wants_color(), ..self }
     }
-}
-
-pub(crate) fn wants_color() -> bool {
-    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    !is_dumb && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// A report as text.
@@ -131,38 +127,45 @@ impl Page<'_> {
     /// Sums up the first family and gives a glance at the next few, within `room` lines. Then sums those up too,
     /// within `room_for_more`. Returns how many it left out.
     fn families(&mut self, room: usize, room_for_more: usize) -> usize {
-        const MOST: usize = 8;
-        let families = &self.report.families;
+        let total = self.report.families.len();
         if self.all {
-            (0..families.len()).for_each(|rank| self.section(self.family(rank, Depth::Full)));
+            (0..total).for_each(|rank| self.section(self.family(rank, Depth::Full)));
             return 0;
         }
-        // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it.
-        let background = families.iter().position(|family| family.nature == Nature::Background);
-        let listed = overview::families(self.report).into_iter().map(|(rank, _)| rank).enumerate();
-        let listed = listed.filter(|&(nth, rank)| nth < MOST || Some(rank) == background);
-        let summary = |rank| [self.family(rank, Depth::Summary), vec![Phrase::default()]].concat();
-        let first_look =
-            |(nth, rank)| (rank, if nth == 0 { summary(rank) } else { self.family(rank, Depth::Glance) });
-        let mut blocks: Vec<_> = listed.map(first_look).collect();
-        let used =
-            |blocks: &[(usize, Vec<Phrase>)]| blocks.iter().map(|(_, lines)| lines.len()).sum::<usize>();
-        while blocks.len() > 1 && used(&blocks) >= room {
-            let last = blocks.len() - 1;
-            blocks.remove(if last > 1 && Some(blocks[last].0) == background { last - 1 } else { last });
-        }
-        for nth in 1..blocks.len() {
-            let fuller = summary(blocks[nth].0);
-            if used(&blocks) + fuller.len() - blocks[nth].1.len() >= room_for_more {
-                break;
-            }
-            blocks[nth].1 = fuller;
-        }
-        let left_out = families.len() - blocks.len();
-        let mut lines: Vec<_> = blocks.into_iter().flat_map(|(_, lines)| lines).collect();
+        let ranks = self.shortlist(room);
+        // A summary is set off by a blank line, and glances are not.
+        let block = |(nth, &rank): (usize, &usize), summaries: usize| match nth < summaries {
+            true => [self.family(rank, Depth::Summary), vec![Phrase::default()]].concat(),
+            false => self.family(rank, Depth::Glance),
+        };
+        let lines = |summaries| ranks.iter().enumerate().flat_map(move |it| block(it, summaries));
+        let summaries = (2..=ranks.len()).take_while(|&count| lines(count).count() < room_for_more).last();
+        let mut lines: Vec<_> = lines(summaries.unwrap_or(1)).collect();
         lines.pop_if(|line| line.is_empty());
         self.section(lines);
-        left_out
+        total - ranks.len()
+    }
+
+    /// The ranks of the families that fit into `room` lines, with a summary of the first and a glance at the rest.
+    fn shortlist(&self, room: usize) -> Vec<usize> {
+        const MOST: usize = 8;
+        let mut ranks = overview::families(self.report).into_iter().map(|(rank, _)| rank);
+        let Some(first) = ranks.next() else { return Vec::new() };
+        let mut others: Vec<_> = ranks.collect();
+        // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it.
+        let is_background = |&rank: &usize| self.report.families[rank].nature == Nature::Background;
+        if let Some(at) = others.iter().position(is_background) {
+            others[..=at].rotate_right(1);
+        }
+        let mut used = self.family(first, Depth::Summary).len() + 1;
+        let fits = |&rank: &usize| {
+            used += self.family(rank, Depth::Glance).len();
+            used < room
+        };
+        let mut listed: Vec<_> =
+            [first].into_iter().chain(others.into_iter().take_while(fits)).take(MOST).collect();
+        listed.sort_unstable();
+        listed
     }
 
     fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {
@@ -235,24 +238,4 @@ impl Page<'_> {
 
 fn height(sections: &[Vec<Phrase>]) -> usize {
     sections.iter().map(|lines| lines.len() + 1).sum()
-}
-
-pub(crate) fn painted(line: &Phrase, color: bool) -> String {
-    let paint = |text: &str, tone| {
-        let parameters = match tone {
-            _ if !color || text.trim().is_empty() => return text.to_owned(),
-            Tone::Plain | Tone::Code => return text.to_owned(),
-            Tone::Strong => "1",
-            Tone::Dim => "2",
-            Tone::Good => "32",
-            Tone::Muted => "36",
-            Tone::Warning => "38;5;172",
-            Tone::Found => "7",
-            Tone::Bad => "1;31",
-            Tone::Fatal => "1;35",
-        };
-        format!("\x1b[{parameters}m{text}\x1b[0m")
-    };
-    let text: String = line.spans().iter().map(|span| paint(&span.text, span.tone)).collect();
-    safe::without_commands(text.trim_end())
 }

@@ -148,3 +148,13 @@ fn the_host_is_asked_about_the_selection_and_its_failures_are_shown() {
         assert_shows(&given.try_recv().unwrap(), &[asked]);
     }
 }
+
+#[test]
+fn an_xfail_that_a_cascade_tripped_is_a_victim() {
+    let mut report = sample::history(6, 12);
+    report.rows[0].expected_failures[0].test = "tests/test_memory.py::test_copy[3]".into();
+    assert_shows(
+        &Driver::new(report).press("4/victim\n"),
+        &["test_copy[3]", "a cascade was under way", "1 of 1"],
+    );
+}

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
 use crate::{
     phrase::{Phrase, dim, join, plain, strong},
-    story::{Depth, family, overview, words},
+    story::{Depth, Story, family, overview, words},
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_top},
@@ -80,7 +80,7 @@ impl Screen for Families {
         let mut lines = layout::facts(&story, pane.width.into(), 3);
         let mut remark = self.list.position();
         if lines.len() > pane.height.into() {
-            lines = layout::fitted_facts(&tell(Depth::Summary), pane.width.into(), pane.height.into());
+            lines = essentials(tell(Depth::Summary), pane.width.into(), pane.height.into());
             remark = strong("space") + dim(" shows more  ") + remark;
         }
         canvas.rule(rule, story.heading(), remark);
@@ -125,6 +125,16 @@ impl Screen for Families {
             (self.columns, self.model) = (columns(&model.report), Arc::clone(model));
         }
     }
+}
+
+/// A few whole facts say more than many that are cut, so in a small pane the lesser ones give way.
+fn essentials(mut story: Story, width: usize, height: usize) -> Vec<Phrase> {
+    for label in ["to settle", "evidence", "begins in", "deaths"] {
+        if layout::facts(&story, width, 2).len() > height {
+            story.facts.retain(|fact| fact.label != label);
+        }
+    }
+    layout::fitted_facts(&story, width, height)
 }
 
 fn searchable(family: &Family) -> impl Iterator<Item = &str> {

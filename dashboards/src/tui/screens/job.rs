@@ -3,10 +3,15 @@
 use firstfault_report::{Event, Family, Job, Role};
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, log::Log, session};
+use super::{
+    Effect, Hint, Screen, Subject,
+    entry::{Entry, entries},
+    log::Log,
+    session,
+};
 use crate::{
-    phrase::{Phrase, code, dim, join, plain, toned},
-    story::{Body, Depth, Story, job, words},
+    phrase::{Phrase, code, dim, join, plain},
+    story::{Depth, Story, event, job, words},
     strip::{Mark, Strip},
     text::layout,
     tui::{
@@ -16,54 +21,6 @@ use crate::{
         model::Filter,
     },
 };
-
-/// A line of the log that is worth opening.
-pub(super) struct Entry {
-    /// What it is: `▼ onset`, `evidence`.
-    pub label: Phrase,
-    /// The line with its text.
-    pub line: u64,
-    /// The line with its status, where that is another.
-    pub status_line: u64,
-    text: String,
-    /// An index into the job's events.
-    event: Option<usize>,
-}
-
-/// The cause, the evidence, the notes and then the events. An ordinary xfail is there only if on `wanted`.
-pub(super) fn entries(job: &Job, wanted: Option<u64>) -> Vec<Entry> {
-    let of_event = |(index, event): (usize, &Event)| {
-        let label = match Mark::of(event) {
-            Some(mark) => mark.drawn() + toned(mark.tone(), format!(" {}", mark.name())),
-            None => Some(dim(format!("  {}", event.status))).filter(|_| Some(event.line) == wanted)?,
-        };
-        let message = event.message.as_ref();
-        let line = message.and_then(|message| message.line).unwrap_or(event.line);
-        let text = message.map(|message| message.text.to_string()).unwrap_or_default();
-        Some(Entry { label, line, status_line: event.line, text, event: Some(index) })
-    };
-    let events: Vec<_> = job.events.iter().enumerate().filter_map(of_event).collect();
-    let cause = job.cause.iter().filter_map(|cause| Some(("cause", cause.line?, &cause.text)));
-    let cause = cause.filter(|&(_, line, _)| !events.iter().any(|entry| entry.is_at(line)));
-    let evidence =
-        job.verdict.iter().flat_map(|it| &it.evidence).map(|quote| ("evidence", quote.line, &quote.text));
-    let notes = job.notes.iter().filter_map(|note| Some(("note", note.line?, &note.text)));
-    let quote = |(label, line, text): (&str, u64, &String)| Entry {
-        label: plain(format!("» {label}")),
-        line,
-        status_line: line,
-        text: text.clone(),
-        event: None,
-    };
-    let quotes: Vec<_> = cause.chain(evidence).chain(notes).map(quote).collect();
-    quotes.into_iter().chain(events).collect()
-}
-
-impl Entry {
-    fn is_at(&self, line: u64) -> bool {
-        self.line == line || self.status_line == line
-    }
-}
 
 pub(super) struct JobScreen {
     subject: Subject,
@@ -113,7 +70,7 @@ impl JobScreen {
         let place = place.map(|index| dim(format!("← job {} of {} →", index + 1, self.siblings.len())));
         canvas.rule(take_top(area, 1), story.heading(), place.unwrap_or_default());
         let origin = job.run.map(|_| job::origin(&self.subject.model.report, job));
-        let file = job.source.as_ref().filter(|&source| *source != job.name).map(code);
+        let file = Some(job::short_name(job)).filter(|&file| file != job.name).map(code);
         let results = job.sessions.last().map(job::results);
         let about = join([origin, file, results].into_iter().flatten(), ". ");
         let width = usize::from(inset(*area).width);
@@ -149,7 +106,7 @@ impl JobScreen {
             let percent = event.and_then(|event| event.percent).map(|percent| plain(format!("{percent}%")));
             let what = match event.and_then(|event| Some((event, event.test.as_deref()?))) {
                 Some((event, test)) => {
-                    let outcome = dim(format!("  {}", job::outcome(event)));
+                    let outcome = dim(format!("  {}", event::outcome(event)));
                     let width = room.saturating_sub(outcome.width());
                     words::fitted_test(test, width, Phrase::squeeze).fit(width) + outcome
                 }
@@ -161,30 +118,23 @@ impl JobScreen {
     }
 
     /// The selected entry in full, and then the job's story without what is on the screen already.
-    fn draw_pane(&self, canvas: &mut Canvas, mut area: Rect, job: &Job, mut story: Story, is_beside: bool) {
+    fn draw_pane(&self, canvas: &mut Canvas, mut area: Rect, job: &Job, mut story: Story, is_roomy: bool) {
         let selected = match (self.event(job), self.list.selected()) {
-            (Some(event), _) => job::event_facts(event),
-            (_, Some(entry)) => job::quote_facts(entry.line, &entry.text),
+            (Some(event), _) => event::facts(event),
+            (_, Some(entry)) => event::quote_facts(entry.line, &entry.text),
             _ => Vec::new(),
         };
-        let is_verdict = |label: &str| ["mechanism", "remedy", "to settle"].contains(&label);
-        let is_new = |label: &str| !["file", "run", "cause", "test", "results", "evidence"].contains(&label);
-        story.facts.retain(|fact| matches!(fact.body, Body::Words(_)) && is_new(fact.label));
-        let shown = self.event(job).and_then(Mark::of).filter(|&mark| mark >= Mark::Death).map(Mark::name);
-        story.facts.retain(|fact| Some(fact.label) != shown);
-        story.facts.retain(|fact| is_beside || is_verdict(fact.label));
         let selected = Story { facts: selected, ..story.clone() };
-        let width = usize::from(inset(area).width);
-        for (title, story, share) in
-            [("Selected", &selected, if story.facts.is_empty() { 1 } else { 2 }), ("Diagnosis", &story, 1)]
-        {
-            if !story.facts.is_empty() {
-                let lines =
-                    layout::fitted_facts(story, width, usize::from(area.height / share).saturating_sub(1));
-                canvas.rule(take_top(&mut area, 1), plain(title), Phrase::default());
-                canvas.lines(inset(take_top(&mut area, lines.len())), lines);
-            }
-        }
+        let told = self.event(job).and_then(Mark::of).filter(|&mark| mark >= Mark::Death).map(Mark::name);
+        story.facts.retain(|fact| match fact.label {
+            "mechanism" | "remedy" | "to settle" => true,
+            "file" | "run" | "cause" | "test" | "session" | "results" | "evidence" => false,
+            label => is_roomy && Some(label) != told,
+        });
+        let share = if story.facts.is_empty() { area.height } else { area.height / 2 };
+        draw_facts(canvas, &mut area, share, "Selected", &selected);
+        let rest = area.height;
+        draw_facts(canvas, &mut area, rest, "Diagnosis", &story);
     }
 
     /// Selects the event nearest to a column of the strip.
@@ -200,6 +150,15 @@ impl JobScreen {
         let (_, nearest) = self.list.items().iter().enumerate().filter_map(distance).min()?;
         self.list.select(nearest);
         Some(())
+    }
+}
+
+/// Draws a story's facts under a title, in at most `height` lines from the top of `area`.
+fn draw_facts(canvas: &mut Canvas, area: &mut Rect, height: u16, title: &str, story: &Story) {
+    if !story.facts.is_empty() {
+        let lines = layout::fitted_facts(story, inset(*area).width.into(), height.saturating_sub(1).into());
+        canvas.rule(take_top(area, 1), plain(title), Phrase::default());
+        canvas.lines(inset(take_top(area, lines.len())), lines);
     }
 }
 

@@ -42,7 +42,9 @@ impl Screen for Jobs {
         canvas.rule(take_top(&mut pane, 1), story.heading(), self.list.position());
         canvas.lines(inset(pane), layout::fitted_facts(&story, inset(pane).width.into(), pane.height.into()));
 
-        let (outcome, run) = (18, if report.runs.is_empty() { 0 } else { 9 });
+        let outcome =
+            if area.width < 110 { "GPU FAULT CASCADE" } else { "GPU OOM CASCADE (inferred)" }.len() + 1;
+        let run = if report.runs.is_empty() { 0 } else { 9 };
         let room = spare(area, &[outcome, run]);
         let (name, cause) = if room < 60 { (room, 0) } else { (room * 2 / 5, room - room * 2 / 5 - 1) };
         let columns = [("outcome", outcome), ("run", run), ("job", name), ("cause", cause)];

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use regex::bytes::{Regex, RegexBuilder};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Effect, Hint, Screen, Subject, job::entries};
+use super::{Effect, Hint, Screen, Subject, entry::entries};
 use crate::{
     phrase::{Phrase, Tone, dim, fitting, plain, spaces, strong, toned},
     safe,

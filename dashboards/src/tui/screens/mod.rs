@@ -1,5 +1,6 @@
 //! The screens. Each draws itself, acts on its own keys and lists them for the key bar.
 
+mod entry;
 mod families;
 mod job;
 mod jobs;

@@ -57,7 +57,7 @@ impl Screen for Xfails {
 
         let mut pane = take_bottom(&mut area, 7);
         let (row, chosen) = entry(report, selected);
-        let story = xfail::tell(row, chosen);
+        let story = xfail::tell(report, row, chosen);
         canvas.rule(take_top(&mut pane, 1), story.heading(), self.list.position());
         canvas.lines(inset(pane), layout::fitted_facts(&story, inset(pane).width.into(), pane.height.into()));
 
@@ -70,7 +70,7 @@ impl Screen for Xfails {
         self.list.draw_table(canvas, area, columns, |&at| {
             let (row, xfail) = entry(report, at);
             [
-                xfail::badge(xfail),
+                xfail::Standing::of(report, xfail).badge(),
                 words::fitted_test(&xfail.test, test, Phrase::squeeze),
                 code(&self.model.row_names[at.0]).squeeze(row_width),
                 plain(format!("{} of {}", xfail.xfailed, row.logs)).right(10),
@@ -82,8 +82,7 @@ impl Screen for Xfails {
     fn act(&mut self, action: Action) -> Option<Effect> {
         let subject = self.list.act(action).then(|| self.subject())??;
         let (_, xfail) = entry(&self.model.report, *self.list.selected()?);
-        let event = subject.job()?.events.iter().find(|event| event.test.as_deref() == Some(&xfail.test));
-        let line = event.map(|event| event.line);
+        let line = xfail::example(&self.model.report, xfail).map(|event| event.line);
         JobScreen::open(subject, Vec::new(), line)
     }
 
@@ -110,7 +109,8 @@ impl Screen for Xfails {
         let mut shown = xfail::ranked(&model.report);
         shown.retain(|&at| {
             let (row, xfail) = entry(&model.report, at);
-            filter.accepts([xfail::status(xfail).1, &xfail.test, &xfail.reason, &row.name])
+            let standing = xfail::Standing::of(&model.report, xfail).badge().text();
+            filter.accepts([standing.as_str(), &xfail.test, &xfail.reason, &row.name])
         });
         self.list.fill(shown, |&at| Some(name(&model.report, at)) == selected);
         self.model = Arc::clone(model);
