@@ -37,9 +37,6 @@ pub(super) struct Args {
     /// Also ask whether the change fixes this family, by its id or the start of it
     #[arg(long, value_name = "ID")]
     family: Option<String>,
-    /// Judge by the stored history as it is, and fetch only the change's own runs
-    #[arg(long)]
-    no_update: bool,
     #[command(flatten)]
     options: FetchOptions,
     #[command(flatten)]
@@ -66,7 +63,7 @@ impl Args {
             let jobs: Vec<_> = attempts.iter().flat_map(|attempt| attempt.jobs.clone()).collect();
             github.fetch_logs(&store, &jobs)?;
         }
-        let store = if self.no_update { store } else { self.update(globals, &store, &attempts)? };
+        let store = self.update(globals, &store, &attempts)?;
 
         let answers = RefCell::new(HashMap::new());
         let ask = |commit: &str| contains(&github, &store, &heading.commit, commit);

@@ -66,19 +66,22 @@ fn cell(value: AnyValue<'_>) -> Cow<'_, str> {
 }
 
 /// Makes a table's columns from its records.
-struct Columns<R>(Vec<R>, Vec<Column>);
+struct Columns<R> {
+    records: Vec<R>,
+    columns: Vec<Column>,
+}
 
 impl<R: Copy> Columns<R> {
     fn of(records: impl IntoIterator<Item = R>) -> Self {
-        Self(records.into_iter().collect(), Vec::new())
+        Self { records: records.into_iter().collect(), columns: Vec::new() }
     }
 
     fn with<T>(mut self, name: &str, value: impl Fn(R) -> T) -> Self
     where
         Series: NamedFrom<Vec<T>, [T]>,
     {
-        let values: Vec<_> = self.0.iter().map(|&record| value(record)).collect();
-        self.1.push(Series::new(name.into(), values).into());
+        let values: Vec<_> = self.records.iter().map(|&record| value(record)).collect();
+        self.columns.push(Series::new(name.into(), values).into());
         self
     }
 }
@@ -110,7 +113,7 @@ fn jobs(report: &Report) -> Vec<Column> {
         .with("driver", |job| job.platform.driver.as_deref())
         .with("runner", |job| job.platform.runner.as_deref())
         .with("url", |job| job.url.as_deref())
-        .1
+        .columns
 }
 
 fn events(report: &Report) -> Vec<Column> {
@@ -129,7 +132,7 @@ fn events(report: &Report) -> Vec<Column> {
         .with("line", |(.., event)| event.line)
         .with("message", |(.., event)| Some(&*event.message.as_ref()?.text))
         .with("inferred", |(.., event)| event.inferred)
-        .1
+        .columns
 }
 
 fn families(report: &Report) -> Vec<Column> {
@@ -160,11 +163,11 @@ fn families(report: &Report) -> Vec<Column> {
         .with("note", |family| family.triage.as_ref()?.note.as_deref())
         .with("issue", |family| family.triage.as_ref()?.issue.as_deref())
         .with("accepted", |family| family.triage.as_ref().is_some_and(|triage| triage.accepted))
-        .1
+        .columns
 }
 
 fn family_jobs(report: &Report) -> Vec<Column> {
     let records =
         report.families.iter().flat_map(|family| family.jobs.iter().map(|&job| (family.id.as_str(), job)));
-    Columns::of(records).with("family", |(family, _)| family).with("job", |(_, job)| job).1
+    Columns::of(records).with("family", |(family, _)| family).with("job", |(_, job)| job).columns
 }

@@ -9,11 +9,13 @@
 
 mod cost;
 mod demo;
+mod diagnosis;
 mod export;
 mod family;
 mod group;
 mod judge;
 mod logs;
+mod outline;
 mod places;
 mod reading;
 mod rows;

@@ -5,7 +5,7 @@ use firstfault_engine::{
     classify::Baseline,
     log::{Facts, Order, Session, TestResult},
 };
-use firstfault_report::{LogState, Outcome};
+use firstfault_report::Outcome;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,17 +34,13 @@ pub(super) struct Listed<'a> {
 }
 
 impl Listed<'_> {
-    fn is_green(&self) -> bool {
+    pub(super) fn is_green(&self) -> bool {
         self.job.outcome == Outcome::Passed
     }
 }
 
 /// A job's facts, without the order of its tests, and its trail. `None` if it has no log.
 pub(super) type Read = Option<store::Result<(Box<Facts>, Box<Trail>)>>;
-
-pub(super) fn has_facts(log: LogState) -> bool {
-    matches!(log, LogState::Read | LogState::Pruned)
-}
 
 pub(super) struct Reader<'a> {
     pub(super) logs: &'a dyn Logs,
@@ -86,7 +82,7 @@ impl Reader<'_> {
     }
 
     fn has_log(&self, it: &Listed<'_>) -> bool {
-        has_facts(self.logs.state(it.job.id))
+        self.logs.state(it.job.id).was_read()
     }
 
     /// A green log keeps its order, for its baseline to learn which tests pass.

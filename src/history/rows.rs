@@ -24,7 +24,7 @@ pub(super) fn totals(survey: &Survey) -> PolarsResult<Vec<Row>> {
         count,
         notable.map(|(slot, job)| {
             let flags =
-                [slot.trail.is_some(), job.outcome == Outcome::Failed, crashed(job), job.onset().is_some()];
+                [slot.trail.is_some(), job.outcome == Outcome::Failed, crashed(job), slot.has_cascade];
             (slot.row, flags.map(f64::from))
         }),
     )?;

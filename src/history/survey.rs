@@ -1,19 +1,14 @@
 //! Every job, diagnosed and indexed by row, run, branch and commit.
 
-use std::hash::Hash;
-
-use firstfault_engine::{
-    classify::{Baseline, Context, diagnose},
-    log::Facts,
-};
-use firstfault_report::{Coverage, Job, LogState, Outcome, Report, Run, plural};
-use rayon::prelude::*;
+use firstfault_engine::log::Facts;
+use firstfault_report::{Coverage, Job, Outcome, Report, Run, plural};
 use rustc_hash::FxHashMap;
 
 use super::{
     History, Logs,
     places::Places,
-    reading::{Listed, Read, Reader, has_facts},
+    reading::{Listed, Read, Reader},
+    table::Numbers,
     trail::{Numbering, Tests, Trail},
 };
 use crate::{config::Config, store::Attempt};
@@ -31,6 +26,7 @@ pub(super) struct Slot {
     /// On the default branch, an index into [`Survey::commits`].
     pub(super) commit: Option<u32>,
     pub(super) green: bool,
+    pub(super) has_cascade: bool,
     /// Present if its log was read.
     pub(super) trail: Option<Box<Trail>>,
     pub(super) failed_step: Option<Box<str>>,
@@ -63,7 +59,8 @@ impl Survey {
                 run: index,
                 code: index,
                 green: job.outcome == Outcome::Passed,
-                trail: has_facts(job.log).then(|| Box::new(numbering.trail(&facts))),
+                has_cascade: job.onset().is_some(),
+                trail: job.log.was_read().then(|| Box::new(numbering.trail(&facts))),
                 ..Slot::default()
             });
             survey.report.jobs.push(job);
@@ -81,20 +78,18 @@ impl Survey {
 
         let reader = Reader { logs, rules: &config.rules, numbering: Numbering::default() };
         let (read_logs, baselines) = reader.read(listed, older, places.rows.len());
-        let jobs: Vec<_> = (listed, &read_logs)
-            .into_par_iter()
-            .map(|(it, read)| identify(it, read, logs, &baselines[it.row], &places.rows[it.row], config))
-            .collect();
+        let mut jobs = reader.diagnose(listed, &read_logs, baselines);
+        jobs.iter_mut().zip(listed).for_each(|(job, it)| job.row.clone_from(&places.rows[it.row]));
 
         let mut errors = read_logs.iter().flatten().filter_map(|read| read.as_ref().err());
         if let Some(first) = errors.next() {
             gaps.push(format!("{} could not be read: {first}.", plural(errors.count() + 1, "log")));
         }
         let mut survey = Self { places, tests: reader.numbering.finish(), ..Self::default() };
-        survey.index(&attempts, listed, read_logs, &repository.default_branch);
         survey.report.coverage = coverage(&jobs, gaps);
-        survey.report.repository = Some(repository);
         survey.report.jobs = jobs;
+        survey.index(&attempts, listed, read_logs, &repository.default_branch);
+        survey.report.repository = Some(repository);
         survey
     }
 
@@ -108,21 +103,21 @@ impl Survey {
             let on_default = is_on(attempt, default_branch);
             // Numbered even before the window, so that a late re-run of an old commit stays old.
             let commit = on_default.then(|| commits.of(&attempt.commit));
-            if commit == Some(self.commits.len() as u32) {
-                self.commits.push(attempt.commit.clone());
-            }
             if oldest.is_none_or(|oldest| attempt.jobs.iter().all(|job| job.started_at < oldest)) {
                 continue;
             }
             let run = runs.of(attempt.run);
-            self.report.runs.truncate(run as usize);
-            self.report.runs.push(run_of(attempt));
+            match self.report.runs.get_mut(run as usize) {
+                Some(known) => known.attempts = known.attempts.max(attempt.attempt),
+                None => self.report.runs.push(run_of(attempt)),
+            }
             // A pull request's run tests a merge with whatever its base was at the time.
             let merge = is_pull_request(attempt).then_some(attempt.run);
             let branch = branches.of((&attempt.branch, attempt.from_fork, on_default));
             slots.insert(attempt.run, (run, branch, codes.of((&attempt.commit, merge)), commit));
         }
-        let slot = |(it, read): (&Listed<'_>, Read)| {
+        self.commits = commits.into_values().into_iter().cloned().collect();
+        let slot = |((it, read), job): ((&Listed<'_>, Read), &Job)| {
             let (run, branch, code, commit) = slots[&it.attempt.run];
             Slot {
                 name: it.name as u32,
@@ -131,12 +126,13 @@ impl Survey {
                 branch,
                 code,
                 commit,
-                green: it.job.outcome == Outcome::Passed,
+                green: it.is_green(),
+                has_cascade: job.onset().is_some(),
                 trail: read.and_then(Result::ok).map(|(_, trail)| trail),
                 failed_step: it.job.failed_step.as_deref().map(Box::from),
             }
         };
-        self.slots = listed.iter().zip(read).map(slot).collect();
+        self.slots = listed.iter().zip(read).zip(&self.report.jobs).map(slot).collect();
     }
 
     pub(super) fn jobs(&self) -> &[Job] {
@@ -155,22 +151,6 @@ impl Survey {
     }
 }
 
-/// Numbers values in the order in which they are first seen.
-pub(super) struct Numbers<T>(FxHashMap<T, u32>);
-
-impl<T> Default for Numbers<T> {
-    fn default() -> Self {
-        Self(FxHashMap::default())
-    }
-}
-
-impl<T: Eq + Hash> Numbers<T> {
-    pub(super) fn of(&mut self, value: T) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(value).or_insert(next)
-    }
-}
-
 fn list<'a>(attempts: &'a [Attempt], places: &Places) -> Vec<Listed<'a>> {
     let mut all = Vec::new();
     for attempt in attempts {
@@ -181,50 +161,6 @@ fn list<'a>(attempts: &'a [Attempt], places: &Places) -> Vec<Listed<'a>> {
     }
     all.sort_by_key(|it| (it.job.started_at, it.job.id));
     all
-}
-
-fn identify(
-    it: &Listed<'_>,
-    read: &Read,
-    logs: &dyn Logs,
-    baseline: &Baseline,
-    row: &str,
-    config: &Config,
-) -> Job {
-    let Listed { attempt, job: execution, .. } = it;
-    let no_facts = Facts::default();
-    let (facts, log) = match read {
-        Some(Ok((facts, _))) => (&**facts, logs.state(execution.id)),
-        Some(Err(_)) => (&no_facts, LogState::NotFetched),
-        None => (&no_facts, logs.state(execution.id)),
-    };
-    let annotations = logs.annotations(execution.id);
-    let outcome = Some(execution.outcome);
-    let mut job = diagnose(
-        facts,
-        Context {
-            name: Some(&execution.name),
-            baseline: Some(baseline),
-            outcome,
-            annotations: &annotations,
-            rules: Some(&config.rules),
-            explain: false,
-        },
-    );
-    job.platform.runner = execution.runner.clone().or(job.platform.runner);
-    Job {
-        id: Some(execution.id),
-        name: execution.name.clone(),
-        row: row.to_owned(),
-        run: Some(attempt.run),
-        attempt: Some(attempt.attempt),
-        commit: Some(attempt.commit.clone()),
-        url: execution.url.clone(),
-        started_at: Some(execution.started_at),
-        seconds: execution.seconds,
-        log,
-        ..job
-    }
 }
 
 fn run_of(attempt: &Attempt) -> Run {
@@ -253,7 +189,7 @@ fn is_on(attempt: &Attempt, branch: &str) -> bool {
 fn coverage(jobs: &[Job], gaps: Vec<String>) -> Coverage {
     let count = |outcome| {
         let ended_so = jobs.iter().filter(|job| job.outcome == outcome);
-        ended_so.fold((0, 0), |(jobs, logs), job| (jobs + 1, logs + u32::from(has_facts(job.log))))
+        ended_so.fold((0, 0), |(jobs, logs), job| (jobs + 1, logs + u32::from(job.log.was_read())))
     };
     let ((failed_jobs, failed_logs), (green_jobs, green_logs)) =
         (count(Outcome::Failed), count(Outcome::Passed));

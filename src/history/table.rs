@@ -1,6 +1,9 @@
-//! Grouped sums, by polars.
+//! Grouped sums, counts and numberings.
+
+use std::{cmp::Reverse, collections::BTreeMap, hash::Hash};
 
 use polars::prelude::{Column, DataFrame, PolarsResult};
+use rustc_hash::FxHashMap;
 
 /// Sums each record's values by its key, which must be below `keys`. A key with no record has zeros.
 pub(super) fn sum_by_key<const N: usize>(
@@ -32,11 +35,34 @@ pub(super) fn sum_by_key<const N: usize>(
 
 /// The values, commonest first and otherwise in their own order, with their counts.
 pub(super) fn commonest<T: Ord>(values: impl IntoIterator<Item = T>) -> Vec<(T, u32)> {
-    let mut counts = std::collections::BTreeMap::new();
+    let mut counts = BTreeMap::new();
     for value in values {
         *counts.entry(value).or_insert(0) += 1;
     }
     let mut counted: Vec<_> = counts.into_iter().collect();
-    counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counted.sort_by_key(|&(_, count)| Reverse(count));
     counted
+}
+
+/// Numbers values in the order in which they are first seen.
+pub(super) struct Numbers<T>(FxHashMap<T, u32>);
+
+impl<T> Default for Numbers<T> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<T: Eq + Hash> Numbers<T> {
+    pub(super) fn of(&mut self, value: T) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(value).or_insert(next)
+    }
+
+    /// The values, each at the index that is its number.
+    pub(super) fn into_values(self) -> Vec<T> {
+        let mut numbered: Vec<_> = self.0.into_iter().collect();
+        numbered.sort_unstable_by_key(|&(_, number)| number);
+        numbered.into_iter().map(|(value, _)| value).collect()
+    }
 }

@@ -84,7 +84,7 @@ fn a_known_flake_passes_the_gate_even_with_an_empty_store() {
     assert_eq!(pull.rulings("actions/runs/31"), (0, vec![Ruling::KnownFlake]));
 
     pull.github.take_requests();
-    assert_eq!(pull.answer("pull/7", &["--no-update"]).1.jobs[0].ruling, Ruling::KnownFlake);
+    assert_eq!(pull.answer("pull/7", &["--no-fetch"]).1.jobs[0].ruling, Ruling::KnownFlake);
     assert!(
         pull.github.take_requests().iter().all(|path| !path.contains("workflows") && !path.ends_with("logs"))
     );
@@ -225,7 +225,7 @@ fn a_family_is_fixed_only_by_enough_clean_jobs_that_run_its_test() {
 fn a_bad_link_an_unknown_family_and_a_pull_request_without_runs_each_get_one_line() {
     Scratch::new().run(&["why", "example/gpulib"]).refused(&["example/gpulib"]);
     let pull = Pull::new(main_with_a_flake(), [push(31, [Job::passed(LINUX)])]);
-    pull.ask("pull/7", &["--no-update", "--family", "zz"]).refused(&["zz", "firstfault report"]);
+    pull.ask("pull/7", &["--no-fetch", "--family", "zz"]).refused(&["zz", "firstfault report"]);
     pull.github.world().runs.pop();
     pull.ask("pull/7", &[]).refused(&["no job has finished"]);
 }

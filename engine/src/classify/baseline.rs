@@ -24,6 +24,8 @@ pub struct Baseline {
     reasons: FxHashMap<Arc<str>, Vec<Recalled>>,
     /// Each test function's errors, one of each kind.
     errors: FxHashMap<Box<str>, Vec<Recalled>>,
+    /// The kind of cascade to which a test function is known to fall.
+    victims: FxHashMap<Box<str>, Kind>,
 }
 
 /// How often a test did what in healthy logs.
@@ -79,6 +81,16 @@ impl Baseline {
         }
     }
 
+    /// Learns that a test whose error no log has falls to cascades of this kind in other jobs.
+    pub fn learn_victim(&mut self, test: &str, kind: Kind) {
+        self.victims.insert(test_function(test).into(), kind);
+    }
+
+    /// The kind of cascade to which the test is known to fall.
+    pub(super) fn falls_to(&self, test: &str) -> Option<Kind> {
+        self.victims.get(test_function(test)).copied()
+    }
+
     /// Whether it has seen the row healthy.
     pub(super) fn knows_health(&self) -> bool {
         self.healthy_logs > 0
@@ -106,15 +118,13 @@ impl Baseline {
         let fits = |reason: &&Recalled| reason.text.starts_with(start);
         let own =
             self.reasons.get(test).and_then(|reasons| reasons.iter().filter(fits).max_by_key(|it| it.times));
-        own.or_else(|| {
-            // Another test's reason will do, if all that start this way agree on what they hide.
-            let mut others = self.reasons.values().flatten().filter(fits);
-            let chosen = others
-                .clone()
-                .max_by_key(|it| (it.times, &it.text))
-                .filter(|_| start.len() >= TELLING_PREFIX)?;
-            others.all(|other| other.kind == chosen.kind).then_some(chosen)
-        })
+        if own.is_some() || start.len() < TELLING_PREFIX {
+            return own;
+        }
+        // Another test's reason will do, if all that start this way agree on what they hide.
+        let mut others = self.reasons.values().flatten().filter(fits);
+        let chosen = others.clone().max_by_key(|it| (it.times, &it.text))?;
+        others.all(|other| other.kind == chosen.kind).then_some(chosen)
     }
 
     /// The error with which the test nearly always fails.

@@ -17,6 +17,9 @@ pub(super) fn assign_roles(
     context: &Context<'_>,
     outcome: Outcome,
 ) {
+    if let Some(baseline) = context.baseline {
+        observed.iter_mut().for_each(|it| recognise_victim(it, baseline));
+    }
     let baseline = context.baseline.filter(|baseline| baseline.knows_health());
     for it in observed.iter_mut().filter(|it| is_background(it, baseline, outcome)) {
         it.event.role = Role::Background;
@@ -33,6 +36,13 @@ pub(super) fn assign_roles(
         for events in processes.into_values() {
             Process { events, baseline, total, is_shared: !session.process_per_test }.find_cascade();
         }
+    }
+}
+
+fn recognise_victim(it: &mut Observed<'_>, baseline: &Baseline) {
+    let is_lost = it.event.kind == Kind::Unknown && matches!(it.event.status, Status::Failed | Status::Error);
+    if is_lost && let Some(kind) = it.test().and_then(|test| baseline.falls_to(test)) {
+        (it.event.kind, it.event.inferred) = (kind, true);
     }
 }
 

@@ -55,6 +55,11 @@ impl Group {
         self.sightings.iter().filter_map(|sighting| sighting.event(survey))
     }
 
+    /// Whether it is the reason for any job's failure.
+    pub(super) fn fails_jobs(&self, survey: &Survey) -> bool {
+        self.sightings.iter().any(|sighting| sighting.fails(survey))
+    }
+
     /// The category that it gives a job. `None` if it fails none.
     pub(super) fn category(&self, survey: &Survey) -> Option<Category> {
         let failing: Vec<_> = self.sightings.iter().filter(|it| it.fails(survey)).collect();

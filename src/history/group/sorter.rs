@@ -74,7 +74,6 @@ impl<'a> Sorter<'a> {
         // A failure whose text was lost is taken for the way in which its test usually fails.
         let usual: FxHashMap<_, _> = commonest(stated).into_iter().rev().map(|(pair, _)| pair).collect();
         self.reclaim_victims(&usual);
-        let has_cascade: Vec<_> = self.survey.jobs().iter().map(|job| job.onset().is_some()).collect();
         for (&(sighting, event), own) in failures.iter().zip(&signatures) {
             let guess =
                 function(event).filter(|_| !is_stated(event)).and_then(|test| usual.get(test).copied());
@@ -86,7 +85,8 @@ impl<'a> Sorter<'a> {
                 .iter()
                 .position(|it| is_fragment(it, event, signature, self.row(sighting), alone));
             // In a job with a cascade, the engine has seen both and kept them apart.
-            let apart = event.role == Role::Background || has_cascade[sighting.job] && is_stated(event);
+            let apart = event.role == Role::Background
+                || self.survey.slots[sighting.job].has_cascade && is_stated(event);
             match cluster.filter(|_| !apart) {
                 Some(cluster) => self.attach(cluster, sighting),
                 None => self.add(

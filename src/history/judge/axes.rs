@@ -5,10 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::trials::{Trial, tally};
-use crate::history::{
-    stats::Tally,
-    survey::{Numbers, Survey},
-};
+use crate::history::{stats::Tally, survey::Survey, table::Numbers};
 
 /// The corrected p-value under which a concentration is reported.
 const ALPHA: f64 = 0.04;
@@ -59,37 +56,26 @@ impl Subset {
 
 impl Strata {
     pub(in crate::history) fn of(survey: &Survey) -> Self {
-        let mut strata = Self { explanations: Vec::new(), cells: Vec::new(), jobs: Vec::new() };
-        let (mut cells, mut explanations) = (Numbers::default(), Numbers::default());
-        let mut number = |terms: Vec<Axis>, all: &mut Vec<Vec<Axis>>| {
-            let number = explanations.of(terms.clone());
-            all.extend((number as usize == all.len()).then_some(terms));
-            number
-        };
-        let mut runners = FxHashMap::<&str, (u32, Option<u32>)>::default();
+        let mut jobs_by_runner = FxHashMap::<&str, u32>::default();
         for runner in survey.jobs().iter().filter_map(|job| job.platform.runner.as_deref()) {
-            runners.entry(runner).or_default().0 += 1;
+            *jobs_by_runner.entry(runner).or_default() += 1;
         }
+        let (mut explanations, mut cell_numbers) = (Numbers::default(), Numbers::default());
+        let (mut cells, mut jobs, mut runners) = (Vec::new(), Vec::new(), FxHashMap::default());
         for (job, driver) in drivers(survey).into_iter().enumerate() {
             let (name, event) = (survey.slots[job].name, survey.run(job).map(|run| run.event.as_str()));
-            let cell = cells.of((name, event, driver));
-            if cell as usize == strata.cells.len() {
+            let cell = cell_numbers.of((name, event, driver));
+            if cell as usize == cells.len() {
                 let all = explanations_of(survey, name as usize, event, driver);
-                strata
-                    .cells
-                    .push(all.into_iter().map(|terms| number(terms, &mut strata.explanations)).collect());
+                cells.push(all.into_iter().map(|terms| explanations.of(terms)).collect());
             }
-            let runner = survey.jobs()[job].platform.runner.as_deref().and_then(|runner| {
-                let (_, known) =
-                    runners.get_mut(runner).filter(|(jobs, _)| *jobs >= JOBS_OF_A_LASTING_RUNNER)?;
-                Some(
-                    *known
-                        .get_or_insert_with(|| number(vec![axis(RUNNER, runner)], &mut strata.explanations)),
-                )
+            let runner = survey.jobs()[job].platform.runner.as_deref();
+            let runner = runner.filter(|name| jobs_by_runner[name] >= JOBS_OF_A_LASTING_RUNNER).map(|name| {
+                *runners.entry(name).or_insert_with(|| explanations.of(vec![axis(RUNNER, name)]))
             });
-            strata.jobs.push((cell, runner));
+            jobs.push((cell, runner));
         }
-        strata
+        Self { explanations: explanations.into_values(), cells, jobs }
     }
 
     /// Keeps the trials that are where a fault is concentrated.
@@ -196,10 +182,16 @@ impl Strata {
 
     /// `os = windows` says more than `job = Test win-64`, and either more than a whole row's name.
     fn vagueness(&self, index: usize) -> usize {
-        let rank = |term: &Axis| {
-            ["job", "event", "driver", RUNNER, "", "", ROW].iter().position(|&it| it == term.axis)
+        let rank = |term: &Axis| match term.axis.as_str() {
+            "job" => 1,
+            "event" => 2,
+            "driver" => 3,
+            RUNNER => 4,
+            // More than any pair of the others in a name.
+            ROW => 7,
+            _ => 0,
         };
-        self.explanations[index].iter().map(|term| rank(term).map_or(0, |rank| rank + 1)).sum()
+        self.explanations[index].iter().map(rank).sum()
     }
 }
 

@@ -5,6 +5,7 @@ mod ending;
 mod environment;
 mod nature;
 mod sequels;
+mod streak;
 mod timeline;
 mod trials;
 
@@ -15,7 +16,13 @@ pub(super) use self::{
     ending::{Ending, clean_jobs_to_prove},
     trials::{Seen, Trial, tally},
 };
-use self::{axes::Strata, nature::Evidence, sequels::Sequels, timeline::Timeline, trials::Repertoires};
+use self::{
+    axes::Strata,
+    nature::Evidence,
+    sequels::{Rescues, Sequels},
+    timeline::Timeline,
+    trials::Repertoires,
+};
 use super::{group::Group, survey::Survey};
 
 /// Judges the groups of one survey.
@@ -23,6 +30,7 @@ pub(super) struct Judge<'a> {
     pub(super) survey: &'a Survey,
     strata: Strata,
     repertoires: Repertoires,
+    rescues: Rescues,
 }
 
 /// What the history says about a fault.
@@ -50,7 +58,7 @@ pub(super) struct Beginning {
 impl<'a> Judge<'a> {
     pub(super) fn new(survey: &'a Survey) -> Self {
         let (strata, repertoires) = rayon::join(|| Strata::of(survey), || Repertoires::of(survey));
-        Self { survey, strata, repertoires }
+        Self { survey, strata, repertoires, rescues: Rescues::of(survey) }
     }
 
     /// The jobs that say something about a group, oldest first.
@@ -67,7 +75,7 @@ impl<'a> Judge<'a> {
     pub(super) fn judge(&self, group: &Group, trials: &[Trial]) -> Judgement {
         let own_branch = self.own_branch(trials);
         let on_its_rows = self.on_rows_with_hits(trials, |_| true);
-        let sequels = Sequels::of(self.survey, group, &on_its_rows);
+        let sequels = Sequels::of(self.survey, &self.rescues, group, &on_its_rows);
         let comparable = self.comparable(group, trials, own_branch);
         let timeline = |trials: Vec<Trial>| Timeline::of(self.survey, trials.into_iter(), sequels.recovers());
 
@@ -88,7 +96,8 @@ impl<'a> Judge<'a> {
             own_branch,
             ..Judgement::default()
         };
-        let culprit = environment::culprit(self.survey, &on_its_rows).filter(|_| self.fails_jobs(group));
+        let culprit =
+            environment::culprit(self.survey, &on_its_rows).filter(|_| group.fails_jobs(self.survey));
         (judgement.nature, judgement.reason) = match culprit {
             Some((change, evidence)) => {
                 judgement.beginning = Beginning { with: Some(change), ..Beginning::default() };
@@ -124,10 +133,6 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn fails_jobs(&self, group: &Group) -> bool {
-        group.sightings.iter().any(|sighting| sighting.fails(self.survey))
-    }
-
     fn own_branch(&self, trials: &[Trial]) -> Option<usize> {
         let slots = &self.survey.slots;
         let mut hits = trials.iter().filter(|trial| trial.is_hit()).map(|trial| trial.job);
@@ -140,7 +145,7 @@ impl<'a> Judge<'a> {
     fn comparable(&self, group: &Group, trials: &[Trial], own_branch: Option<usize>) -> Vec<Trial> {
         let slots = &self.survey.slots;
         // Only the newest green logs are read, so hits in them would look like a recent rise.
-        let sampled = self.fails_jobs(group)
+        let sampled = group.fails_jobs(self.survey)
             && self.survey.report.coverage.green_logs < self.survey.report.coverage.green_jobs;
         let keep = |trial: &&Trial| {
             !(sampled && trial.is_hit() && slots[trial.job].green)

@@ -5,6 +5,7 @@ use firstfault_report::{Category, Event, Nature, Role, Status, plural, short_sha
 use super::{
     Beginning, Judge, Judgement, Trial, axes,
     sequels::{Sequels, comings_and_goings},
+    streak::Streak,
     tally,
     timeline::Timeline,
 };
@@ -24,7 +25,7 @@ pub(super) struct Evidence<'a> {
 
 impl Judge<'_> {
     pub(super) fn nature(&self, evidence: &Evidence<'_>) -> (Nature, String) {
-        let &Evidence { group, trials, timeline, sequels, judgement } = evidence;
+        let &Evidence { group, timeline, judgement, .. } = evidence;
         if let Some(reason) = self.background(evidence) {
             return (Nature::Background, reason);
         }
@@ -38,44 +39,67 @@ impl Judge<'_> {
         if let Some(reason) = self.infrastructure(evidence, lasting) {
             return (Nature::Infrastructure, reason);
         }
-        if timeline.solid && self.fails_jobs(group) {
+        if timeline.solid && group.fails_jobs(self.survey) {
             return (Nature::Regression, self.regression(timeline, &judgement.beginning));
         }
-        let Sequels { recoveries, reruns_passed, repeats, mends } = sequels;
-        let all = tally(trials);
-        let times = |count| if count == 1 { "once".to_owned() } else { format!("{count} times") };
-        let (nature, reason) = if recoveries > 0 {
-            (
-                Nature::Flaky,
-                format!("It passed after it had failed, on the same code and row, {}.", times(recoveries)),
-            )
-        } else if reruns_passed > 0 {
-            (
-                Nature::Flaky,
-                format!("The test passed only when it was run again, in {}.", plural(reruns_passed, "job")),
-            )
-        } else if let Some(spells) = comings_and_goings(self.survey, timeline) {
-            (Nature::Flaky, format!("It came and went {spells} times along the default branch."))
-        } else if repeats >= 3 && repeats >= 2 * mends {
-            let next = plural(repeats + mends, "next job");
-            (
-                Nature::Regression,
-                format!(
-                    "It never passed on code on which it had failed, and failed again in {repeats} of {next} on the same branch and row."
-                ),
-            )
-        } else if self.survey.report.repository.is_none() {
-            (Nature::Unknown, format!("Seen in {all}. Files do not say which commit they tested."))
-        } else {
-            (
-                Nature::Unknown,
-                format!("Seen in {all}: too few to tell a flake from a regression. A re-run would help."),
-            )
+        let (nature, reason) = match self.flakiness(evidence) {
+            Some(reason) => self.streak(evidence).unwrap_or((Nature::Flaky, reason)),
+            None => self.without_a_recovery(evidence),
         };
         match judgement.own_branch {
             Some(_) => (nature, format!("It is one branch's own: no other has it. {reason}")),
             None => (nature, reason),
         }
+    }
+
+    fn flakiness(&self, &Evidence { timeline, sequels, .. }: &Evidence<'_>) -> Option<String> {
+        match (sequels.recoveries, sequels.reruns_passed) {
+            (0, 0) => comings_and_goings(self.survey, timeline)
+                .map(|spells| format!("It came and went {spells} times along the default branch.")),
+            (0, jobs) => {
+                Some(format!("The test passed only when it was run again, in {}.", plural(jobs, "job")))
+            }
+            (1, _) => Some("It passed after it had failed, on the same code and row, once.".to_owned()),
+            (times, _) => {
+                Some(format!("It passed after it had failed, on the same code and row, {times} times."))
+            }
+        }
+    }
+
+    /// A flake's nature, if a regression hides among its failures.
+    fn streak(&self, &Evidence { group, timeline, .. }: &Evidence<'_>) -> Option<(Nature, String)> {
+        // A cascade's rate follows the size of its leaks, and can come close to every job.
+        if group.signature.shape == Shape::Cascade || !group.fails_jobs(self.survey) {
+            return None;
+        }
+        let Streak { row, from, jobs, otherwise, lasts } = Streak::find(self.survey, timeline)?;
+        let place =
+            row.map(|row| format!(" on {}", self.survey.places.rows[row as usize])).unwrap_or_default();
+        let from = short_sha(&self.survey.commits[from as usize]);
+        let (nature, upshot) = match lasts {
+            true => (Nature::Regression, "a regression on top of a flake"),
+            false => (Nature::Unknown, "a flake, and a regression in the same words that has since ended"),
+        };
+        let counts =
+            format!("It failed {jobs} jobs in a row{place} from {from} on, and otherwise {otherwise}");
+        Some((nature, format!("{counts}: {upshot}.")))
+    }
+
+    fn without_a_recovery(&self, &Evidence { trials, sequels, .. }: &Evidence<'_>) -> (Nature, String) {
+        let Sequels { repeats, mends, .. } = sequels;
+        if repeats >= 3 && repeats >= 2 * mends {
+            let next = plural(repeats + mends, "next job");
+            let again = format!("failed again in {repeats} of {next} on the same branch and row");
+            return (
+                Nature::Regression,
+                format!("It never passed on code on which it had failed, and {again}."),
+            );
+        }
+        let lack = match self.survey.report.repository {
+            Some(_) => ": too few to tell a flake from a regression. A re-run would help.",
+            None => ". Files do not say which commit they tested.",
+        };
+        (Nature::Unknown, format!("Seen in {}{lack}", tally(trials)))
     }
 
     fn background(&self, &Evidence { group, trials, .. }: &Evidence<'_>) -> Option<String> {
@@ -91,7 +115,7 @@ impl Judge<'_> {
         match group.signature.shape {
             Shape::Cascade | Shape::Step(_) => None,
             _ if reruns => None,
-            Shape::Failure if self.fails_jobs(group) && 2 * tolerated < green.of as usize => None,
+            Shape::Failure if group.fails_jobs(self.survey) && 2 * tolerated < green.of as usize => None,
             _ if green.hits > 0 => {
                 Some(format!("It is there in {} of {}.", green.hits, plural(green.of, "green log")))
             }

@@ -1,7 +1,7 @@
 //! The evidence on whether a fault is flaky. Calling a regression flaky is the worst mistake, so only
 //! a pass that nothing else can explain counts.
 
-use firstfault_report::Status;
+use firstfault_report::{Job, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -28,7 +28,7 @@ pub(super) struct Sequels {
 }
 
 impl Sequels {
-    pub(super) fn of(survey: &Survey, group: &Group, trials: &[Trial]) -> Self {
+    pub(super) fn of(survey: &Survey, rescues: &Rescues, group: &Group, trials: &[Trial]) -> Self {
         let mut sequels = Self::default();
         let mut failed_on_code = FxHashMap::default();
         let mut failing_on_branch = FxHashSet::default();
@@ -50,7 +50,7 @@ impl Sequels {
                 Seen::Absent => {}
             }
         }
-        let only_rerun = |member: &&[_]| member.iter().all(|&it| passed_on_rerun(survey, it));
+        let only_rerun = |member: &&[_]| member.iter().all(|it| rescues.has(it));
         let counted = |member: &&[Sighting]| trials.binary_search_by_key(&member[0].job, |it| it.job).is_ok();
         sequels.reruns_passed = group.members().filter(only_rerun).filter(counted).count() as u32;
         sequels
@@ -61,12 +61,31 @@ impl Sequels {
     }
 }
 
-fn passed_on_rerun(survey: &Survey, sighting: Sighting) -> bool {
-    let events = &survey.jobs()[sighting.job].events;
-    sighting.event(survey).is_some_and(|rerun| {
-        rerun.status == Status::Rerun
-            && !events.iter().any(|event| event.test == rerun.test && event.status.is_failure())
-    })
+/// The failures that the test runner tried again until they passed, as indexes of a job and its event.
+pub(super) struct Rescues(FxHashSet<(usize, Option<usize>)>);
+
+impl Rescues {
+    pub(super) fn of(survey: &Survey) -> Self {
+        let mut rescues = FxHashSet::default();
+        for (job, Job { events, .. }) in survey.jobs().iter().enumerate() {
+            let mut reruns = (0..events.len()).filter(|&at| events[at].status == Status::Rerun).peekable();
+            if reruns.peek().is_some() {
+                let failed: FxHashSet<_> = events
+                    .iter()
+                    .filter(|event| event.status.is_failure())
+                    .map(|event| &event.test)
+                    .collect();
+                rescues.extend(
+                    reruns.filter(|&at| !failed.contains(&events[at].test)).map(|at| (job, Some(at))),
+                );
+            }
+        }
+        Self(rescues)
+    }
+
+    fn has(&self, sighting: &Sighting) -> bool {
+        self.0.contains(&(sighting.job, sighting.event))
+    }
 }
 
 /// Whether a pass had the same trigger and machine as a failure. If its log is unread, the row's next stands in.

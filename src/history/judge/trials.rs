@@ -11,6 +11,9 @@ use crate::history::{
     trail::{TestId, TestSet},
 };
 
+/// A job that is this many times quicker than any that ran its row's tests did not run them.
+const TOO_QUICK: u32 = 4;
+
 /// What a job says about a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::history) enum Seen {
@@ -49,17 +52,28 @@ struct Repertoire {
     tests: TestSet,
     /// Whether some log lists them all.
     known: bool,
+    /// The seconds of the quickest job that ran them to the end.
+    quickest: Option<u32>,
+}
+
+impl Repertoire {
+    /// Whether a job with no log was too brief to have run the tests, as when a change of docs skips them.
+    fn rules_out(&self, slot: &Slot, job: &Job) -> bool {
+        let times = job.seconds.zip(self.quickest);
+        slot.trail.is_none() && times.is_some_and(|(own, quickest)| own < quickest / TOO_QUICK)
+    }
 }
 
 impl Repertoires {
     pub(in crate::history) fn of(survey: &Survey) -> Self {
         let mut rows = vec![Repertoire::default(); survey.places.rows.len()];
-        for slot in &survey.slots {
+        for (slot, job) in survey.slots.iter().zip(survey.jobs()) {
             if let Some(trail) = &slot.trail {
                 let row = &mut rows[slot.row as usize];
                 row.tests.extend(&trail.passed);
                 row.tests.extend(&trail.failed);
                 row.known |= trail.names_passes && trail.finished || slot.green && trail.sessions.is_empty();
+                row.quickest = row.quickest.into_iter().chain(job.seconds.filter(|_| trail.finished)).min();
             }
         }
         Self(rows)
@@ -76,6 +90,7 @@ pub(in crate::history) fn trials(survey: &Survey, repertoires: &Repertoires, gro
         let seen = match members.next_if_eq(&job) {
             Some(_) => Some(Seen::Hit),
             None if !rows[slot.row as usize] => None,
+            None if repertoires.0[slot.row as usize].rules_out(slot, &survey.jobs()[job]) => None,
             None => target.seen_by(slot, &survey.jobs()[job]),
         };
         trials.extend(seen.map(|seen| Trial { job, seen }));
@@ -102,7 +117,7 @@ impl Target {
             shape: group.signature.shape,
             tests: tests.into_iter().collect(),
             session: sessions.first().map(|&(session, _)| session as usize),
-            fails_jobs: group.sightings.iter().any(|sighting| sighting.fails(survey)),
+            fails_jobs: group.fails_jobs(survey),
         }
     }
 

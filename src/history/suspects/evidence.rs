@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::Process;
 use crate::history::{
     stats::{Tally, p_normal},
-    survey::{Numbers, Survey},
+    survey::Survey,
+    table::Numbers,
     trail::{Step, TestId, TestSet, function_of},
 };
 
@@ -79,13 +80,10 @@ fn gap(process: &Process, canaries: &TestSet) -> Range<usize> {
 
 pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process]) -> Vec<Case<'a>> {
     let mut numbers = Numbers::default();
-    let mut cases = Vec::new();
-    let mut case_of = |test: &'a str| {
-        let number = numbers.of(test) as usize;
-        cases.resize(cases.len().max(number + 1), Case { test, p_always_before: 1.0, ..Case::default() });
-        number
-    };
-    let case_of: Vec<_> = survey.tests.names().iter().map(|name| case_of(function_of(name))).collect();
+    let case_of: Vec<_> =
+        survey.tests.names().iter().map(|name| numbers.of(function_of(name)) as usize).collect();
+    let open = |test| Case { test, p_always_before: 1.0, ..Case::default() };
+    let mut cases: Vec<_> = numbers.into_values().into_iter().map(open).collect();
     let spreads = spreads(processes, &case_of, cases.len());
     let canaries = canaries(processes);
     for (index, process) in processes.iter().enumerate() {

@@ -5,7 +5,10 @@
 
 use firstfault_report::{Suspect, plural};
 
-use super::{MOST_SUSPECTS, evidence::Case};
+use super::{
+    MOST_SUSPECTS,
+    evidence::{Case, Excess},
+};
 
 /// A test may be needed if it ran before this share of the onsets. A few onsets are misjudged.
 const NEARLY_ALL: f64 = 0.9;
@@ -13,50 +16,81 @@ const NEARLY_ALL: f64 = 0.9;
 /// What each onset that came without it counts against a needed test, as a log-likelihood.
 const COST_OF_A_MISS: f64 = 4.0;
 
-/// The tests that are all needed must cover this share of the gaps.
+/// The tests that are all needed must cover this share of the gaps before onsets.
 const ENOUGH_GAPS: f64 = 0.85;
 
 /// A further test must explain this much, as a share of what the first did.
 const WORTHWHILE: f64 = 0.1;
 
-/// The suspects, best first, and what they rest on. Each process has one gap.
+/// A test that would lose less log-likelihood than this in a chosen one's place cannot be told from it.
+const INDISTINCT: f64 = 2.0;
+
+/// Runners-up are listed until there are this many suspects.
+const FEWEST_SUSPECTS: usize = 5;
+
+/// The suspects, best first, and what they rest on. Each process has one gap, and the poisoned come first.
 pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) -> (Vec<Suspect>, String) {
     let tried = cases.len() as f64;
     let is_proven = |case: &Case<'_>| case.p() * tried < 0.05;
     cases.sort_by(|a, b| b.z().total_cmp(&a.z()).then(a.test.cmp(b.test)));
     let needed = cases.iter().filter(|case| case.before.tally.share() >= NEARLY_ALL);
     let needed = Cover::of(needed.collect(), processes, COST_OF_A_MISS);
-    let all_needed = needed.share_covered() >= ENOUGH_GAPS;
+    // A polluter need not leak every time, so a process that stayed healthy does not count against it.
+    let all_needed = needed.share_covered(onsets) >= ENOUGH_GAPS;
     let early = || cases.iter().filter(|case| case.before.z() > 0.0).collect();
     let cover = if all_needed { needed } else { Cover::of(early(), processes, 0.0) };
 
-    let counted = plural(onsets, "onset");
-    let basis = match (cover.chosen.iter().any(|case| is_proven(case)), all_needed, cover.chosen.len()) {
-        (false, ..) => {
-            format!("Chance could explain what ran before its {counted}, so these are only leads.")
-        }
-        (_, false, _) => format!(
-            "No few tests precede all {counted}, as with small leaks that add up. These best explain when each began."
-        ),
-        (_, _, 1) => format!(
-            "The first ran before its {counted} as chance would not, and best explains when each began."
-        ),
-        (_, _, few) => format!(
-            "The first {few} ran before its {counted} as chance would not, and together best explain when each began."
-        ),
+    let mut others = cover.stand_ins();
+    others.retain(|(case, _)| all_needed || is_proven(case));
+    let rivals = others.partition_point(|&(_, loss)| loss < INDISTINCT);
+    let finding = match (cover.chosen.iter().any(|case| is_proven(case)), all_needed) {
+        (false, _) => Finding::Chance,
+        (true, false) => Finding::AddingUp,
+        (true, true) => Finding::AllNeeded { tests: cover.chosen.len(), rivals },
     };
-    // Where the gaps cannot tell a polluter from its neighbours, they are as likely as it is.
-    let others = cover.stand_ins().into_iter().filter(|case| all_needed || is_proven(case));
-    let suspect = |case: &Case<'_>| Suspect {
-        test: case.test.to_owned(),
-        reason: format!(
-            "ran before {} of {counted}; {:.1} expected by chance",
-            case.before.tally.hits, case.before.expected
-        ),
-        ..Suspect::default()
+    let suspect = |(case, remark): (&Case<'_>, &str)| {
+        let Excess { tally, expected, .. } = case.before;
+        let counted = plural(onsets, "onset");
+        let reason =
+            format!("ran before {} of {counted}; {expected:.1} expected by chance{remark}", tally.hits);
+        Suspect { test: case.test.to_owned(), reason, ..Suspect::default() }
     };
-    let suspects = cover.chosen.iter().copied().chain(others).take(MOST_SUSPECTS).map(suspect);
-    (suspects.collect(), format!("The test order is random. {basis}"))
+    let remark = |loss| if loss < INDISTINCT { "" } else { "; fits less well" };
+    let listed = (cover.chosen.len() + rivals).clamp(FEWEST_SUSPECTS, MOST_SUSPECTS);
+    let chosen = cover.chosen.iter().map(|&case| (case, ""));
+    let suspects = chosen.chain(others.into_iter().map(|(case, loss)| (case, remark(loss))));
+    (suspects.take(listed).map(suspect).collect(), finding.in_words(onsets))
+}
+
+/// What the order of tests shows.
+enum Finding {
+    Chance,
+    AddingUp,
+    AllNeeded { tests: usize, rivals: usize },
+}
+
+impl Finding {
+    fn in_words(self, onsets: usize) -> String {
+        let onsets = plural(onsets, "onset");
+        let finding = match self {
+            Self::Chance => {
+                format!("Chance could explain what ran before {onsets}, so these are only leads.")
+            }
+            Self::AddingUp => {
+                format!("No one set of tests is behind all {onsets}, which suggests small leaks that add up.")
+            }
+            Self::AllNeeded { tests: 1, rivals: 0 } => "The first stands out: each onset follows it.".into(),
+            Self::AllNeeded { tests, rivals: 0 } => {
+                format!("The first {tests} stand out, and it takes them all.")
+            }
+            Self::AllNeeded { tests, rivals } => format!(
+                "It seems to take {}, but {} would fit as well, so read the suspects' whole files.",
+                plural(tests, "test"),
+                plural(rivals, "other")
+            ),
+        };
+        format!("The test order is random. {finding}")
+    }
 }
 
 /// Some tests, chosen to cover the gaps.
@@ -91,8 +125,8 @@ impl<'a> Cover<'a> {
         covered
     }
 
-    fn share_covered(&self) -> f64 {
-        self.covered(None).iter().filter(|&&covered| covered).count() as f64 / self.gaps as f64
+    fn share_covered(&self, first_gaps: usize) -> f64 {
+        self.covered(None)[..first_gaps].iter().filter(|&&covered| covered).count() as f64 / first_gaps as f64
     }
 
     /// What each candidate would add to the cover, or to the cover without the test at one place.
@@ -110,7 +144,7 @@ impl<'a> Cover<'a> {
     }
 
     /// The other candidates, by how little would be lost if one took the place of a chosen test.
-    fn stand_ins(&self) -> Vec<&'a Case<'a>> {
+    fn stand_ins(&self) -> Vec<(&'a Case<'a>, f64)> {
         let mut losses: Vec<_> = self.candidates.iter().map(|&case| (case, f64::INFINITY)).collect();
         for place in (0..self.chosen.len()).map(Some) {
             let best = self.best(place).map_or(0.0, |(_, gain)| gain);
@@ -120,6 +154,6 @@ impl<'a> Cover<'a> {
         }
         losses.retain(|(case, _)| self.chosen.iter().all(|chosen| chosen.test != case.test));
         losses.sort_by(|a, b| a.1.total_cmp(&b.1));
-        losses.into_iter().map(|(case, _)| case).collect()
+        losses
     }
 }

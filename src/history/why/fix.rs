@@ -7,9 +7,9 @@ use crate::{
     config::Config,
     history::{
         Error,
-        family::outline,
         group::Group,
         judge::{Seen, clean_jobs_to_prove, tally},
+        outline::outline,
     },
 };
 

@@ -3,15 +3,15 @@
 mod fix;
 mod ruling;
 
-use firstfault_report::{Cause, Job, LogState, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
+use firstfault_report::{Cause, Job, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
 use rustc_hash::FxHashMap;
 
 use self::ruling::Precedent;
 use super::{
     Error, History, Logs,
-    family::outline,
     group::{Group, Sighting, groups},
     judge::{Judge, Trial},
+    outline::outline,
     survey::Survey,
 };
 use crate::config::Config;
@@ -158,7 +158,7 @@ fn ruled_job(job: &Job, mut faults: Vec<RuledFault>, any_failed: bool) -> RuledJ
                 (Ruling::Consequence, "It was cancelled, in a run where another job failed.")
             }
             Outcome::Cancelled => (Ruling::Unknown, "It was cancelled before it could pass or fail."),
-            _ if job.log == LogState::Read => (Ruling::Unknown, "Its log shows no cause."),
+            _ if job.log.was_read() => (Ruling::Unknown, "Its log shows no cause."),
             _ => (Ruling::Unknown, "Its log could not be fetched."),
         };
         faults.push(RuledFault {

@@ -1,7 +1,7 @@
 //! What a family says, on small histories with one point each.
 
 use firstfault_engine::log::{Facts, Signal};
-use firstfault_report::{Category, Nature, Role, State};
+use firstfault_report::{Category, Family, Nature, Role, State};
 
 use super::{
     FAIL, ROWS, TEST, fails_if, one_test,
@@ -274,4 +274,99 @@ fn a_job_with_two_faults_shares_its_cost_between_them() {
         .map(|it| (it.cost.minutes, it.cost.reruns, it.cost.attempts_until_green, it.cost.pass_rate_gain))
         .collect();
     assert_eq!(costs, [(12.5, 3, Some(2.5), 0.3333), (2.5, 1, Some(3.0), 0.0)]);
+}
+
+/// A flake on every row, and from commit 20 a regression in the same words on some rows for some commits.
+fn flake_and_regression(rows: &[&str], until: usize) -> Family {
+    let mut ci = Ci::new(0, &ROWS);
+    let mut job = 0;
+    for commit in 0..30 {
+        ci.run(Push::main(commit, 2), |_, row| {
+            job += 1;
+            fails_if(job % 11 == 0 || (20..until).contains(&commit) && rows.contains(&row))
+        });
+    }
+    ci.sampled().family()
+}
+
+#[test]
+fn a_flake_does_not_hide_a_regression_in_the_same_test() {
+    // No axis value picks out these two rows.
+    let family = flake_and_regression(&[ROWS[0], ROWS[5]], 30);
+    assert_eq!(family.nature, Nature::Regression, "{}", family.reason);
+    let family = flake_and_regression(&ROWS, 22);
+    assert_eq!(family.nature, Nature::Unknown);
+    assert!(family.reason.starts_with("It failed 24 jobs in a row from 0000020 on"), "{}", family.reason);
+    assert_eq!(flake_and_regression(&[], 30).nature, Nature::Flaky);
+}
+
+#[test]
+fn green_jobs_too_brief_to_have_run_the_tests_do_not_make_a_regression_flaky() {
+    let mut ci = commits("......FF.FF.FF.F");
+    for attempt in [8, 11, 14] {
+        let job = &mut ci.history.attempts[attempt].jobs[0];
+        job.seconds = Some(9);
+        ci.logs.remove(&job.id);
+    }
+    let family = ci.family();
+    assert_eq!((family.nature, family.rate.hits, family.rate.of), (Nature::Regression, 7, 13));
+}
+
+#[test]
+fn a_rare_fault_says_what_its_jobs_share_without_claiming_it() {
+    let mut ci = Ci::new(0, &ROWS);
+    for commit in 0..20 {
+        let struck = [(3, ROWS[2]), (9, ROWS[4]), (16, ROWS[5])];
+        ci.run(Push::main(commit, 1), |_, row| fails_if(struck.contains(&(commit, row))));
+    }
+    let family = ci.family();
+    assert!(family.explained_by.is_empty());
+    assert!(family.reason.ends_with("All 3 of its jobs have matrix2=threaded, which could be chance."));
+}
+
+#[test]
+fn victims_whose_errors_every_crash_took_are_known_from_other_cascades() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    ci.run(Push::main(0, 1), |_, _| cascade(&["t.py::a", "t.py::b", "t.py::c"], Fate::Pass));
+    for commit in 1..3 {
+        ci.run(Push::main(commit, 1), |_, _| cascade(&["t.py::a", "t.py::b", "t.py::mute[1]"], Fate::Crash));
+    }
+    ci.run(Push::main(3, 1), |_, _| cascade(&["t.py::mute[1]", "t.py::mute[2]", "t.py::a"], Fate::Crash));
+    let job = ci.report().jobs.remove(3);
+    let onset = job.onset().unwrap();
+    assert_eq!((onset.test.as_deref(), onset.inferred), (Some("t.py::mute[1]"), true));
+    assert_eq!(job.category, Some(Category::GpuOom));
+}
+
+#[test]
+fn a_cascades_example_is_the_job_that_shows_the_most() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    for (commit, victims) in [3, 4, 3].into_iter().enumerate() {
+        let victims = &["t.py::a", "t.py::b", "t.py::c", "t.py::d"][..victims];
+        ci.run(Push::main(commit, 1), |_, _| cascade(victims, Fate::Pass));
+    }
+    assert_eq!(ci.family().example, 1);
+}
+
+#[test]
+fn a_run_is_listed_once_though_another_began_between_its_attempts() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    (0..2).for_each(|commit| ci.run(Push::main(commit, 2), |_, _| fails_if(commit == 0)));
+    ci.history.attempts[1].created_at =
+        ci.history.attempts[2].created_at + jiff::SignedDuration::from_hours(1);
+    let runs: Vec<_> = ci.report().runs.iter().map(|run| (run.id, run.attempts)).collect();
+    assert_eq!(runs, [(1, 2), (2, 1)]);
+}
+
+#[test]
+fn tiny_histories_claim_nothing() {
+    assert!(commits("").report().families.is_empty() && commits(".").report().families.is_empty());
+    for letters in ["F", "FF", ".F", "F."] {
+        let family = commits(letters).family();
+        assert_eq!(
+            (family.nature, family.first_bad, family.fixed_at),
+            (Nature::Unknown, None, None),
+            "{letters}"
+        );
+    }
 }

@@ -159,17 +159,17 @@ fn five_planted_faults_are_told_apart_dated_and_explained() {
     assert!(percent("histories with no mistake", mistakes.iter().map(Vec::is_empty)) >= 80.0);
 }
 
-/// A history in which victims fail once `needed` of the leaks have run.
-fn leaky(seed: u64, leaks: usize, needed: usize) -> (Suite, Vec<usize>, Family) {
+/// A history in which victims fail once `needed` of the leaks have run, in this share of the jobs.
+fn leaky(seed: u64, leaks: usize, needed: usize, share: f64) -> (Suite, Vec<usize>, Family) {
     let mut ci = Ci::new(seed, &ROWS);
     let mut suite = Suite::new(&mut ci.rng);
     let leaks = suite.pick(leaks);
     let victims = [suite.pick(10), suite.pick_beside(&leaks, 3)].concat();
     for commit in 0..24 {
         ci.run(Push::main(commit, 1), |rng, _| {
-            let mut leaked = 0;
+            let (mut leaked, is_leaking) = (0, share >= 1.0 || rng.f64() < share);
             log(Suite::shuffled(rng).into_iter().map(|test| {
-                leaked += usize::from(leaks.contains(&test));
+                leaked += usize::from(is_leaking && leaks.contains(&test));
                 (
                     suite.names[test].as_str(),
                     if leaked >= needed && victims.contains(&test) { Fate::Oom } else { Fate::Pass },
@@ -183,12 +183,20 @@ fn leaky(seed: u64, leaks: usize, needed: usize) -> (Suite, Vec<usize>, Family) 
 #[test]
 fn small_leaks_that_add_up_are_suspected() {
     let named = over_seeds(10, |seed| {
-        let (suite, leaks, family) = leaky(seed, 10, 7);
+        let (suite, leaks, family) = leaky(seed, 10, 7, 1.0);
         (suite.among_suspects(&leaks, &family, 10), family.suspects.len())
     });
     let right = named.iter().flat_map(|&(right, all)| (0..all).map(move |nth| nth < right));
     assert!(percent("suspects that leak", right) >= 60.0);
     assert!(percent("histories with three leaks named", named.iter().map(|&(right, _)| right >= 3)) >= 90.0);
+}
+
+#[test]
+fn three_polluters_stand_out_though_they_do_not_always_leak() {
+    let (suite, leaks, family) = leaky(0, 3, 3, 0.6);
+    assert_eq!((suite.among_suspects(&leaks, &family, 3), family.suspects.len()), (3, 5));
+    assert!(family.suspects[3].reason.ends_with("fits less well"));
+    assert!(family.suspects_basis.unwrap().ends_with("The first 3 stand out, and it takes them all."));
 }
 
 #[test]
