@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use firstfault_engine::log::Turnout;
 use firstfault_report::{Event, Job, Kind, Role, Status};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -151,8 +152,7 @@ impl<'a> Sorter<'a> {
         test.map_or(0, |test| self.survey.passes((0..slots.len()).filter(|&job| slots[job].row == row), test))
     }
 
-    /// A death belongs to a cascade if it mostly follows that cascade's failures, and never strikes other rows.
-    /// Otherwise it is a fault of its own, even in a job where it happened to end a cascade.
+    /// A death that is no cascade's is a fault of its own, even in a job where it happened to end one.
     fn place_deaths(&mut self, deaths: &[Seen<'a>]) {
         let mut cluster_of_job = FxHashMap::default();
         for (index, cluster) in self.clusters.iter().enumerate() {
@@ -163,17 +163,8 @@ impl<'a> Sorter<'a> {
             by_signature.entry(Signature::of(event)).or_default().push(sighting);
         }
         for (signature, sightings) in by_signature {
-            let after =
-                commonest(sightings.iter().filter_map(|sighting| cluster_of_job.get(&sighting.job).copied()));
-            let owner = after.first().filter(|&&(cluster, count)| {
-                let on_its_rows = |&it: &Sighting| {
-                    cluster_of_job.contains_key(&it.job)
-                        || self.clusters[cluster].rows.contains(&self.row(it))
-                };
-                2 * count as usize >= sightings.len() && sightings.iter().all(on_its_rows)
-            });
-            match owner {
-                Some(&(owner, _)) => {
+            match self.owner(&sightings, &cluster_of_job) {
+                Some(owner) => {
                     for sighting in sightings {
                         self.attach(cluster_of_job.get(&sighting.job).copied().unwrap_or(owner), sighting);
                     }
@@ -181,6 +172,36 @@ impl<'a> Sorter<'a> {
                 None => self.loose.entry(signature).or_default().extend(sightings),
             }
         }
+    }
+
+    /// The cascade that these deaths belong to. They strike none but its rows, and either mostly follow
+    /// its failures, or their test has never lived through it.
+    fn owner(&self, deaths: &[Sighting], cluster_of_job: &FxHashMap<usize, usize>) -> Option<usize> {
+        let followed = commonest(deaths.iter().filter_map(|death| cluster_of_job.get(&death.job).copied()));
+        let &(owner, times) = followed.first()?;
+        let cluster = &self.clusters[owner];
+        let on_its_rows = |&death: &Sighting| {
+            cluster_of_job.contains_key(&death.job) || cluster.rows.contains(&self.row(death))
+        };
+        let mostly = 2 * times as usize >= deaths.len();
+        let always = || times > 1 && self.outlives(deaths[0], cluster) == Some(false);
+        (deaths.iter().all(on_its_rows) && (mostly || always())).then_some(owner)
+    }
+
+    /// Whether the test that died has ever passed after one of a cascade's onsets, if logs name its passes.
+    fn outlives(&self, death: Sighting, cluster: &Cluster<'_>) -> Option<bool> {
+        let test_of = |event: &Event| self.survey.tests.id(event.test.as_deref()?);
+        self.survey.slots[death.job].trail.as_ref().filter(|trail| trail.names_passes)?;
+        let test = test_of(death.event(self.survey)?)?;
+        let passes_after = |sighting: &Sighting| {
+            let onset = sighting.event(self.survey).filter(|event| event.role == Role::Onset)?;
+            let steps =
+                self.survey.slots[sighting.job].trail.as_ref()?.sessions.get(onset.session? as usize)?;
+            let onset = test_of(onset)?;
+            let mut later = steps.iter().skip_while(|step| step.test != onset);
+            Some(later.any(|step| step.test == test && step.turnout == Turnout::Passed))
+        };
+        Some(cluster.sightings.iter().filter_map(passes_after).any(|passed| passed))
     }
 }
 

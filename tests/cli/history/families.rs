@@ -370,3 +370,16 @@ fn tiny_histories_claim_nothing() {
         );
     }
 }
+
+#[test]
+fn a_crash_that_no_cascade_escapes_belongs_to_it_even_where_it_comes_first() {
+    for (after_the_last, families) in [(Fate::Crash, 1), (Fate::Pass, 2)] {
+        let mut ci = Ci::new(0, &ROWS[..1]);
+        let victims = ["t.py::a", "t.py::b", "t.py::c"];
+        for (commit, last) in [Fate::Crash, Fate::Crash, after_the_last].into_iter().enumerate() {
+            ci.run(Push::main(commit, 1), |_, _| cascade(&victims, last));
+        }
+        (3..9).for_each(|commit| ci.run(Push::main(commit, 1), |_, _| cascade(&[], Fate::Crash)));
+        assert_eq!(ci.report().families.len(), families);
+    }
+}

@@ -194,7 +194,7 @@ fn small_leaks_that_add_up_are_suspected() {
 #[test]
 fn three_polluters_stand_out_though_they_do_not_always_leak() {
     let (suite, leaks, family) = leaky(0, 3, 3, 0.6);
-    assert_eq!((suite.among_suspects(&leaks, &family, 3), family.suspects.len()), (3, 5));
+    assert_eq!((suite.among_suspects(&leaks, &family, 3), family.suspects.len()), (3, 4));
     assert!(family.suspects[3].reason.ends_with("fits less well"));
     assert!(family.suspects_basis.unwrap().ends_with("The first 3 stand out, and it takes them all."));
 }
