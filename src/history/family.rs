@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use firstfault_report::{Axis, Family, Rate, Triage};
+use firstfault_report::{Family, Rate, Triage};
 use polars::prelude::PolarsResult;
 use rayon::prelude::*;
 
 use super::{
     cost::costs,
     group::{Group, Shape, groups},
-    judge::{Judge, Seen, Trial, tally},
+    judge::{Judge, Trial, tally},
     outline::outline,
     stats::Tally,
     survey::Survey,
@@ -17,9 +17,6 @@ use super::{
 };
 
 const TREND_SLICES: usize = 24;
-
-/// Fewer jobs always have something in common.
-const JOBS_WITH_COMMON_GROUND: usize = 3;
 
 /// The families of a survey, costliest first.
 pub(super) fn families(survey: &Survey, triage: &BTreeMap<String, Triage>) -> PolarsResult<Vec<Family>> {
@@ -51,10 +48,9 @@ fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -
         }
         _ => None,
     };
-    let common_ground = judgement.focus.is_none().then(|| common_ground(survey, &trials)).flatten();
     Family {
         nature: judgement.nature,
-        reason: [Some(judgement.reason), common_ground].into_iter().flatten().collect::<Vec<_>>().join(" "),
+        reason: judgement.reason,
         rate: tally(&trials).rate(),
         trend: trend(survey, &trials),
         explained_by: judgement.focus.map(|focus| focus.terms).unwrap_or_default(),
@@ -70,22 +66,6 @@ fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -
         suspects_basis,
         ..outline(survey, group, triage)
     }
-}
-
-/// The axis values that all of a fault's jobs share and some clean job lacks, in a sentence.
-fn common_ground(survey: &Survey, trials: &[Trial]) -> Option<String> {
-    let axes = |trial: &Trial| &survey.places.names[survey.slots[trial.job].name as usize].axes;
-    let (hits, others): (Vec<&Trial>, Vec<_>) =
-        trials.iter().filter(|trial| trial.seen != Seen::Absent).partition(|trial| trial.is_hit());
-    if hits.len() < JOBS_WITH_COMMON_GROUND || survey.report.repository.is_none() {
-        return None;
-    }
-    let holds_in = |trials: &[&Trial], axis: &Axis| trials.iter().all(|trial| axes(trial).contains(axis));
-    let shared = axes(hits[0]).iter().filter(|axis| holds_in(&hits, axis) && !holds_in(&others, axis));
-    let shared: Vec<_> = shared.map(|Axis { axis, value }| format!("{axis}={value}")).collect();
-    (!shared.is_empty()).then(|| {
-        format!("All {} of its jobs have {}, which could be chance.", hits.len(), shared.join(" and "))
-    })
 }
 
 fn trend(survey: &Survey, trials: &[Trial]) -> Vec<Rate> {

@@ -28,6 +28,8 @@ const INDISTINCT: f64 = 2.0;
 /// Runners-up are listed until there are this many suspects.
 const FEWEST_SUSPECTS: usize = 5;
 
+const WEAKER: &str = "; fits less well";
+
 /// The suspects, best first, and what they rest on. Each process has one gap, and the poisoned come first.
 pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) -> (Vec<Suspect>, String) {
     let tried = cases.len() as f64;
@@ -36,17 +38,20 @@ pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) ->
     let needed = cases.iter().filter(|case| case.before.tally.share() >= NEARLY_ALL);
     let needed = Cover::of(needed.collect(), processes, COST_OF_A_MISS);
     // A polluter need not leak every time, so a process that stayed healthy does not count against it.
-    let all_needed = needed.share_covered(onsets) >= ENOUGH_GAPS;
+    let all_needed = needed.count_covered(onsets, None) as f64 >= ENOUGH_GAPS * onsets as f64;
     let early = || cases.iter().filter(|case| case.before.z() > 0.0).collect();
     let cover = if all_needed { needed } else { Cover::of(early(), processes, 0.0) };
 
+    // One that explains only why some processes stayed healthy may owe that to chance.
+    let (vital, spare) =
+        if all_needed { cover.split_by_need(onsets) } else { (cover.chosen.clone(), Vec::new()) };
     let mut others = cover.stand_ins();
     others.retain(|(case, _)| all_needed || is_proven(case));
-    let rivals = others.partition_point(|&(_, loss)| loss < INDISTINCT);
-    let finding = match (cover.chosen.iter().any(|case| is_proven(case)), all_needed) {
+    let (rivals, worse): (Vec<_>, Vec<_>) = others.into_iter().partition(|&(_, loss)| loss < INDISTINCT);
+    let finding = match (vital.iter().any(|case| is_proven(case)), all_needed) {
         (false, _) => Finding::Chance,
         (true, false) => Finding::AddingUp,
-        (true, true) => Finding::AllNeeded { tests: cover.chosen.len(), rivals },
+        (true, true) => Finding::AllNeeded { tests: vital.len(), rivals: rivals.len() },
     };
     let suspect = |(case, remark): (&Case<'_>, &str)| {
         let Excess { tally, expected, .. } = case.before;
@@ -55,10 +60,11 @@ pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) ->
             format!("ran before {} of {counted}; {expected:.1} expected by chance{remark}", tally.hits);
         Suspect { test: case.test.to_owned(), reason, ..Suspect::default() }
     };
-    let remark = |loss| if loss < INDISTINCT { "" } else { "; fits less well" };
-    let listed = (cover.chosen.len() + rivals).clamp(FEWEST_SUSPECTS, MOST_SUSPECTS);
-    let chosen = cover.chosen.iter().map(|&case| (case, ""));
-    let suspects = chosen.chain(others.into_iter().map(|(case, loss)| (case, remark(loss))));
+    let listed = (cover.chosen.len() + rivals.len()).clamp(FEWEST_SUSPECTS, MOST_SUSPECTS);
+    let suspects = (vital.into_iter().map(|case| (case, "")))
+        .chain(spare.into_iter().map(|case| (case, WEAKER)))
+        .chain(rivals.into_iter().map(|(case, _)| (case, "")))
+        .chain(worse.into_iter().map(|(case, _)| (case, WEAKER)));
     (suspects.take(listed).map(suspect).collect(), finding.in_words(onsets))
 }
 
@@ -125,8 +131,20 @@ impl<'a> Cover<'a> {
         covered
     }
 
-    fn share_covered(&self, first_gaps: usize) -> f64 {
-        self.covered(None)[..first_gaps].iter().filter(|&&covered| covered).count() as f64 / first_gaps as f64
+    /// How many of the first gaps are covered.
+    fn count_covered(&self, first: usize, without: Option<usize>) -> usize {
+        self.covered(without)[..first].iter().filter(|&&covered| covered).count()
+    }
+
+    /// The chosen tests without which one of the first gaps would be open, and the rest.
+    fn split_by_need(&self, first: usize) -> (Vec<&'a Case<'a>>, Vec<&'a Case<'a>>) {
+        let all = self.count_covered(first, None);
+        let (mut vital, mut spare) = (Vec::new(), Vec::new());
+        for (place, &case) in self.chosen.iter().enumerate() {
+            let list = if self.count_covered(first, Some(place)) < all { &mut vital } else { &mut spare };
+            list.push(case);
+        }
+        (vital, spare)
     }
 
     /// What each candidate would add to the cover, or to the cover without the test at one place.

@@ -313,18 +313,6 @@ fn green_jobs_too_brief_to_have_run_the_tests_do_not_make_a_regression_flaky() {
 }
 
 #[test]
-fn a_rare_fault_says_what_its_jobs_share_without_claiming_it() {
-    let mut ci = Ci::new(0, &ROWS);
-    for commit in 0..20 {
-        let struck = [(3, ROWS[2]), (9, ROWS[4]), (16, ROWS[5])];
-        ci.run(Push::main(commit, 1), |_, row| fails_if(struck.contains(&(commit, row))));
-    }
-    let family = ci.family();
-    assert!(family.explained_by.is_empty());
-    assert!(family.reason.ends_with("All 3 of its jobs have matrix2=threaded, which could be chance."));
-}
-
-#[test]
 fn victims_whose_errors_every_crash_took_are_known_from_other_cascades() {
     let mut ci = Ci::new(0, &ROWS[..1]);
     ci.run(Push::main(0, 1), |_, _| cascade(&["t.py::a", "t.py::b", "t.py::c"], Fate::Pass));
