@@ -148,3 +148,11 @@ impl TestSet {
         tests.iter().any(|&test| self.has(test))
     }
 }
+
+impl FromIterator<TestId> for TestSet {
+    fn from_iter<I: IntoIterator<Item = TestId>>(tests: I) -> Self {
+        let mut set = Self::default();
+        tests.into_iter().for_each(|test| set.insert(test));
+        set
+    }
+}

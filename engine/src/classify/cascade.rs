@@ -109,13 +109,16 @@ impl Process<'_, '_> {
     /// Where a death took every error's text, several different tests failing before it.
     fn blind_onset(&self) -> Option<(usize, Kind)> {
         self.events.last().filter(|last| self.is_shared && last.event.status == Status::Died)?;
-        let lost: Vec<_> =
-            self.failures().filter(|&at| self.events[at].event.kind == Kind::Unknown).collect();
+        let is_lost = |it: &Observed<'_>| {
+            it.event.kind == Kind::Unknown || it.event.kind == Kind::Oom && it.error.is_none()
+        };
+        let lost: Vec<_> = self.failures().filter(|&at| is_lost(self.events[at])).collect();
         let first = *lost.first().filter(|_| self.functions(&lost) >= CASCADE)?;
-        // Xfails print their reasons as they go, so they can show what the failures around them were.
-        let hides_oom =
-            self.events[first..].iter().any(|it| it.event.is_hidden_oom()) && self.baseline.is_some();
-        Some((first, if hides_oom { Kind::Oom } else { Kind::Unknown }))
+        // Xfails print their reasons as they go, and other jobs have some of the lost errors, so either
+        // can show what the failures around them were.
+        let has_oom =
+            self.events[first..].iter().any(|it| it.event.kind == Kind::Oom) && self.baseline.is_some();
+        Some((first, if has_oom { Kind::Oom } else { Kind::Unknown }))
     }
 
     /// How many of the first failures were refused a different request from all the rest.

@@ -11,7 +11,7 @@ use crate::history::{stats::Tally, survey::Survey, table::Numbers};
 const ALPHA: f64 = 0.04;
 
 /// The log-likelihood that a second term must add to earn its place.
-const COST_OF_A_TERM: f64 = 4.5;
+const COST_OF_A_TERM: f64 = 3.0;
 
 /// Explanations whose log-likelihoods are closer than this cannot be told apart. An explanation that
 /// leaves no exception needs no second rate, and is credited with as much.

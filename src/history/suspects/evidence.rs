@@ -57,8 +57,8 @@ impl Case<'_> {
     }
 }
 
-/// The tests that fail nearly whenever they run after an onset, so that a pass shows a healthy process.
-fn canaries(processes: &[Process]) -> TestSet {
+/// The victims that fail nearly whenever they run after an onset, so that a pass shows a healthy process.
+fn canaries(processes: &[Process], victims: &TestSet) -> TestSet {
     let mut fates = FxHashMap::<TestId, Tally>::default();
     for process in processes {
         for step in &process.steps[process.before_onset().len()..] {
@@ -66,9 +66,11 @@ fn canaries(processes: &[Process]) -> TestSet {
                 Tally::one(matches!(step.turnout, Turnout::Failed | Turnout::Xfailed));
         }
     }
-    let mut canaries = TestSet::default();
-    fates.into_iter().filter(|(_, fate)| fate.share() >= 0.9).for_each(|(test, _)| canaries.insert(test));
-    canaries
+    fates
+        .into_iter()
+        .filter(|&(test, fate)| victims.has(test) && fate.share() >= 0.9)
+        .map(|(test, _)| test)
+        .collect()
 }
 
 /// From the last canary that passed to the onset or the end. The last polluter to run must lie in it.
@@ -78,14 +80,14 @@ fn gap(process: &Process, canaries: &TestSet) -> Range<usize> {
     alive.map_or(0, |last| last + 1)..before.len()
 }
 
-pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process]) -> Vec<Case<'a>> {
+pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process], victims: &TestSet) -> Vec<Case<'a>> {
     let mut numbers = Numbers::default();
     let case_of: Vec<_> =
         survey.tests.names().iter().map(|name| numbers.of(function_of(name)) as usize).collect();
     let open = |test| Case { test, p_always_before: 1.0, ..Case::default() };
     let mut cases: Vec<_> = numbers.into_values().into_iter().map(open).collect();
     let spreads = spreads(processes, &case_of, cases.len());
-    let canaries = canaries(processes);
+    let canaries = canaries(processes, victims);
     for (index, process) in processes.iter().enumerate() {
         let ran_in = |steps: &[Step]| {
             let mut ran = vec![false; spreads.len()];

@@ -61,7 +61,8 @@ pub(super) fn suspects(survey: &Survey, group: &Group, judgement: &Judgement) ->
     let healthy = clean.filter_map(|trial| healthy(survey, trial.job, session as usize)).take(MOST_PROCESSES);
     let onsets = poisoned.len();
     let processes: Vec<_> = poisoned.into_iter().chain(healthy).collect();
-    rank(cases(survey, &processes), onsets, processes.len())
+    let victims = group.events(survey).filter_map(|event| survey.tests.id(event.test.as_deref()?)).collect();
+    rank(cases(survey, &processes, &victims), onsets, processes.len())
 }
 
 fn poisoned(survey: &Survey, first: Sighting) -> Option<Process> {

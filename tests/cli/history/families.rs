@@ -327,6 +327,19 @@ fn victims_whose_errors_every_crash_took_are_known_from_other_cascades() {
 }
 
 #[test]
+fn a_cascade_can_begin_in_a_test_that_no_other_job_shows_failing() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    ci.run(Push::main(0, 1), |_, _| cascade(&[], Fate::Pass));
+    ci.run(Push::main(1, 1), |_, _| cascade(&["t.py::a", "t.py::b", "t.py::c"], Fate::Pass));
+    ci.run(Push::main(2, 1), |_, _| cascade(&["t.py::mute", "t.py::a", "t.py::b"], Fate::Crash));
+    let job = ci.report().jobs.remove(2);
+    assert_eq!(
+        (job.onset().unwrap().test.as_deref(), job.category),
+        (Some("t.py::mute"), Some(Category::GpuOom))
+    );
+}
+
+#[test]
 fn a_cascades_example_is_the_job_that_shows_the_most() {
     let mut ci = Ci::new(0, &ROWS[..1]);
     for (commit, victims) in [3, 4, 3].into_iter().enumerate() {
