@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use firstfault_dashboards::safe;
 use firstfault_hygiene::{Checked, Error, Finding};
-use firstfault_report::plural;
+use firstfault_report::{SCHEMA, plural};
 use serde::Serialize;
 
 use super::{
@@ -49,6 +49,7 @@ impl Args {
         let Checked { files, findings, errors } =
             firstfault_hygiene::check(&self.paths, &globals.config()?.hygiene);
         let listing = Listing {
+            schema: SCHEMA,
             files,
             findings: findings.iter().map(Item::from).collect(),
             errors: errors.iter().map(Item::from).collect(),
@@ -79,6 +80,7 @@ impl Args {
 
 #[derive(Serialize)]
 struct Listing {
+    schema: u32,
     files: usize,
     findings: Vec<Item>,
     errors: Vec<Item>,

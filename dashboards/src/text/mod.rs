@@ -5,7 +5,7 @@ mod paint;
 
 use std::ops::RangeInclusive;
 
-use firstfault_report::{Job, Nature, Report, plural};
+use firstfault_report::{Job, Nature, Report, State, plural};
 
 pub(crate) use self::paint::{painted, wants_color};
 use crate::{
@@ -15,6 +15,8 @@ use crate::{
 
 /// The most lines that a report takes by default, unless its first story alone needs more.
 const SCREEN: usize = 50;
+/// Below this width facts take two lines, so the families get the room of their trends and of the rows' table.
+const NARROW: usize = 100;
 
 /// How to set the text report.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +83,8 @@ impl Page<'_> {
             self.section(plain(overview::nothing_found(self.report)).wrap(width, usize::MAX));
         }
         let room_beside = |lines: &usize| self.room().saturating_sub(table(fitting(*lines)).len() + 1);
-        let families = self.families(room_beside(TABLE_LINES.start()), room_beside(TABLE_LINES.end()));
+        let room = if width < NARROW { self.room() } else { room_beside(TABLE_LINES.start()) };
+        let families = self.families(room, room_beside(TABLE_LINES.end()));
         let shown = if self.all {
             rows.len()
         } else {
@@ -152,6 +155,7 @@ impl Page<'_> {
         let mut ranks = overview::families(self.report).into_iter().map(|(rank, _)| rank);
         let Some(first) = ranks.next() else { return Vec::new() };
         let mut others: Vec<_> = ranks.collect();
+        others.sort_by_key(|&rank| self.report.families[rank].state == State::Fixed);
         // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it.
         let is_background = |&rank: &usize| self.report.families[rank].nature == Nature::Background;
         if let Some(at) = others.iter().position(is_background) {
@@ -172,7 +176,9 @@ impl Page<'_> {
         let family = &self.report.families[rank];
         let mut story = family::tell(self.report, family, depth);
         story.badge = join([plain((rank + 1).to_string()), story.badge], " ");
-        let margin = join([words::trend(&family.trend), dim(family::short_id(self.report, family))], "  ");
+        let trend =
+            if self.width < NARROW && !self.all { Phrase::default() } else { words::trend(&family.trend) };
+        let margin = join([trend, dim(family::short_id(self.report, family))], "  ");
         self.story(story, plain(" ") + margin, 4, |story, width| match depth {
             Depth::Glance => layout::brief_facts(story, width),
             _ => layout::facts(story, width, 2),

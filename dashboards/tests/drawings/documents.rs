@@ -136,3 +136,10 @@ fn a_failure_that_the_healthy_row_shares_is_called_background() {
     assert_shows(&text, &["background the row's usual OOM failed 1 test, at 11%"]);
     assert!(!text.contains("outside the cascade"), "{text}");
 }
+
+#[test]
+fn a_fixed_family_is_the_first_to_be_left_out() {
+    let text = text::report(&crowded(), text::Options { width: 80, ..Default::default() });
+    assert_shows(&text, &["\n3 INFRA", "not the cascade's start"]);
+    assert!(!text.contains("(fixed)"), "{text}");
+}
