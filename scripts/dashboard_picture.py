@@ -23,7 +23,7 @@ BARS = "▁▂▃▄▅▆▇█"
 
 # The keys to press, the terminal's height, and text that shows that the screen is there.
 SHOTS: list[tuple[list[str], int, str]] = [
-    ([], 26, "example job"),
+    ([], 28, "example job"),
     (["3", "/", "cascade crash hidden", "Enter", "G", "Enter"], 29, "Evidence and events"),
 ]
 

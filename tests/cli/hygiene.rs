@@ -33,9 +33,9 @@ fn a_file_that_does_not_parse_is_reported_and_the_rest_are_checked() {
     assert_eq!(ran.code, Some(2));
     assert!(ran.stderr.starts_with("error: a.py:2: does not parse"), "{}", ran.stderr);
     let listing: Value = serde_json::from_str(&ran.stdout).unwrap();
-    let facts =
-        ["/files", "/findings/0/rule", "/findings/0/line", "/errors/0/file"].map(|at| listing.pointer(at));
-    assert_eq!(json!(facts), json!([1, "uncapped-pool", 2, "a.py"]));
+    let facts = ["/schema", "/files", "/findings/0/rule", "/findings/0/line", "/errors/0/file"]
+        .map(|at| listing.pointer(at));
+    assert_eq!(json!(facts), json!([1, 1, "uncapped-pool", 2, "a.py"]));
 }
 
 #[test]
