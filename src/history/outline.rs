@@ -65,10 +65,7 @@ fn verdict<'a>(survey: &'a Survey, group: &Group, first: Sighting) -> Option<&'a
     let verdict = job.verdict.as_ref().filter(|_| group.signature.kind == Kind::Oom)?;
     let is_own = match first.event(survey) {
         Some(event) if survey.slots[first.job].has_cascade => event.role == Role::Onset,
-        Some(event) => {
-            event.status.is_failure()
-                || !job.events.iter().any(|it| it.kind == Kind::Oom && it.status.is_failure())
-        }
+        Some(event) => event.status.is_failure() || !survey.slots[first.job].has_oom_failure,
         None => true,
     };
     is_own.then_some(verdict)
@@ -135,6 +132,7 @@ fn title(group: &Group, tests: &[String], job: &Job, event: Option<&Event>) -> S
         (Shape::Cascade, _) => format!("Cascade{error}"),
         (Shape::Hidden, _) => format!("Hidden OOM in {}", plural(tests.len().max(1), "xfailed test")),
         (Shape::Step(_), _) => text.map(clip).unwrap_or_default(),
+        (Shape::Failure, _) if group.signature.is_blank() => "Failures with no name or error".to_owned(),
         (Shape::Failure, _) if tests.is_empty() && text.is_some() => text.map(clip).unwrap_or_default(),
         (Shape::Failure, Kind::Crash) => format!("Crash{place}"),
         (Shape::Failure, Kind::Timeout) => format!("Timeout{place}"),

@@ -34,7 +34,7 @@ pub(super) struct Listed<'a> {
 }
 
 impl Listed<'_> {
-    pub(super) fn is_green(&self) -> bool {
+    fn is_green(&self) -> bool {
         self.job.outcome == Outcome::Passed
     }
 }

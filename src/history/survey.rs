@@ -1,7 +1,7 @@
 //! Every job, diagnosed and indexed by row, run, branch and commit.
 
 use firstfault_engine::log::Facts;
-use firstfault_report::{Coverage, Job, Outcome, Report, Run, plural};
+use firstfault_report::{Coverage, Job, Kind, Outcome, Report, Run, plural};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -27,9 +27,25 @@ pub(super) struct Slot {
     pub(super) commit: Option<u32>,
     pub(super) green: bool,
     pub(super) has_cascade: bool,
+    pub(super) has_oom_failure: bool,
     /// Present if its log was read.
     pub(super) trail: Option<Box<Trail>>,
     pub(super) failed_step: Option<Box<str>>,
+}
+
+impl Slot {
+    /// What would otherwise be sought among a job's events again for each of them.
+    fn of(job: &Job) -> Self {
+        Self {
+            green: job.outcome == Outcome::Passed,
+            has_cascade: job.onset().is_some(),
+            has_oom_failure: job
+                .events
+                .iter()
+                .any(|event| event.kind == Kind::Oom && event.status.is_failure()),
+            ..Self::default()
+        }
+    }
 }
 
 /// A report without rows or families, and the indexes from which those are made.
@@ -58,10 +74,8 @@ impl Survey {
                 row: row as u32,
                 run: index,
                 code: index,
-                green: job.outcome == Outcome::Passed,
-                has_cascade: job.onset().is_some(),
                 trail: job.log.was_read().then(|| Box::new(numbering.trail(&facts))),
-                ..Slot::default()
+                ..Slot::of(&job)
             });
             survey.report.jobs.push(job);
         }
@@ -126,10 +140,9 @@ impl Survey {
                 branch,
                 code,
                 commit,
-                green: it.is_green(),
-                has_cascade: job.onset().is_some(),
                 trail: read.and_then(Result::ok).map(|(_, trail)| trail),
                 failed_step: it.job.failed_step.as_deref().map(Box::from),
+                ..Slot::of(job)
             }
         };
         self.slots = listed.iter().zip(read).zip(&self.report.jobs).map(slot).collect();

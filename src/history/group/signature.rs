@@ -53,6 +53,14 @@ impl Signature {
         Self { shape: Shape::Failure, kind: event.kind, site, error }
     }
 
+    /// Whether nothing is known of it, as of the `F`s in dot output that a crash cut short.
+    pub(in crate::history) fn is_blank(&self) -> bool {
+        self.shape == Shape::Failure
+            && self.kind == Kind::Unknown
+            && self.site.is_empty()
+            && self.error.is_empty()
+    }
+
     /// Users keep these in their settings, so what goes into one must not change.
     pub(in crate::history) fn id(&self) -> String {
         let shape = match self.shape {

@@ -9,7 +9,7 @@ mod streak;
 mod timeline;
 mod trials;
 
-use firstfault_report::Nature;
+use firstfault_report::{Nature, State};
 
 pub(super) use self::{
     axes::Focus,
@@ -23,7 +23,14 @@ use self::{
     timeline::Timeline,
     trials::Repertoires,
 };
-use super::{group::Group, survey::Survey};
+use super::{
+    group::{Group, is_infrastructure},
+    survey::Survey,
+    table::commonest,
+};
+
+const BLANK: &str =
+    "The log lost these failures' names and errors, so they may be any fault's. Run the tests with -v.";
 
 /// Judges the groups of one survey.
 pub(super) struct Judge<'a> {
@@ -73,6 +80,9 @@ impl<'a> Judge<'a> {
 
     /// Judges a group on some or all of its trials.
     pub(super) fn judge(&self, group: &Group, trials: &[Trial]) -> Judgement {
+        if group.signature.is_blank() {
+            return Judgement { reason: BLANK.to_owned(), ..Judgement::default() };
+        }
         let own_branch = self.own_branch(trials);
         let on_its_rows = self.on_rows_with_hits(trials, |_| true);
         let sequels = Sequels::of(self.survey, &self.rescues, group, &on_its_rows);
@@ -83,7 +93,11 @@ impl<'a> Judge<'a> {
         // So date it on the rows that have it, look for an axis within those dates, and date it again there.
         let mut line =
             timeline(self.on_rows_with_hits(&comparable, |job| self.survey.slots[job].commit.is_some()));
-        let focus = self.strata.focus(&self.during(&line, &comparable));
+        let mut active = self.during(&line, &comparable);
+        if group.category(self.survey).is_some_and(is_infrastructure) {
+            self.drop_worst_run(&mut active);
+        }
+        let focus = self.strata.focus(&active);
         let inside = self.inside(focus.as_ref(), &comparable);
         if focus.is_some() && !line.solid {
             line = timeline(inside.clone());
@@ -106,9 +120,22 @@ impl<'a> Judge<'a> {
             None => self.nature(&Evidence { group, trials, timeline: &line, sequels, judgement: &judgement }),
         };
         if judgement.nature == Nature::Infrastructure {
-            (judgement.beginning, judgement.ending.fixed_at) = (Beginning::default(), None);
+            // No commit begins or ends an outage.
+            judgement.beginning = Beginning::default();
+            if judgement.ending.state == State::Fixed {
+                judgement.ending = Ending { state: State::Quiet, ..Ending::default() };
+            }
         }
         judgement
+    }
+
+    /// One outage strikes many jobs at once, and would blame whatever values they had that day.
+    fn drop_worst_run(&self, trials: &mut Vec<Trial>) {
+        let run = |trial: &Trial| self.survey.slots[trial.job].run;
+        if let Some(&(worst, 2..)) = commonest(trials.iter().filter(|trial| trial.is_hit()).map(run)).first()
+        {
+            trials.retain(|trial| run(trial) != worst);
+        }
     }
 
     fn beginning(&self, timeline: &Timeline) -> Beginning {

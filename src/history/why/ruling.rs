@@ -41,6 +41,9 @@ impl<'a> Precedent<'a> {
         if self.overall.nature == Nature::Infrastructure {
             return (Ruling::Infrastructure, self.overall.reason.clone());
         }
+        if self.group.signature.is_blank() {
+            return (Ruling::Unknown, self.overall.reason.clone());
+        }
         if self.others.is_empty() {
             return (
                 Ruling::Unknown,

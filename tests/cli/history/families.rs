@@ -176,14 +176,39 @@ fn one_bad_runner_is_infrastructure() {
     assert_eq!((family.nature, &*family.explained_by[0].value), (Nature::Infrastructure, "gpu-0"));
 }
 
+fn offline() -> Facts {
+    let text = "curl: (6) Could not resolve host: files.test".into();
+    let signal = Signal { line: 3, text, category: Some(Category::Network), weight: 80, ..Signal::default() };
+    Facts { sessions: Vec::new(), signals: vec![signal], ..one_test(FAIL) }
+}
+
+#[test]
+fn one_outage_blames_no_axis_and_is_not_fixed_by_a_commit() {
+    let mut ci = Ci::new(0, &ROWS);
+    for commit in 0..20 {
+        let event = if commit == 5 { "schedule" } else { "push" };
+        ci.run(Push { event, ..Push::main(commit, 2) }, |rng, _| (commit == 5 && rng.bool()).then(offline));
+    }
+    let family = ci.family();
+    assert_eq!(
+        (family.nature, family.state, family.explained_by),
+        (Nature::Infrastructure, State::Quiet, vec![])
+    );
+}
+
+#[test]
+fn failures_with_no_name_or_error_are_never_flaky() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    let mut cut_short = log([(TEST, FAIL), ("t.py::last", Fate::Crash)]);
+    cut_short.sessions[0].results[0].test = None;
+    let mut logs = [Some(cut_short), None].into_iter().cycle();
+    (0..4).for_each(|commit| ci.run(Push::main(commit, 2), |_, _| logs.next().unwrap()));
+    let natures: Vec<_> = ci.report().families.into_iter().map(|it| (it.title, it.nature)).collect();
+    assert!(natures.contains(&("Failures with no name or error".into(), Nature::Unknown)), "{natures:?}");
+}
+
 #[test]
 fn a_network_error_is_infrastructure_unless_it_never_ends() {
-    let offline = || {
-        let text = "curl: (6) Could not resolve host: files.test".into();
-        let signal =
-            Signal { line: 3, text, category: Some(Category::Network), weight: 80, ..Signal::default() };
-        Facts { sessions: Vec::new(), signals: vec![signal], ..one_test(FAIL) }
-    };
     for (down, nature) in [(5..6, Nature::Infrastructure), (5..12, Nature::Regression)] {
         let mut ci = Ci::new(0, &ROWS);
         (0..12).for_each(|commit| ci.run(Push::main(commit, 1), |_, _| down.contains(&commit).then(offline)));
