@@ -7,7 +7,7 @@ use firstfault_engine::{
     classify::{Context, diagnose},
     log,
 };
-use firstfault_report::{Category, Counts, Job};
+use firstfault_report::{Category, Counts, Job, Phase};
 
 fn recorded(name: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/pytest/logs/{name}.log", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -75,6 +75,13 @@ fn a_log_that_lost_its_progress_still_has_its_failures() {
     story.sort();
     expected.sort();
     assert_eq!(story[..4], expected[..4]);
+}
+
+#[test]
+fn a_traceback_that_is_cut_before_its_error_has_no_message() {
+    let log = recorded("verbose-long");
+    let job = job(&log[..log.find("\nE           MemoryError").unwrap()]);
+    assert_eq!((job.events[1].phase, &job.events[1].message), (Some(Phase::Call), &None));
 }
 
 #[test]

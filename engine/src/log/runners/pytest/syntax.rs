@@ -28,7 +28,7 @@ impl Word {
 }
 
 /// Where one word begins another, the longer comes first.
-const WORDS: [(&str, Word); 17] = [
+const WORDS: [(&str, Word); 18] = [
     ("PASSED", Word::Passed),
     ("PARALLEL PASSED", Word::Passed),
     ("SKIPPED", Word::Skipped),
@@ -38,6 +38,8 @@ const WORDS: [(&str, Word); 17] = [
     ("ERROR", Word::Other(Status::Error)),
     ("SUBXFAIL", Word::SubtestFine),
     ("XFAIL", Word::Other(Status::Xfailed)),
+    // Before pytest 4.
+    ("xfail", Word::Other(Status::Xfailed)),
     ("XPASS", Word::Other(Status::Xpassed)),
     ("RERUN", Word::Other(Status::Rerun)),
     ("('RERUN', {'yellow': True})", Word::Other(Status::Rerun)),

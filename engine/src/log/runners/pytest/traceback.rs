@@ -77,7 +77,11 @@ impl TracebackReader {
             _ if self.part == Part::Captured => return Heard::Captured,
             [b'E'] | [] => {}
             [b'E', b' ', b' ', ..] => self.read_message(&text[1..], line, recorder),
-            [b'>', b' ', ..] => self.draft.source(line.number, text),
+            [b'>', b' ', ..] => {
+                // What came before was the test's arguments, in case the log is cut before the error.
+                self.plain = None;
+                self.draft.source(line.number, text);
+            }
             [b' ', ..] => self.read_indented(line, recorder),
             _ => self.read_unindented(line, recorder),
         }
