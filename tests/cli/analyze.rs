@@ -150,6 +150,15 @@ fn the_link_of_a_job_is_judged_against_its_green_re_run() {
 }
 
 #[test]
+fn carriage_returns_alone_end_lines_too() {
+    let scratch = Scratch::new();
+    scratch.write("crlf.log", red_log());
+    scratch.write("cr.log", red_log().replace('\n', ""));
+    let [crlf, cr] = ["crlf.log", "cr.log"].map(|log| scratch.report(&["analyze", log]).jobs.remove(0));
+    assert_eq!((cr.events, cr.cause), (crlf.events, crlf.cause));
+}
+
+#[test]
 fn an_unzipped_run_shows_each_job_once() {
     let scratch = Scratch::new();
     scratch.write("run/0_test.txt", FAILURE);

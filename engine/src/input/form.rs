@@ -20,6 +20,8 @@ pub enum Form {
     Binary,
     /// With the byte order mark that it has, or lacks.
     Utf16([u8; 2]),
+    /// Text whose lines end in carriage returns alone.
+    Returns,
     /// The output of `gh run view --log`.
     Gh,
     Junit,
@@ -72,6 +74,8 @@ impl Form {
             Self::Empty
         } else if is_binary(text) {
             Self::Binary
+        } else if memchr::memchr(b'\n', text).is_none() && memchr::memchr_iter(b'\r', text).nth(1).is_some() {
+            Self::Returns
         } else if xml::recognises(text) {
             Self::Junit
         } else if gh::recognises(text) {

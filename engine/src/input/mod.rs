@@ -7,6 +7,7 @@ mod error;
 mod form;
 mod gh;
 mod limits;
+mod line_feeds;
 mod run_zip;
 mod sink;
 #[cfg(test)]

@@ -15,6 +15,7 @@ use super::{
     form::{self, Form},
     gh,
     limits::{self, Budget, MAX_NESTING, MAX_TAR_HEADERS, Packed, Rationed, Unpacked},
+    line_feeds::LineFeeds,
     run_zip::{self, Member},
     sink::{Place, Sink, Text},
 };
@@ -88,6 +89,7 @@ impl Walk<'_> {
                 let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).build(missing.chain(source));
                 self.recognise(place, &mut text, Form::of_text)
             }
+            Form::Returns => self.recognise(place, &mut LineFeeds::new(source), Form::of_text),
             Form::Gh => self.gh(place, gh::Jobs::new(BufReader::with_capacity(BUFFER, source), &head)?),
             form @ (Form::Junit | Form::Text) => {
                 self.log(place, Text { reader: source, lines_before: 0, is_junit: form == Form::Junit })
