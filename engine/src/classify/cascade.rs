@@ -33,8 +33,10 @@ pub(super) fn assign_roles(
         for it in events.iter_mut().filter(|it| it.event.role != Role::Background) {
             processes.entry(it.event.worker.clone()).or_default().push(it);
         }
+        let lost_texts = !session.finished || session.results.iter().all(|result| result.error.is_none());
         for events in processes.into_values() {
-            Process { events, baseline, total, is_shared: !session.process_per_test }.find_cascade();
+            Process { events, baseline, total, is_shared: !session.process_per_test, lost_texts }
+                .find_cascade();
         }
     }
 }
@@ -69,6 +71,8 @@ struct Process<'p, 'a> {
     total: Option<u64>,
     /// False if each test is really a process of its own, and only the device is shared.
     is_shared: bool,
+    /// Whether a failure with no text has lost it, and did not merely fail without a word.
+    lost_texts: bool,
 }
 
 impl Process<'_, '_> {
@@ -145,7 +149,7 @@ impl Process<'_, '_> {
         let Observed { event, error, .. } = &*self.events[at];
         match event.kind {
             // A rerun's error is never printed, and it may well pass next time.
-            Kind::Unknown => event.status.is_failure(),
+            Kind::Unknown => self.lost_texts && event.status.is_failure(),
             Kind::Oom => !self.is_oversized(at),
             own => own == kind || error.is_some_and(|error| error.knock_on && event.status.is_failure()),
         }

@@ -19,6 +19,7 @@ pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<
     let (first, last) =
         report.unwrap_or((line.saturating_sub(NEAR), if is_death { line + NEAR } else { line }));
     let nearby = span.signals().iter().filter(|it| (first..=last).contains(&it.line));
+    let nearby = nearby.filter(|it| !was_handled(it, line, span));
     match failure.event.kind {
         Kind::Timeout => before_hang(nearby).or_else(|| among_warnings(line, span)),
         Kind::Crash if is_death => before_death(nearby.filter(|it| it.line <= line), failure.category),
@@ -31,7 +32,14 @@ pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<
 
 /// The error after which a step fell silent until its time ran out.
 pub(super) fn of_timeout<'a>(span: &Span<'a>) -> Option<&'a Signal> {
-    before_hang(span.signals().iter().filter(|it| it.line + NEAR >= span.step.end_line))
+    let end = span.step.end_line;
+    before_hang(span.signals().iter().filter(|it| it.line + NEAR >= end && !was_handled(it, end, span)))
+}
+
+/// Whether a test passed between an OOM and the trouble on `line`. An OOM leaves nothing broken behind.
+fn was_handled(signal: &Signal, line: u64, span: &Span<'_>) -> bool {
+    let passed_since = span.sessions().iter().any(|session| (signal.line..line).contains(&session.last_pass));
+    signal.kind == Kind::Oom && !signal.in_background && passed_since
 }
 
 /// A full disk or a full memory, either of which takes a runner down.

@@ -117,6 +117,8 @@ pub struct Session {
     pub line: u64,
     /// Its last line.
     pub end_line: u64,
+    /// The line before the one that reports its last pass.
+    pub last_pass: u64,
     /// How many tests it set out to run.
     pub planned: Option<u32>,
     /// Whether it reached its summary.

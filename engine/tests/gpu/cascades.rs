@@ -86,6 +86,21 @@ fn a_sticky_error_is_a_fault_and_the_allocation_errors_after_it_are_its_victims(
 }
 
 #[test]
+fn a_failure_without_a_word_is_no_victim_where_the_others_kept_their_texts() {
+    let job = alone(&Suite::default().all_fail("a b c", OOM).prints("t.py::mute FAILED [ 50%]").ends());
+    assert_eq!(roles(&job), "a:onset b:victim c:victim mute:isolated");
+}
+
+#[test]
+fn an_oom_that_a_passing_test_handled_does_not_explain_a_later_hang() {
+    let log = |suite: Suite| {
+        suite.crashes().replace("Fatal Python error: Segmentation fault", "").replace("139", "124")
+    };
+    assert_eq!(alone(&log(Suite::default().prints(OOM).passes("a"))).category, Some(Category::Timeout));
+    assert_eq!(alone(&log(Suite::default().passes("a").prints(OOM))).category, Some(Category::GpuOom));
+}
+
+#[test]
 fn each_xdist_worker_is_its_own_process() {
     let log = |workers: [u8; 3]| {
         let named = ["a", "b", "c"].into_iter().zip(workers);

@@ -54,6 +54,7 @@ impl<'a> Recorder<'a> {
     /// Records a pass. `test` is empty if the runner does not name it, and `worker` if it has only one.
     pub fn passed(&mut self, test: &str, worker: &str) {
         self.session.counts.passed = self.session.counts.passed.saturating_add(1);
+        self.session.last_pass = self.session.end_line;
         self.reach(Reached { test, worker, turnout: Turnout::Passed });
     }
 
