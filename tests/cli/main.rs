@@ -11,6 +11,7 @@ mod github;
 mod history;
 mod hygiene;
 mod inputs;
+mod manual;
 mod probe;
 mod publish;
 mod schema;
