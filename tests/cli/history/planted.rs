@@ -184,6 +184,7 @@ fn leaky(seed: u64, leaks: usize, needed: usize, share: f64) -> (Suite, Vec<usiz
 fn small_leaks_that_add_up_are_suspected() {
     let named = over_seeds(10, |seed| {
         let (suite, leaks, family) = leaky(seed, 10, 7, 1.0);
+        assert!(family.suspects_basis.as_ref().unwrap().contains("small leaks that add up"));
         (suite.among_suspects(&leaks, &family, 10), family.suspects.len())
     });
     let right = named.iter().flat_map(|&(right, all)| (0..all).map(move |nth| nth < right));
