@@ -1,9 +1,10 @@
 //! The tests that each log reached, as numbers. Thousands of logs name the same thousands of tests.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock};
 
 use firstfault_engine::log::{Facts, Order, Turnout};
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// A test with its parameters. Numbers are given out in no fixed order, so never sort by them.
 pub(super) type TestId = u32;
@@ -16,28 +17,35 @@ pub(super) fn function_of(test: &str) -> &str {
     }
 }
 
-/// The names of tests.
+/// The names of tests. A folder of logs can have a million, so they share one allocation.
 #[derive(Debug, Default)]
 pub(super) struct Tests {
-    ids: FxHashMap<Arc<str>, TestId>,
-    names: Vec<Arc<str>>,
+    /// By a 64-bit hash of the name, so that growing the table reads no name again.
+    ids: FxHashMap<u64, TestId>,
+    names: String,
+    ends: Vec<usize>,
 }
 
 impl Tests {
     pub(super) fn id(&self, name: &str) -> Option<TestId> {
-        self.ids.get(name).copied()
+        self.ids.get(&xxh3_64(name.as_bytes())).copied()
     }
 
-    pub(super) fn names(&self) -> &[Arc<str>] {
-        &self.names
+    pub(super) fn name(&self, test: TestId) -> &str {
+        let start = (test as usize).checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.names[start..self.ends[test as usize]]
+    }
+
+    /// In the order of their numbers.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.ends.len() as TestId).map(|test| self.name(test))
     }
 
     fn add(&mut self, name: &str) -> TestId {
-        self.id(name).unwrap_or_else(|| {
-            let (id, name) = (self.names.len() as TestId, Arc::<str>::from(name));
-            self.ids.insert(name.clone(), id);
-            self.names.push(name);
-            id
+        *self.ids.entry(xxh3_64(name.as_bytes())).or_insert_with(|| {
+            self.names.push_str(name);
+            self.ends.push(self.names.len());
+            self.ends.len() as TestId - 1
         })
     }
 }

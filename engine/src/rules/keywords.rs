@@ -12,6 +12,9 @@ const GRAM: usize = 4;
 const FILTER_BITS: u32 = 18;
 /// The bytes that are ruled out together.
 const RUN: usize = 16;
+/// The runs with a hit that are gathered before any is looked at.
+const BATCH: usize = 64;
+const NEIGHBOUR_SLOTS: usize = 1 << 13;
 /// Makes ASCII letters lower-case. It also confuses some other bytes, which the comparison sorts out.
 const FOLD: u32 = 0x2020_2020;
 const WIDE_FOLD: u64 = 0x2020_2020_2020_2020;
@@ -20,6 +23,8 @@ const WIDE_FOLD: u64 = 0x2020_2020_2020_2020;
 pub(super) struct Keywords {
     words: Vec<Box<[u8]>>,
     filter: Box<[bool; 1 << FILTER_BITS]>,
+    /// For each gram, the bytes that some word has next to it.
+    neighbours: Vec<u64>,
     /// For each gram, the words that are known by it.
     places: FxHashMap<u32, Vec<Place>>,
     /// The bytes of a gram that count.
@@ -56,6 +61,7 @@ impl Keywords {
         let mut keywords = Self {
             words: words.iter().map(|word| word.to_ascii_lowercase().into_bytes().into()).collect(),
             filter: vec![false; 1 << FILTER_BITS].try_into().expect("the lengths are the same"),
+            neighbours: vec![0; NEIGHBOUR_SLOTS],
             places: FxHashMap::default(),
             mask: u32::MAX >> (8 * (GRAM - width)),
             stride: window - width + 1,
@@ -66,7 +72,9 @@ impl Keywords {
             for offset in start..start + keywords.stride {
                 let gram = keywords.gram(&word[offset..]);
                 keywords.filter[slot(gram)] = true;
-                keywords.places.entry(gram).or_default().push(Place::new(index, word, offset));
+                let place = Place::new(index, word, offset);
+                keywords.neighbours[slot(gram) % NEIGHBOUR_SLOTS] |= neighbours(place.context, place.mask);
+                keywords.places.entry(gram).or_default().push(place);
             }
         }
         keywords
@@ -75,17 +83,24 @@ impl Keywords {
     /// Calls `found` for each occurrence of a keyword, with its index and a position inside it.
     pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, usize)) {
         let mut at = 0;
-        if self.stride == 2 {
-            // The hot loop. With a run of a known length it is unrolled, and needs no bounds checks.
-            let filter = &*self.filter;
-            while let Some(run) = text[at..].first_chunk::<{ RUN + GRAM }>() {
-                let gram = |step: usize| u32::from_le_bytes(padded(&run[step..])) | FOLD;
-                let hits: [bool; RUN / 2] = std::array::from_fn(|half| filter[slot(gram(2 * half))]);
-                if hits.iter().fold(false, |any, hit| any | hit) {
-                    let steps = (0..RUN / 2).filter(|&half| hits[half]).map(|half| 2 * half);
-                    steps.for_each(|step| self.compare(text, at + step, &mut found));
-                }
+        while self.stride == 2 && text.len() - at >= RUN + GRAM {
+            // Hits come at random, so they are gathered without a branch, and most fall at their neighbours.
+            let (mut runs, mut count) = ([(0, 0); BATCH + 1], 0);
+            while let Some(run) = text[at..].first_chunk().filter(|_| count < BATCH) {
+                runs[count] = (at, self.hits_in(run));
+                count += usize::from(runs[count].1 != 0);
                 at += RUN;
+            }
+            for &(start, mut hits) in &runs[..count] {
+                while hits != 0 {
+                    let at = start + 2 * hits.trailing_zeros() as usize;
+                    let around = context(text, at) | WIDE_FOLD;
+                    let wanted = neighbours(around, u64::MAX);
+                    if self.neighbours[slot((around >> 16) as u32) % NEIGHBOUR_SLOTS] & wanted == wanted {
+                        self.compare(text, at, &mut found);
+                    }
+                    hits &= hits - 1;
+                }
             }
         }
         for at in (at..text.len()).step_by(self.stride) {
@@ -93,6 +108,13 @@ impl Keywords {
                 self.compare(text, at, &mut found);
             }
         }
+    }
+
+    /// A bit for every second position of a run. With a known length this is unrolled, and has no bounds checks.
+    #[inline]
+    fn hits_in(&self, run: &[u8; RUN + GRAM]) -> u8 {
+        let hit = |half: usize| self.filter[slot(u32::from_le_bytes(padded(&run[2 * half..])) | FOLD)];
+        (0..RUN / 2).rev().fold(0, |hits, half| 2 * hits + u8::from(hit(half)))
     }
 
     #[inline(never)]
@@ -121,6 +143,13 @@ impl Keywords {
 #[inline]
 fn slot(gram: u32) -> usize {
     (gram.wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS)) as usize
+}
+
+/// A bit for the byte before a gram and one for the byte after it, or every bit where `known` has no such byte.
+#[inline]
+fn neighbours(context: u64, known: u64) -> u64 {
+    let bits = |shift: u32| if (known >> shift) as u8 == 0 { u32::MAX } else { 1 << (context >> shift & 31) };
+    u64::from(bits(8)) << 32 | u64::from(bits(48))
 }
 
 /// The gram at `at`, with two bytes on either side, and zeros where the text has none.

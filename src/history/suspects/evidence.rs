@@ -82,8 +82,7 @@ fn gap(process: &Process, canaries: &TestSet) -> Range<usize> {
 
 pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process], victims: &TestSet) -> Vec<Case<'a>> {
     let mut numbers = Numbers::default();
-    let case_of: Vec<_> =
-        survey.tests.names().iter().map(|name| numbers.of(function_of(name)) as usize).collect();
+    let case_of: Vec<_> = survey.tests.names().map(|name| numbers.of(function_of(name)) as usize).collect();
     let open = |test| Case { test, p_always_before: 1.0, ..Case::default() };
     let mut cases: Vec<_> = numbers.into_values().into_iter().map(open).collect();
     let spreads = spreads(processes, &case_of, cases.len());

@@ -100,7 +100,7 @@ fn is_order_fixed(processes: &[Process]) -> bool {
 
 /// What there is to offer without random order: new tests, and then the onset's neighbours.
 fn circumstantial(survey: &Survey, poisoned: &[Process], judgement: &Judgement) -> Vec<Suspect> {
-    let name = |step: &Step| function_of(&survey.tests.names()[step.test as usize]);
+    let name = |step: &Step| function_of(survey.tests.name(step.test));
     let ran = poisoned.iter().flat_map(|process| process.before_onset().iter().rev());
     let ran = ran.filter(|step| step.turnout != Turnout::Skipped).map(name);
     let old = tests_before(survey, judgement.beginning.first_bad);

@@ -30,7 +30,8 @@ impl Ledger {
 
     /// Says that the lines to come are this test's; or, given nothing, that they are no test's.
     pub fn turn_to(&mut self, test: &str, recorder: &mut Recorder<'_>) {
-        if self.subject == test {
+        // glibc's memcmp stalls on the dangling pointer of an empty string, and most lines are between tests.
+        if self.subject.len() == test.len() && (test.is_empty() || self.subject == test) {
             return;
         }
         let account = mem::take(&mut self.account);
