@@ -59,6 +59,10 @@ impl<'a> Span<'a> {
         self.failures().any(|failure| !failure.passed_later)
     }
 
+    fn sets_up(&self) -> bool {
+        ["actions/checkout@", "actions/setup-"].iter().any(|action| self.step.command.starts_with(action))
+    }
+
     /// How plainly the step shows what is wrong.
     fn evidence(&self) -> u8 {
         let is_telling = |signal: &Signal| signal.weight >= weight::TELLING && !signal.aside;
@@ -133,10 +137,11 @@ fn failing_step<'s, 'a>(spans: &'s [Span<'a>], job_is_red: bool) -> Option<&'s S
     if let Some(fatal) = spans.iter().find(|span| span.step.fatal == Some(true)) {
         return Some(fatal);
     }
-    let last_tests = spans.iter().rev().find(|span| !span.sessions().is_empty());
+    // Nobody checks out code or sets up a toolchain for a job that is already lost.
+    let last_work = spans.iter().rev().find(|span| !span.sessions().is_empty() || span.sets_up());
     let failed = || spans.iter().filter(|span| span.step.failed());
     let is_allowed = |span: &Span<'_>| {
-        span.step.fatal == Some(false) || last_tests.is_some_and(|tests| was_passed_over(span, tests))
+        span.step.fatal == Some(false) || last_work.is_some_and(|work| was_passed_over(span, work))
     };
     let rank = |span: &&Span<'_>| {
         let evidence = span.evidence();
@@ -147,8 +152,8 @@ fn failing_step<'s, 'a>(spans: &'s [Span<'a>], job_is_red: bool) -> Option<&'s S
     best.or_else(|| failed().rev().max_by_key(rank).filter(|_| job_is_red))
 }
 
-/// Whether the job went on to run its tests after a probe that failed, or to pass the tests that had failed.
-fn was_passed_over(span: &Span<'_>, tests: &Span<'_>) -> bool {
+/// Whether the job went on with its work after a probe that failed, or to pass the tests that had failed.
+fn was_passed_over(span: &Span<'_>, work: &Span<'_>) -> bool {
     let is_defect = |signal: &Signal| {
         matches!(signal.category, Some(Category::Build | Category::Lint | Category::TestFailure))
     };
@@ -159,7 +164,7 @@ fn was_passed_over(span: &Span<'_>, tests: &Span<'_>) -> bool {
             && !span.signals().iter().any(is_defect)
     };
     let was_retried = || span.failures().next().is_some() && !span.has_failing_tests();
-    tests.step.line > span.step.line && (is_probe() || was_retried())
+    work.step.line > span.step.line && (is_probe() || was_retried())
 }
 
 /// A step's stop, unless it is a time limit of its own and another step failed the job.

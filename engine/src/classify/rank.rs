@@ -3,7 +3,7 @@
 use std::fmt;
 
 use firstfault_report::{Category, Kind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Baseline, ending::Span, exit};
 use crate::{
@@ -15,11 +15,21 @@ use crate::{
 const BURST_GAP: u64 = 30;
 /// How far below a heading its error can be.
 const HEADING_LINES: u64 = 15;
+/// How far above a closing summary a complaint is taken for its reason.
+const REASON_LINES: u64 = 5;
+/// How far a list of failures reaches.
+const LIST_LINES: u64 = 500;
+/// An unknown error that a step prints in this many separate places is one that it survives.
+const ROUTINE_PLACES: usize = 4;
+/// A complaint shorter than this does not say what about.
+const TERSE_BYTES: usize = 25;
 const GREEN: f32 = -45.0;
 const ASIDE: f32 = -25.0;
 const SURVIVED: f32 = -20.0;
+const ROUTINE: f32 = -15.0;
 const SUMMARY: f32 = -12.0;
 const ADVICE: f32 = -10.0;
+const TERSE: f32 = -3.0;
 const CONFIRMED: f32 = 8.0;
 
 /// A line that could be the cause.
@@ -58,6 +68,18 @@ impl<'a> Candidate<'a> {
 
     pub fn is_summary(&self) -> bool {
         weight::SUMMARY.contains(&self.weight)
+    }
+
+    fn is_heading(&self) -> bool {
+        self.signal().is_some_and(|signal| signal.heading)
+    }
+
+    fn is_complaint(&self) -> bool {
+        (weight::LAST_WORDS + 1..weight::SUMMARY.start).contains(&self.weight)
+    }
+
+    fn is_terse(&self) -> bool {
+        self.is_complaint() && self.text.len() < TERSE_BYTES
     }
 
     fn streak(&self) -> (u64, u8) {
@@ -129,6 +151,7 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
         it.finished && it.counts.passed > 0 && !it.results.iter().any(|it| it.status.is_failure())
     });
     let closed = all.iter().rfind(|it| it.is_summary()).map_or(u64::MAX, |it| it.line);
+    let routine = routine_shapes(span.signals());
     for (it, distance) in all.iter_mut().zip(distances) {
         let summary = it.category.and_then(|category| summaries.get(&category)).filter(|_| !it.is_summary());
         it.adjust(true, distance, "for its distance from the step's end");
@@ -137,11 +160,15 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
         it.adjust(summary.is_some_and(|&line| line > it.line), CONFIRMED, "because a later summary agrees");
         it.adjust(it.is_summary(), SUMMARY, "as a closing summary");
         it.adjust(it.weight < weight::SUMMARY.start && it.line > closed, ADVICE, "for following the summary");
+        it.adjust(it.is_terse(), TERSE, "for saying so little");
+        let is_routine = it.signal().is_some_and(|signal| routine.contains(&signal.shape));
+        it.adjust(is_routine, ROUTINE, "because the step went on after it many times");
         let was_survived = passed.is_some_and(|session| it.line + 3 < session.end_line);
         it.adjust(was_survived, SURVIVED, "because tests passed after it");
     }
     follow_chains(&mut all, is_green);
     follow_headings(&mut all);
+    follow_summaries(&mut all, is_green);
     all.extend(span.step.exit.as_ref().map(|(code, quote)| {
         let category = exit::category(*code, facts);
         let weight = match (category, code) {
@@ -161,6 +188,15 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
     }));
     all.sort_by(|a, b| b.score().total_cmp(&a.score()));
     all
+}
+
+/// The shapes of the unknown errors that turn up all through a step.
+fn routine_shapes(signals: &[Signal]) -> FxHashSet<u32> {
+    let mut places = FxHashMap::<_, FxHashSet<_>>::default();
+    for it in signals.iter().filter(|it| (weight::SUMMARY.end..weight::TELLING).contains(&it.weight)) {
+        places.entry(it.shape).or_default().insert(it.streak);
+    }
+    places.into_iter().filter(|(_, places)| places.len() >= ROUTINE_PLACES).map(|(shape, _)| shape).collect()
 }
 
 /// What each candidate loses for lying far from the step's end.
@@ -188,14 +224,20 @@ fn distances(all: &[Candidate<'_>], end: u64, counts: impl Fn(&Candidate<'_>) ->
     all.iter().map(loss).collect()
 }
 
-/// Puts a specific error ahead of those that follow on its heels, unless they weigh more.
+/// Puts a specific error ahead of those that follow on its heels, unless they weigh more, and the first
+/// failing test ahead of the rest.
 fn follow_chains(all: &mut [Candidate<'_>], is_green: impl Fn(&Candidate<'_>) -> bool) {
     for at in (0..all.len()).rev() {
         let Some((it, after)) = all[at..].split_first_mut() else { continue };
         if it.weight >= weight::SPECIFIC && !it.is_aside() && !is_green(it) {
-            let close = after.iter().take_while(|next| next.line <= it.line + BURST_GAP);
-            let best =
-                close.filter(|next| next.weight <= it.weight).map(Candidate::score).fold(0.0, f32::max);
+            let opens_list = it.is_heading() && it.category == Some(Category::TestFailure);
+            let follows = |next: &&Candidate<'_>| {
+                next.line <= it.line + BURST_GAP && next.weight <= it.weight
+                    || opens_list && next.category == it.category
+            };
+            let reach = it.line + if opens_list { LIST_LINES } else { BURST_GAP };
+            let close = after.iter().take_while(|next| next.line <= reach);
+            let best = close.filter(follows).map(Candidate::score).fold(0.0, f32::max);
             it.overtake(best, "as the first of a burst");
         }
     }
@@ -206,20 +248,39 @@ fn follow_headings(all: &mut [Candidate<'_>]) {
     for at in 0..all.len() {
         let (before, after) = all.split_at_mut(at + 1);
         let heading = &before[at];
-        if !heading.signal().is_some_and(|signal| signal.heading) {
+        if !heading.is_heading() {
             continue;
         }
-        let mut below = after.iter_mut().take_while(|it| it.line <= heading.line + HEADING_LINES);
+        let is_test = heading.category == Some(Category::TestFailure);
+        let is_under = |it: &&mut Candidate<'_>| {
+            it.line <= heading.line + HEADING_LINES && !(is_test && it.is_summary())
+        };
+        let mut below = after.iter_mut().take_while(is_under);
         let is_error = |it: &&mut Candidate<'_>| {
-            it.weight >= weight::SUMMARY.end && !it.is_aside() && it.signal().is_some_and(|it| !it.heading)
+            it.weight >= weight::SUMMARY.end && !it.is_aside() && it.signal().is_some() && !it.is_heading()
         };
         if let Some(error) = below.find(is_error) {
             error.overtake(heading.score(), "as the error under a heading");
-            if error.category.is_none()
-                || heading.category == Some(Category::TestFailure) && error.weight < weight::SPECIFIC
-            {
+            if error.category.is_none() || is_test && error.weight < weight::SPECIFIC {
                 error.category = heading.category;
             }
         }
+    }
+}
+
+/// Puts a complaint just above the closing summaries ahead of them: a wrapper speaks after the tool has.
+fn follow_summaries(all: &mut [Candidate<'_>], is_green: impl Fn(&Candidate<'_>) -> bool) {
+    let (mut first, mut best) = (u64::MAX, f32::MIN);
+    for it in all.iter().rev().filter(|it| it.is_summary()) {
+        if first == u64::MAX || it.line + BURST_GAP >= first {
+            (first, best) = (it.line, best.max(it.score()));
+        }
+    }
+    let above = first.saturating_sub(REASON_LINES)..first;
+    let is_reason = |it: &&mut Candidate<'_>| {
+        above.contains(&it.line) && it.is_complaint() && !it.is_terse() && !it.is_aside() && !is_green(it)
+    };
+    if let Some(reason) = all.iter_mut().find(is_reason) {
+        reason.overtake(best, "as the complaint above a summary");
     }
 }

@@ -194,7 +194,7 @@ impl<'a> Signals<'a> {
 
     fn add(&mut self, mut signal: Signal) {
         let streak = self.streaks.entry(signal.rule.clone()).or_default();
-        if streak.length == 0 || signal.line > streak.last_line + streak_gap(signal.weight) {
+        if streak.length == 0 || signal.line > streak.last_line + streak_gap(&signal) {
             self.step.extend(streak.latest.take());
             (streak.first_line, streak.length) = (signal.line, 0);
         }
@@ -222,9 +222,10 @@ impl<'a> Signals<'a> {
 }
 
 /// How many lines may lie between two of a streak. Specific errors come with pages of notes, and are seldom noise.
-fn streak_gap(weight: u8) -> u64 {
-    match weight {
+fn streak_gap(signal: &Signal) -> u64 {
+    match signal.weight {
         weight::SPECIFIC.. => 500,
+        weight::TELLING.. if signal.category.is_some() => 200,
         weight::TELLING.. => 50,
         _ => 10,
     }

@@ -73,7 +73,9 @@ pub fn is_aside(text: &str) -> bool {
                 && !level[at + word.len()..].starts_with(['/', '\\', '_', '.', 'g'])
         })
     };
-    ASIDES.iter().any(|word| level.contains(word) && is_word(word)) || text.ends_with("(ignored)")
+    ASIDES.iter().any(|word| level.contains(word) && is_word(word))
+        || text.ends_with("(ignored)")
+        || text.contains(". Retrying")
 }
 
 /// A hash of a line's letters, without those that occur in numbers and hashes, which differ from run to run.

@@ -29,6 +29,38 @@ fn a_green_job_has_no_category_whatever_it_prints() {
 }
 
 #[test]
+fn an_action_that_shows_stderr_as_errors_has_not_failed() {
+    for output in
+        ["##[error][notice] A new release is out", "##[error]no cache\nSuccessfully set up the tool"]
+    {
+        assert_eq!(job(&(action("corp/setup@v1", output) + END)).outcome, Outcome::Passed, "{output}");
+    }
+}
+
+#[test]
+fn a_post_step_that_a_red_job_would_not_have_shows_success() {
+    let outcome = |start: &str, actions: [&str; 2], post_steps: usize| {
+        let actions = actions.map(|name| action(name, "done")).concat();
+        let lint = step("flake8", "a.py:1:1: F401 unused", 1);
+        job(&format!("{start}\n{actions}{lint}{}{END}", "Post job cleanup.\n".repeat(post_steps - 1))).outcome
+    };
+    let (start, checkout) = ("Current runner version: '2.320.0'", "actions/checkout@v4");
+    assert_eq!(outcome(start, [checkout, "actions/setup-python@v5"], 2), Outcome::Passed);
+    assert_eq!(outcome(start, [checkout, "actions/setup-python@v5"], 1), Outcome::Failed);
+    assert_eq!(outcome(start, [checkout, "corp/setup-python@v5"], 2), Outcome::Failed);
+    assert_eq!(outcome(start, [checkout, "./.github/actions/prepare"], 2), Outcome::Failed);
+    // The actions in the part that was cut off are unknown.
+    assert_eq!(outcome("Prepare all required actions", [checkout, "actions/cache@v4"], 2), Outcome::Failed);
+}
+
+#[test]
+fn a_job_that_goes_on_to_set_up_has_allowed_a_probe_but_not_a_lint() {
+    let rest = action("actions/setup-node@v4", "done") + END;
+    assert_eq!(job(&(step("docker rm db", "no such container", 1) + &rest)).outcome, Outcome::Passed);
+    check(&(step("flake8", ">>>a.py:1:1: F401 unused", 1) + &rest), Lint);
+}
+
+#[test]
 fn tests_that_always_run_do_not_excuse_a_failed_lint() {
     let tests = step("pytest", &pytest(&[("test_a", "PASSED")]), 0);
     check(&(step("flake8", ">>>a.py:1:1: F401 'os' imported but unused", 1) + &tests + END), Lint);

@@ -33,6 +33,11 @@ fn step(script: &str, output: &str, code: i64) -> String {
     format!("##[group]Run {first}\n{script}\nshell: /usr/bin/bash -e {{0}}\n##[endgroup]\n{output}{exit}")
 }
 
+/// A `uses` step as GitHub logs it.
+fn action(name: &str, output: &str) -> String {
+    format!("##[group]Run {name}\nwith:\n##[endgroup]\n{output}\n")
+}
+
 /// A whole job of one failing step.
 fn failing(output: &str) -> String {
     step("./ci.sh", output, 1) + END

@@ -56,3 +56,41 @@ fn the_command_suggests_a_category_when_no_line_does() {
         assert_eq!(job.inferred, category != Other);
     }
 }
+
+#[test]
+fn an_error_that_the_step_keeps_surviving_is_routine() {
+    let rounds = |count| format!("error: nothing to tidy\n{}", filler(12)).repeat(count);
+    let log = |count| {
+        failing(&format!("{}>>>error: too much blue\n{}error: nothing to tidy", rounds(count), filler(12)))
+    };
+    check(&log(4), Other);
+    assert!(job(&log(1)).cause.unwrap().text.contains("tidy"));
+}
+
+#[test]
+fn a_complaint_beats_the_wrappers_that_follow_it() {
+    let wrappers = format!("make[1]: *** [docs] Error 1\n{}make: *** [site] Error 2", filler(25));
+    check(
+        &failing(&format!(
+            "x86_64-unknown-linux-gnu is the target\n>>>The palette is missing a colour\n{wrappers}"
+        )),
+        Other,
+    );
+}
+
+#[test]
+fn a_known_error_is_read_where_it_is_first_told_though_stack_traces_repeat_it() {
+    let trace = "\tat org.corp.Resolver.run(Resolver.java:9)\n".repeat(120);
+    let error = "Could not resolve all files for configuration ':app'.";
+    check(&failing(&format!(">>>{error}\n{trace}Caused by: {error}\n{trace}")), Dependency);
+}
+
+#[test]
+fn a_command_that_never_started_suggests_no_category() {
+    check(&(step("./build", ">>>step.sh: line 1: ./build: Permission denied", 126) + END), Other);
+}
+
+#[test]
+fn a_missing_script_is_no_missing_dependency() {
+    check(&failing(">>>'get.bat' is not recognized as an internal or external command,"), Other);
+}

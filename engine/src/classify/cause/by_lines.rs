@@ -17,6 +17,10 @@ use crate::{
 const RUNNERS_UP: usize = 3;
 /// A line that scores within this of the winner can lend it a category.
 const CLOSE: f32 = 15.0;
+/// How far above a missing package the network's failure can be.
+const OUTAGE_LINES: u64 = 3;
+/// A lighter network error says only that a download failed, which a missing package explains too.
+const OUTAGE: u8 = 70;
 
 impl Inquiry<'_, '_> {
     pub(super) fn by_lines(&mut self) -> Option<Finding> {
@@ -41,15 +45,32 @@ impl Inquiry<'_, '_> {
         Some(Finding { inferred, ..finding(Cause { test, ..at_line(best.line, best.text) }, category) })
     }
 
+    /// A resolver that cannot reach its index says that the package does not exist.
+    fn outage_before(&self, best: &Candidate<'_>) -> Option<u64> {
+        let above = best.line.saturating_sub(OUTAGE_LINES)..best.line;
+        let is_outage = |it: &&Candidate<'_>| {
+            it.category == Some(Category::Network) && it.weight >= OUTAGE && above.contains(&it.line)
+        };
+        let reached_index = best.text.split_once("from versions: ").is_some_and(|(_, list)| list != "none)");
+        let is_suspect = best.category == Some(Category::Dependency) && !reached_index;
+        self.ranked.iter().find(is_outage).filter(|_| is_suspect).map(|it| it.line)
+    }
+
     /// A line's own category, or else the one that the lines around it or the step's command suggest.
     fn category_of_line(&mut self, best: &Candidate<'_>) -> (Category, bool) {
+        if let Some(line) = self.outage_before(best) {
+            self.say(|| format!("Line {line} shows that the network kept it from being found."));
+            return (Category::Network, true);
+        }
         if let Some(category) = best.category {
             // Nothing but the kernel's log says why it sent SIGKILL.
             let is_guess = category == Category::HostOom && best.kind == Kind::Crash
                 || matches!(best.source, Source::Exit) && best.weight < weight::FATAL_EXIT;
             return (category, is_guess);
         }
-        let purpose = self.ending.step.as_ref().map(|span| span.step.purpose);
+        let step = self.ending.step.as_ref().map(|span| span.step);
+        // A command that could not be started did none of its work.
+        let purpose = step.filter(|step| !matches!(step.exit, Some((126, _)))).map(|step| step.purpose);
         let by_command = match purpose.filter(|_| best.weight > weight::EXIT) {
             Some(Purpose::Install) => Some(Category::Dependency),
             Some(Purpose::Build) => Some(Category::Build),

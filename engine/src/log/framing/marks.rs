@@ -140,6 +140,11 @@ pub fn is_runner_error(message: &str) -> bool {
     RUNNER_ERRORS.iter().any(|opening| message.starts_with(opening))
 }
 
+/// Whether an action's error is only a tool's notice, which came on stderr.
+pub fn is_notice(message: &str) -> bool {
+    ["[notice]", "WARNING: ", "DEPRECATION: "].iter().any(|opening| message.trim_start().starts_with(opening))
+}
+
 /// The mark that a line is, and the text after its opening.
 pub fn mark_in(text: &str) -> Option<(Mark, &str)> {
     let first = text.as_bytes().first()?;

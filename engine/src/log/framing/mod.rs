@@ -3,6 +3,7 @@
 //! GitHub's headers, which take several lines, are read here. `marks` has every service's one-line marks.
 
 mod marks;
+mod post;
 mod script;
 mod setup;
 
@@ -11,22 +12,20 @@ use std::mem;
 use firstfault_report::Outcome;
 
 pub use self::marks::{exit_code_in, stop_in};
-use self::{marks::Mark, script::Script};
+use self::{marks::Mark, post::PostSteps, script::Script};
 use super::{Facts, Step, Stop, limits::excerpt, lines::Line};
 
 /// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
 const LONGEST_SCRIPT: u64 = 500;
 /// An action that prints this many lines after an error did not end with it.
 const LONGEST_ERROR: u64 = 100;
-const POST_STEP: &str = "Post job cleanup.";
-/// The cache actions' post steps run only in a job that has succeeded.
-const SIGNS_OF_SUCCESS: [&str; 3] =
-    ["Cache saved with key: ", "Cache saved with the key: ", "Cache hit occurred on the primary key "];
+/// How an action that has shown its tools' stderr as errors says that it did its job after all.
+const RECOVERED: &str = "Successfully ";
 
 /// The words without which a line of output cannot be the service's.
 pub fn markers() -> impl Iterator<Item = &'static str> {
     let openings = marks::OPENINGS.iter().map(|&(opening, _)| opening);
-    openings.chain(marks::TRAVIS_EXITS).chain(SIGNS_OF_SUCCESS).chain([POST_STEP, "shell: "])
+    openings.chain(marks::TRAVIS_EXITS).chain(post::SIGNS_OF_SUCCESS).chain([post::OPENING, "shell: "])
 }
 
 /// What a line is, as far as the framing goes.
@@ -46,6 +45,7 @@ pub enum Framed<'a> {
 pub struct Framing {
     step: Step,
     script: Script,
+    post_steps: PostSteps,
     /// Whether the step runs a script, which fails by its exit code.
     has_shell: bool,
     /// A `Run` line, which the next lines may show to be a step's header. Programs print such lines too.
@@ -86,7 +86,8 @@ impl Framing {
     pub fn read<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
         let may_be_framing =
             line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'$' | b'E' | b'R'));
-        let is_plain = self.state == State::Output && !may_be_framing && self.has_begun;
+        let is_plain =
+            self.state == State::Output && !may_be_framing && self.has_begun && self.step.error.is_none();
         let framed = if is_plain { Framed::Output } else { self.read_slowly(line, facts) };
         if matches!(framed, Framed::Output | Framed::Error(_)) && !line.text.is_empty() {
             self.step.end_line = line.number;
@@ -161,32 +162,40 @@ impl Framing {
             return self.begin_unmarked(line, facts);
         } else if let Some(command) = text.strip_prefix("$ ").filter(|_| self.has_prompts) {
             return self.begin(line.number, command);
-        } else if text == POST_STEP {
+        } else if text == post::OPENING {
+            if self.post_steps.one_more_shows_success() {
+                self.allow_failures(facts);
+            }
             return self.begin(line.number, text);
         } else if let Some(message) = text.strip_prefix("Error: ").filter(|_| !self.has_markers) {
             return self.read_error(message, line, facts).unwrap_or_else(|| {
                 self.step.error = is_action(&self.step.command).then(|| line.quote());
                 Framed::Output
             });
-        } else if self.step.command == POST_STEP && SIGNS_OF_SUCCESS.iter().any(|it| text.starts_with(it)) {
-            facts
-                .steps
-                .iter_mut()
-                .rev()
-                .take_while(|it| it.fatal.is_none())
-                .for_each(|it| it.fatal = Some(false));
+        } else if self.step.command == post::OPENING && post::shows_success(text) {
+            self.allow_failures(facts);
+        } else if self.step.error.is_some() && text.starts_with(RECOVERED) {
+            self.step.error = None;
         } else if !self.has_begun {
             setup::read(text, facts);
+            self.post_steps.read_setup(text);
             self.has_begun = line.number > LONGEST_SCRIPT;
         }
         Framed::Output
+    }
+
+    /// The job is still green, so every step that has failed was allowed to.
+    fn allow_failures(&mut self, facts: &mut Facts) {
+        let earlier = facts.steps.iter_mut().rev().take_while(|step| step.fatal.is_none());
+        let current = (self.step.command != post::OPENING).then_some(&mut self.step);
+        earlier.chain(current).for_each(|step| step.fatal = Some(false));
     }
 
     fn read_marker<'a>(&mut self, marked: &'a str, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
         match marked.split_once(']') {
             Some(("error", message)) => {
                 return self.read_error(message, line, facts).unwrap_or_else(|| {
-                    if !self.has_shell || marks::is_runner_error(message) {
+                    if !self.has_shell && !marks::is_notice(message) || marks::is_runner_error(message) {
                         self.step.error = Some(line.quote());
                     }
                     Framed::Error(message)
@@ -289,7 +298,9 @@ impl Framing {
 
     fn begin_at_heading(&mut self) -> Framed<'static> {
         self.is_github = true;
-        self.heading.take().map_or(Framed::Frame, |(line, command)| self.begin(line, &command))
+        let Some((line, command)) = self.heading.take() else { return Framed::Frame };
+        self.post_steps.read_step(&command);
+        self.begin(line, &command)
     }
 
     fn begin(&mut self, line: u64, command: &str) -> Framed<'static> {

@@ -58,6 +58,7 @@ const WORDS: [(Purpose, &[&str]); 5] = [
             "actionlint",
             "rubocop",
             "phpcs",
+            "fixer",
             "phpstan",
             "psalm",
             "checkstyle",
@@ -104,7 +105,7 @@ const WORDS: [(Purpose, &[&str]); 5] = [
             "bdist_wheel",
         ],
     ),
-    (Purpose::Install, &["install", "restore", "setup"]),
+    (Purpose::Install, &["install", "restore"]),
 ];
 
 const RESULTS: [&str; 4] = ["success", "failure", "cancelled", "skipped"];
