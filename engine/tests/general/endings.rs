@@ -49,6 +49,8 @@ fn a_post_step_that_a_red_job_would_not_have_shows_success() {
     assert_eq!(outcome(start, [checkout, "actions/setup-python@v5"], 1), Outcome::Failed);
     assert_eq!(outcome(start, [checkout, "corp/setup-python@v5"], 2), Outcome::Failed);
     assert_eq!(outcome(start, [checkout, "./.github/actions/prepare"], 2), Outcome::Failed);
+    assert_eq!(outcome(start, [checkout, "actions/upload-artifact@v4"], 2), Outcome::Failed);
+    assert_eq!(outcome(start, ["actions/cache@v4", "actions/setup-go@v5"], 1), Outcome::Failed);
     // The actions in the part that was cut off are unknown.
     assert_eq!(outcome("Prepare all required actions", [checkout, "actions/cache@v4"], 2), Outcome::Failed);
 }

@@ -8,19 +8,11 @@ pub const OPENING: &str = "Post job cleanup.";
 pub const SIGNS_OF_SUCCESS: [&str; 3] =
     ["Cache saved with key: ", "Cache saved with the key: ", "Cache hit occurred on the primary key "];
 
-/// GitHub's own actions that have no post step in a job that has failed.
-const SILENT_WHEN_RED: [&str; 10] = [
-    "cache",
-    "cache/restore",
-    "cache/save",
-    "download-artifact",
-    "github-script",
-    "setup-dotnet",
-    "setup-go",
-    "setup-node",
-    "setup-python",
-    "upload-artifact",
-];
+/// GitHub's own actions whose post step runs only in a green job.
+const ONLY_WHEN_GREEN: [&str; 5] = ["cache", "setup-dotnet", "setup-go", "setup-node", "setup-python"];
+/// Those that have none.
+const NEVER: [&str; 5] =
+    ["cache/restore", "cache/save", "download-artifact", "github-script", "upload-artifact"];
 
 /// Whether a line of a post step is one that only a green job prints.
 pub fn shows_success(text: &str) -> bool {
@@ -30,28 +22,30 @@ pub fn shows_success(text: &str) -> bool {
 /// Counts post steps against the most that a red job could have.
 #[derive(Default)]
 pub struct PostSteps {
-    /// Unknown in a log that has lost its start.
-    most_when_red: Option<u32>,
-    seen: u32,
+    /// A log that has lost its start has lost some of its actions too.
+    has_start: bool,
+    only_when_green: usize,
+    most_when_red: usize,
+    seen: usize,
 }
 
 impl PostSteps {
     pub fn read_setup(&mut self, text: &str) {
-        if text.starts_with("Current runner version: ") {
-            self.most_when_red.get_or_insert(0);
-        }
+        self.has_start |= text.starts_with("Current runner version: ");
     }
 
     pub fn read_step(&mut self, command: &str) {
-        let official = command.strip_prefix("actions/").and_then(|action| action.split('@').next());
         let is_local = command.starts_with(['.', '/']) && !command.contains(' ');
-        if is_local || is_action(command) && !official.is_some_and(|name| SILENT_WHEN_RED.contains(&name)) {
-            self.most_when_red = self.most_when_red.map(|most| most.saturating_add(1));
+        match command.strip_prefix("actions/").and_then(|action| action.split('@').next()) {
+            Some(name) if ONLY_WHEN_GREEN.contains(&name) => self.only_when_green += 1,
+            Some(name) if NEVER.contains(&name) => {}
+            _ => self.most_when_red += usize::from(is_local || is_action(command)),
         }
     }
 
     pub fn one_more_shows_success(&mut self) -> bool {
-        self.seen = self.seen.saturating_add(1);
-        self.most_when_red.is_some_and(|most| self.seen > most)
+        self.seen += 1;
+        // A lone post step is the checkout's, even where that step was left out of the log.
+        self.has_start && self.only_when_green > 0 && self.seen > self.most_when_red.max(1)
     }
 }
