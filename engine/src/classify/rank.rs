@@ -268,19 +268,20 @@ fn follow_headings(all: &mut [Candidate<'_>]) {
     }
 }
 
-/// Puts a complaint just above the closing summaries ahead of them: a wrapper speaks after the tool has.
+/// Puts what a tool said just above the closing summaries ahead of them: its first complaint, or else its last
+/// words, if all that follows is a wrapper's report that it failed.
 fn follow_summaries(all: &mut [Candidate<'_>], is_green: impl Fn(&Candidate<'_>) -> bool) {
-    let (mut first, mut best) = (u64::MAX, f32::MIN);
+    let (mut first, mut best, mut is_wrapper) = (u64::MAX, f32::MIN, false);
     for it in all.iter().rev().filter(|it| it.is_summary()) {
         if first == u64::MAX || it.line + BURST_GAP >= first {
-            (first, best) = (it.line, best.max(it.score()));
+            (first, best, is_wrapper) = (it.line, best.max(it.score()), it.category.is_none());
         }
     }
     let above = first.saturating_sub(REASON_LINES)..first;
-    let is_reason = |it: &&mut Candidate<'_>| {
-        above.contains(&it.line) && it.is_complaint() && !it.is_terse() && !it.is_aside() && !is_green(it)
-    };
-    if let Some(reason) = all.iter_mut().find(is_reason) {
-        reason.overtake(best, "as the complaint above a summary");
+    let counts = |it: &Candidate<'_>| above.contains(&it.line) && !it.is_aside() && !is_green(it);
+    let complaint = all.iter().position(|it| counts(it) && it.is_complaint() && !it.is_terse());
+    let is_last_word = |it: &Candidate<'_>| counts(it) && it.weight == weight::LAST_WORDS;
+    if let Some(at) = complaint.or_else(|| all.iter().rposition(is_last_word).filter(|_| is_wrapper)) {
+        all[at].overtake(best, "for coming just above the summary");
     }
 }

@@ -96,7 +96,11 @@ impl Inquiry<'_, '_> {
                 self.say(|| "Its category is taken from the step's command.".to_owned());
                 (category, true)
             }
-            (None, None) if best.weight > weight::LAST_WORDS => (Category::Other, false),
+            (None, None)
+                if best.weight > weight::LAST_WORDS || self.ranked.iter().any(Candidate::is_summary) =>
+            {
+                (Category::Other, false)
+            }
             (None, None) => (Category::Unknown, false),
         }
     }

@@ -42,20 +42,13 @@ const WORDS: [(Purpose, &[&str]); 5] = [
             "format",
             "flake8",
             "ruff",
-            "pylint",
             "mypy",
             "pyright",
             "black",
             "isort",
-            "eslint",
             "prettier",
             "biome",
-            "stylelint",
-            "markdownlint",
-            "yamllint",
             "shellcheck",
-            "hadolint",
-            "actionlint",
             "rubocop",
             "phpcs",
             "fixer",
@@ -64,9 +57,7 @@ const WORDS: [(Purpose, &[&str]); 5] = [
             "checkstyle",
             "spotless",
             "spotlesscheck",
-            "ktlint",
             "detekt",
-            "swiftlint",
             "golangci",
             "vet",
             "staticcheck",
@@ -76,7 +67,9 @@ const WORDS: [(Purpose, &[&str]); 5] = [
             "cspell",
             "spellcheck",
             "credo",
-            "hlint",
+            "dialyzer",
+            "jshint",
+            "luacheck",
             "lychee",
             "linkcheck",
             "htmlproofer",
@@ -159,7 +152,8 @@ fn purpose_of(command: &str) -> Option<Purpose> {
     if words().skip(1).take(3).any(|word| word == "install") && !command.contains("mvn") {
         return Some(Purpose::Install);
     }
-    let words: FxHashSet<_> = words().collect();
+    let words: FxHashSet<_> =
+        words().map(|word| if word.ends_with("lint") { "lint" } else { word }).collect();
     let has = |known: &[&str]| known.iter().any(|known| words.contains(known));
     WORDS.iter().find(|(_, known)| has(known)).map(|&(purpose, _)| purpose)
 }
