@@ -70,6 +70,12 @@ pub(super) struct FetchOptions {
 }
 
 impl FetchOptions {
+    /// Whether any option is given that matters only to a fetch.
+    pub(super) fn shape_a_fetch(&self) -> bool {
+        let is_limited = self.green.is_some() || self.reserve.is_some() || self.max_requests.is_some();
+        is_limited || !self.workflow.is_empty() || self.branch.is_some()
+    }
+
     /// Brings a repository's history up to date, as far as the quota allows, and gives its store.
     pub(super) fn fetch(&self, globals: &Globals, repository: &str, listener: Listener) -> Result<Store> {
         if self.no_fetch {

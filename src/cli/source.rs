@@ -42,9 +42,9 @@ impl Source {
             Some(repository) => self.options.fetch(globals, repository, listener),
             None => {
                 let store = globals.open_store(None)?;
-                if !self.options.workflow.is_empty() || self.options.branch.is_some() {
+                if self.options.shape_a_fetch() {
                     output::warning(
-                        "--workflow and --branch choose what to fetch, and do nothing without OWNER/REPO",
+                        "--workflow, --branch, --green, --reserve and --max-requests do nothing without OWNER/REPO to fetch",
                     );
                 }
                 Ok(store)

@@ -1,7 +1,7 @@
 //! Diagnoses each job in the light of its row's baseline and of the other jobs' cascades.
 
 use firstfault_engine::{
-    classify::{Baseline, Context, diagnose},
+    classify::{Baseline, Context, diagnose, test_function},
     log::Facts,
 };
 use firstfault_report::{Event, Job, Kind, LogState, Role, Status};
@@ -11,7 +11,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     reading::{Listed, Read, Reader},
     table::commonest,
-    trail::function_of,
 };
 
 /// Any flake can strike in the middle of one cascade. A test that fell in this many is a victim.
@@ -81,5 +80,5 @@ fn teach_victims(listed: &[Listed<'_>], jobs: &[Job], baselines: &mut [Baseline]
 /// The test function of a failure whose error no log has.
 fn lost_test(event: &Event) -> Option<&str> {
     let is_lost = event.message.is_none() && matches!(event.status, Status::Failed | Status::Error);
-    event.test.as_deref().filter(|_| is_lost).map(function_of)
+    event.test.as_deref().filter(|_| is_lost).map(test_function)
 }

@@ -14,6 +14,7 @@ use super::{
     stats::Tally,
     survey::Survey,
     suspects::suspects,
+    table::commonest,
 };
 
 const TREND_SLICES: usize = 24;
@@ -31,7 +32,20 @@ pub(super) fn families(survey: &Survey, triage: &BTreeMap<String, Triage>) -> Po
         };
         b.cost.minutes.total_cmp(&a.cost.minutes).then(weight(a).cmp(&weight(b))).then(a.id.cmp(&b.id))
     });
+    tell_cascades_apart(&mut families);
     Ok(families)
+}
+
+/// A cascade's title names no test, since any victim can come first, unless another has the same title.
+fn tell_cascades_apart(families: &mut [Family]) {
+    let titles =
+        commonest(families.iter().filter(|family| family.cascade).map(|family| family.title.clone()));
+    for family in families.iter_mut().filter(|family| family.cascade) {
+        let is_shared = titles.iter().any(|(title, count)| *count > 1 && *title == family.title);
+        if let Some(test) = family.tests.first().filter(|_| is_shared) {
+            family.title = format!("{} from {}", family.title, test.rsplit('/').next().unwrap_or(test));
+        }
+    }
 }
 
 fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -> Family {

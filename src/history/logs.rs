@@ -23,7 +23,7 @@ pub struct History {
 impl History {
     /// All that a store holds.
     pub fn stored(store: &Store, since: Option<Timestamp>) -> store::Result<Self> {
-        let store::Loaded { attempts, gaps } = store.attempts(None)?;
+        let store::Loaded { attempts, gaps } = store.attempts(since)?;
         Ok(Self { repository: store.origin().repository.clone(), attempts, since, gaps })
     }
 }

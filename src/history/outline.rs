@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use firstfault_engine::classify::test_function;
 use firstfault_report::{
     Event, Family, Job, Kind, LogState, Mechanism, Phase, Role, Triage, Verdict, plural,
 };
@@ -10,7 +11,6 @@ use super::{
     group::{Group, Shape, Sighting},
     survey::Survey,
     table::commonest,
-    trail::function_of,
 };
 
 const ERROR_IN_TITLE: usize = 60;
@@ -25,7 +25,7 @@ pub(super) fn outline(survey: &Survey, group: &Group, triage: &BTreeMap<String, 
     let jobs = || members.iter().map(|&job| &survey.jobs()[job]);
     let cascade = group.signature.shape == Shape::Cascade;
     let events = group.events(survey).filter(|event| !cascade || event.role == Role::Onset);
-    let tests = names(events.filter_map(|event| event.test.as_deref()).map(function_of));
+    let tests = names(events.filter_map(|event| event.test.as_deref()).map(test_function));
     let mechanism = mechanism(survey, group);
     let example = example(survey, group, mechanism);
     let (job, event) = (&survey.jobs()[example.job], example.event(survey));

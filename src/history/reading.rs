@@ -2,7 +2,7 @@
 
 use firstfault_engine::{
     Rules,
-    classify::Baseline,
+    classify::{Baseline, test_function},
     log::{Facts, Order, Session, TestResult},
 };
 use firstfault_report::Outcome;
@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Logs,
-    trail::{Numbering, Trail, function_of},
+    trail::{Numbering, Trail},
 };
 use crate::store::{self, Attempt, Execution};
 
@@ -108,7 +108,7 @@ fn lend_errors(listed: &[Listed<'_>], read: &[Read], baselines: &mut [Baseline])
         let Some(Ok((facts, _))) = read else { continue };
         for result in facts.sessions.iter().flat_map(|session| &session.results) {
             let Some(test) = result.test.as_deref().filter(|_| result.status.is_failure()) else { continue };
-            let test = function_of(test);
+            let test = test_function(test);
             if result.error.is_some() {
                 shown.insert((it.row, test));
                 errors.entry(test).or_default().push(result);

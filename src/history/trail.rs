@@ -9,14 +9,6 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A test with its parameters. Numbers are given out in no fixed order, so never sort by them.
 pub(super) type TestId = u32;
 
-/// A test's name without its parameters.
-pub(super) fn function_of(test: &str) -> &str {
-    match test.split_once('[') {
-        Some((function, _)) if !function.is_empty() && test.ends_with(']') => function,
-        _ => test,
-    }
-}
-
 /// The names of tests. A folder of logs can have a million, so they share one allocation.
 #[derive(Debug, Default)]
 pub(super) struct Tests {

@@ -159,6 +159,22 @@ fn carriage_returns_alone_end_lines_too() {
 }
 
 #[test]
+fn two_different_cascades_have_different_titles() {
+    let scratch = Scratch::new();
+    for (file, error) in [("a", OOM), ("b", "CUDA out of memory. Tried to allocate 1.00 GiB")] {
+        let failure = |number| format!("FAILED tests/{file}.py::test_{number} - RuntimeError: {error}\n");
+        let failures: String = (1..=3).map(failure).collect();
+        scratch.write(
+            file,
+            format!("==== short test summary info ====\n{failures}==== 3 failed in 1.00s ====\n"),
+        );
+    }
+    let titles: Vec<_> =
+        scratch.report(&["analyze", "a", "b"]).families.into_iter().map(|family| family.title).collect();
+    assert_eq!(titles, ["GPU OOM cascade from a.py::test_1", "GPU OOM cascade from b.py::test_1"]);
+}
+
+#[test]
 fn an_unzipped_run_shows_each_job_once() {
     let scratch = Scratch::new();
     scratch.write("run/0_test.txt", FAILURE);

@@ -67,7 +67,8 @@ fn confinement(report: &Report, family: &Family) -> Option<Phrase> {
     let shared = first.axes.iter().filter(is_shared).map(|it| axis_value(&it.axis, &it.value));
     let shared = join(shared, " + ");
     let detail = match shared.is_empty() {
-        true if rows.len() * 2 > report.rows.len() => Phrase::default(),
+        // What most rows share, such as the job's name, tells nothing.
+        _ if rows.len() * 2 > report.rows.len() => Phrase::default(),
         true => plain(": ") + words::some_of(rows.iter().map(|row| row.name.as_str()), 2),
         false => plain(", all with ") + shared + dim(" (which may be chance)"),
     };

@@ -51,7 +51,10 @@ impl Observed<'_> {
 
 /// A test's name without its parameters.
 pub fn test_function(test: &str) -> &str {
-    test.split_once('[').map_or(test, |(function, _)| function)
+    match test.split_once('[') {
+        Some((function, _)) if !function.is_empty() && test.ends_with(']') => function,
+        _ => test,
+    }
 }
 
 /// On Windows, pytest's progress can spell a path with backslashes where its plugins use slashes.

@@ -7,11 +7,12 @@ mod steps;
 
 use std::collections::BTreeMap;
 
+use firstfault_engine::classify::test_function;
 use firstfault_report::{Category, Event, Kind};
 
 pub(super) use self::signature::Shape;
 use self::signature::Signature;
-use super::{survey::Survey, table::commonest, trail::function_of};
+use super::{survey::Survey, table::commonest};
 
 /// This many tests that always fail together, and alike, have one cause.
 const BROKEN_TOGETHER: usize = 5;
@@ -121,7 +122,7 @@ pub(super) fn is_infrastructure(category: Category) -> bool {
 }
 
 fn function(event: &Event) -> Option<&str> {
-    event.test.as_deref().map(function_of)
+    event.test.as_deref().map(test_function)
 }
 
 /// Whether an event's own log has its error.

@@ -2,11 +2,10 @@
 
 use std::sync::LazyLock;
 
+use firstfault_engine::classify::test_function;
 use firstfault_report::{Category, Event, Kind, Phase};
 use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::history::trail::function_of;
 
 /// Runners cut long messages at the terminal's width, and their tails hold figures and advice.
 const WORDS_KEPT: usize = 12;
@@ -45,8 +44,10 @@ impl Signature {
         let text = event.message.as_ref().map_or("", |message| &message.text);
         let (site, error) = match event.kind {
             // One bug is a segfault on Linux and an access violation on Windows, wherever the race is lost.
-            Kind::Crash | Kind::Timeout if !test.is_empty() => (function_of(test).to_owned(), String::new()),
-            _ if is_assertion(text) => (function_of(test).to_owned(), assertion(text)),
+            Kind::Crash | Kind::Timeout if !test.is_empty() => {
+                (test_function(test).to_owned(), String::new())
+            }
+            _ if is_assertion(text) => (test_function(test).to_owned(), assertion(text)),
             _ if event.phase == Some(Phase::Collect) => (String::new(), general(text)),
             _ => (site(event, test), general(&without_parameters(text, test))),
         };
@@ -76,7 +77,7 @@ impl Signature {
 
 /// The code below the test that raised the error, which other tests may share; or else the test.
 fn site(event: &Event, test: &str) -> String {
-    let test = function_of(test);
+    let test = test_function(test);
     let own = test.rsplit("::").next().unwrap_or(test);
     let functions = event.frames.iter().map(|frame| frame.split(" (").next().unwrap_or(frame));
     let below: Vec<_> = functions.take_while(|&function| function != own).take(FRAMES_KEPT).collect();
@@ -88,7 +89,7 @@ fn is_assertion(text: &str) -> bool {
 }
 
 fn without_parameters(text: &str, test: &str) -> String {
-    let parameters = test[function_of(test).len()..].split(['[', '-', ']']);
+    let parameters = test[test_function(test).len()..].split(['[', '-', ']']);
     let mut text = text.to_owned();
     for parameter in parameters.filter(|parameter| parameter.len() > 1) {
         let is_word = |index: Option<char>| index.is_some_and(char::is_alphanumeric);

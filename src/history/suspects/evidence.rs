@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use firstfault_engine::log::Turnout;
+use firstfault_engine::{classify::test_function, log::Turnout};
 use rustc_hash::FxHashMap;
 
 use super::Process;
@@ -10,7 +10,7 @@ use crate::history::{
     stats::{Tally, p_normal},
     survey::Survey,
     table::Numbers,
-    trail::{Step, TestId, TestSet, function_of},
+    trail::{Step, TestId, TestSet},
 };
 
 /// How often a test function was somewhere, against how often chance would put it there.
@@ -82,7 +82,7 @@ fn gap(process: &Process, canaries: &TestSet) -> Range<usize> {
 
 pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process], victims: &TestSet) -> Vec<Case<'a>> {
     let mut numbers = Numbers::default();
-    let case_of: Vec<_> = survey.tests.names().map(|name| numbers.of(function_of(name)) as usize).collect();
+    let case_of: Vec<_> = survey.tests.names().map(|name| numbers.of(test_function(name)) as usize).collect();
     let open = |test| Case { test, p_always_before: 1.0, ..Case::default() };
     let mut cases: Vec<_> = numbers.into_values().into_iter().map(open).collect();
     let spreads = spreads(processes, &case_of, cases.len());

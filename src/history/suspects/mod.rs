@@ -3,7 +3,7 @@
 mod evidence;
 mod rank;
 
-use firstfault_engine::log::Turnout;
+use firstfault_engine::{classify::test_function, log::Turnout};
 use firstfault_report::Suspect;
 use rustc_hash::FxHashSet;
 
@@ -12,7 +12,7 @@ use super::{
     group::{Group, Sighting},
     judge::{Judgement, Seen},
     survey::Survey,
-    trail::{Step, TestSet, function_of},
+    trail::{Step, TestSet},
 };
 
 const MOST_SUSPECTS: usize = 10;
@@ -100,7 +100,7 @@ fn is_order_fixed(processes: &[Process]) -> bool {
 
 /// What there is to offer without random order: new tests, and then the onset's neighbours.
 fn circumstantial(survey: &Survey, poisoned: &[Process], judgement: &Judgement) -> Vec<Suspect> {
-    let name = |step: &Step| function_of(survey.tests.name(step.test));
+    let name = |step: &Step| test_function(survey.tests.name(step.test));
     let ran = poisoned.iter().flat_map(|process| process.before_onset().iter().rev());
     let ran = ran.filter(|step| step.turnout != Turnout::Skipped).map(name);
     let old = tests_before(survey, judgement.beginning.first_bad);
@@ -136,6 +136,6 @@ fn tests_before(survey: &Survey, first_bad: Option<u32>) -> FxHashSet<&str> {
     (0..)
         .zip(survey.tests.names())
         .filter(|&(test, _)| old.has(test))
-        .map(|(_, name)| function_of(name))
+        .map(|(_, name)| test_function(name))
         .collect()
 }

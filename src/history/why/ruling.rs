@@ -1,5 +1,6 @@
 //! Rules on one fault in one of a change's jobs.
 
+use firstfault_engine::classify::test_function;
 use firstfault_report::{Nature, Ruling, short_sha};
 use rustc_hash::FxHashSet;
 
@@ -8,7 +9,6 @@ use crate::history::{
     group::{Group, Shape, Sighting},
     judge::{Judgement, Seen, Trial, tally},
     survey::Survey,
-    trail::function_of,
 };
 
 /// A known flake that fails this improbably often in a change has been made worse by it.
@@ -70,7 +70,7 @@ impl<'a> Precedent<'a> {
 
     /// Tests that share a family do not vouch for each other. A cascade's victims are a matter of chance.
     fn newly_failing(&self, member: &[Sighting]) -> Option<&'a str> {
-        let test = |it: &Sighting| it.event(self.survey)?.test.as_deref().map(function_of);
+        let test = |it: &Sighting| it.event(self.survey)?.test.as_deref().map(test_function);
         let is_other = |it: &&Sighting| self.others.binary_search_by_key(&it.job, |trial| trial.job).is_ok();
         let known: FxHashSet<_> = self.group.sightings.iter().filter(is_other).filter_map(test).collect();
         member

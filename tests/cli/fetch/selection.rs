@@ -72,7 +72,8 @@ fn a_break_between_two_windows_is_a_gap_until_a_fetch_covers_it() {
     github.fetch(&scratch, &["--since", "0h"]);
     let stored = Stored::of(&scratch);
     assert!(stored.gaps[0].starts_with("No fetch has covered"));
-    assert_eq!(stored.store.attempts(Some(days_ago(-1))).unwrap().gaps, [""; 0]);
+    assert!(scratch.report(&["report"]).coverage.partial);
+    assert!(!scratch.report(&["report", "--since", &days_ago(-1).to_string()]).coverage.partial);
 
     let advised = stored.gaps[0].trim_end_matches('.').rsplit(' ').next().unwrap();
     github.fetch(&scratch, &["--since", advised]);
