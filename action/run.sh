@@ -33,6 +33,13 @@ option --green "$INPUT_GREEN"
 option --reserve "$INPUT_RESERVE"
 "$BINARY" "${args[@]}" -- "$INPUT_REPOSITORY"
 
+# A fetch that finds the quota used up is no error, but on a first run it leaves no store to report on.
+if [[ -z $(ls -A "$FIRSTFAULT_STORE" 2>/dev/null) ]]; then
+  echo "::warning title=firstfault::The API's quota is used up, so nothing was fetched. The next run will try again."
+  output partial true
+  exit 0
+fi
+
 args=(prune)
 option --max-size "$INPUT_MAX_SIZE"
 option --forget "$INPUT_FORGET"

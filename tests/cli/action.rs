@@ -177,6 +177,16 @@ fn the_fetch_mode_leaves_the_binary_and_the_store_to_later_steps() {
 }
 
 #[test]
+fn a_first_run_that_finds_the_quota_used_up_warns_and_passes() {
+    let github = Github::serving(history(2));
+    github.world().quota = Some(0);
+    let mut runner = Runner::new(&[("binary", BINARY)]);
+    runner.step("prepare", &github).succeeded();
+    assert!(runner.step("run", &github).succeeded().stdout.contains("::warning title=firstfault::"));
+    assert_eq!(runner.output("partial"), "true");
+}
+
+#[test]
 fn a_mistyped_input_is_named() {
     let github = Github::serving([]);
     for (name, value) in [("mode", "reprot"), ("issue", "yes")] {
