@@ -1,10 +1,9 @@
 //! Fetches what explains a job: its log and, where they tell something, its annotations.
 
-use std::cell::Cell;
-
 use firstfault_report::Outcome;
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use tokio::sync::OnceCell;
 
 use super::{
     Error, Result,
@@ -16,7 +15,7 @@ use super::{
     replies::Annotation,
     route,
 };
-use crate::store::{Execution, LogWriter, Store};
+use crate::store::{Annotations, Execution, LogWriter, Store};
 
 /// A log shorter than this ends before the runner's set-up does.
 const STUB_BYTES: u64 = 2048;
@@ -28,26 +27,23 @@ const CANCELLED_FROM_OUTSIDE: [&str; 3] =
 pub(super) struct Downloader<'a> {
     client: &'a Client,
     store: &'a Store,
-    may_read_annotations: Cell<bool>,
+    /// Settled by the first request for some, so that a token without the permission costs only that one.
+    may_read_annotations: OnceCell<bool>,
 }
 
 impl<'a> Downloader<'a> {
     pub(super) fn new(client: &'a Client, store: &'a Store) -> Self {
-        Self { client, store, may_read_annotations: true.into() }
+        Self { client, store, may_read_annotations: OnceCell::new() }
     }
 
     /// Whether [`explain`](Self::explain) has anything to fetch.
     pub(super) fn is_wanted(&self, job: &Execution) -> bool {
-        match self.store.fetched_annotations(job.id) {
-            Some(Err(_)) => true,
-            None if job.outcome == Outcome::Cancelled => true,
-            _ => self.has_telling_log(job) && self.store.lacks_log(job.id),
-        }
+        self.lacks_annotations(job) || self.has_telling_log(job) && self.store.lacks_log(job.id)
     }
 
     /// Fetches what a job lacks, and says whether a log was added.
     pub(super) async fn explain(&self, job: &Execution) -> Result<bool> {
-        if job.outcome == Outcome::Cancelled || self.store.fetched_annotations(job.id).is_some() {
+        if self.lacks_annotations(job) {
             self.annotations(job).await?;
         }
         if self.has_telling_log(job) { self.log(job).await } else { Ok(false) }
@@ -72,6 +68,14 @@ impl<'a> Downloader<'a> {
             None => self.store.mark_unavailable(job.id)?,
         }
         Ok(added)
+    }
+
+    fn lacks_annotations(&self, job: &Execution) -> bool {
+        match self.store.annotation_state(job.id) {
+            Annotations::NotAsked => job.outcome == Outcome::Cancelled,
+            Annotations::Owed => true,
+            Annotations::Held(_) => false,
+        }
     }
 
     fn has_telling_log(&self, job: &Execution) -> bool {
@@ -114,28 +118,36 @@ impl<'a> Downloader<'a> {
     }
 
     async fn annotations(&self, job: &Execution) -> Result<()> {
-        if let Some(Ok(_)) = self.store.fetched_annotations(job.id) {
+        if let Annotations::Held(_) = self.store.annotation_state(job.id) {
             return Ok(());
         }
+        let mut messages = None;
+        let ask_first = async || {
+            messages = self.request_annotations(job).await?;
+            if messages.is_none() {
+                let warning = "the token cannot read annotations, which explain timeouts and lost runners; \
+                               give it the permission checks=read";
+                self.client.warn(warning.to_owned());
+            }
+            Ok::<_, Error>(messages.is_some())
+        };
+        if *self.may_read_annotations.get_or_try_init(ask_first).await? && messages.is_none() {
+            messages = self.request_annotations(job).await?;
+        }
+        Ok(self.store.save_annotations(job.id, messages.as_deref())?)
+    }
+
+    /// Gives `None` if the token may not read them.
+    async fn request_annotations(&self, job: &Execution) -> Result<Option<Vec<String>>> {
         let check_run = job.check_run.unwrap_or(job.id);
         let path = route(self.store, format_args!("check-runs/{check_run}/annotations?per_page=100"));
-        let reply =
-            if self.may_read_annotations.get() { self.client.get(&path).await } else { Ok(Vec::new()) };
-        let annotations: Vec<Annotation> = match reply {
+        let annotations: Vec<Annotation> = match self.client.get(&path).await {
             Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => Vec::new(),
-            Err(Error::Forbidden { .. }) => {
-                if self.may_read_annotations.replace(false) {
-                    let warning = "the token cannot read annotations, which explain timeouts and lost runners; \
-                                   give it the permission checks=read";
-                    self.client.warn(warning.to_owned());
-                }
-                Vec::new()
-            }
+            Err(Error::Forbidden { .. }) => return Ok(None),
             reply => reply?,
         };
         let telling =
             annotations.into_iter().filter(|note| note.annotation_level.as_deref() != Some("notice"));
-        let messages: Vec<_> = telling.filter_map(|note| note.message).collect();
-        Ok(self.store.save_annotations(job.id, &messages)?)
+        Ok(Some(telling.filter_map(|note| note.message).collect()))
     }
 }

@@ -16,6 +16,17 @@ use super::{Error, Result, Store, error::IoContext, files, writer::is_sealed};
 
 pub(super) const FOLDER: &str = "logs";
 
+/// What the store has of a job's annotations.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Annotations {
+    /// No fetch has needed them.
+    NotAsked,
+    /// They were refused to the token, or their file is damaged.
+    Owed,
+    /// Their messages.
+    Held(Vec<String>),
+}
+
 /// One of a job's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
@@ -122,13 +133,19 @@ impl Store {
 
     /// The messages of a job's annotations. Makes no system call if none were fetched.
     pub fn annotations(&self, job: u64) -> Vec<String> {
-        self.fetched_annotations(job).and_then(Result::ok).unwrap_or_default()
+        match self.annotation_state(job) {
+            Annotations::Held(messages) => messages,
+            Annotations::NotAsked | Annotations::Owed => Vec::new(),
+        }
     }
 
-    /// The same, telling annotations that were never fetched from damaged ones.
-    pub fn fetched_annotations(&self, job: u64) -> Option<Result<Vec<String>>> {
-        let path = || self.path(job, Part::Annotations);
-        self.index.has(job, Part::Annotations).then(|| files::read_json(&path()))
+    /// What the store has of a job's annotations.
+    pub fn annotation_state(&self, job: u64) -> Annotations {
+        if !self.index.has(job, Part::Annotations) {
+            return Annotations::NotAsked;
+        }
+        let messages = files::read_json(&self.path(job, Part::Annotations)).ok().flatten();
+        messages.map_or(Annotations::Owed, Annotations::Held)
     }
 
     /// Whether a job's log has yet to be fetched, or must be fetched again because it is damaged.
@@ -164,8 +181,8 @@ impl Store {
         if self.index.remove(job, part) { fs::remove_file(&path).writing(&path) } else { Ok(()) }
     }
 
-    /// Keeps the messages of a job's annotations.
-    pub fn save_annotations(&self, job: u64, messages: &[String]) -> Result<()> {
+    /// Keeps the messages of a job's annotations, or with `None` that they were refused.
+    pub fn save_annotations(&self, job: u64, messages: Option<&[String]>) -> Result<()> {
         self.write_json(&self.path(job, Part::Annotations), &messages)?;
         self.index.add(job, Part::Annotations);
         Ok(())

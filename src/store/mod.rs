@@ -9,7 +9,7 @@
 //!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
 //!   logs/JOB.clipped          the log was too long, and lacks its middle
 //!   logs/JOB.facts.zst        what the log says, which outlives it
-//!   logs/JOB.notes.json       the messages of the job's annotations
+//!   logs/JOB.notes.json       the messages of the job's annotations; null if they were refused
 //!   probes/                   what a GPU said
 //! ```
 //!
@@ -38,6 +38,7 @@ pub use self::{
     error::{Error, Result},
     ledger::{Filter, Gap, Ledger, Sweep},
     locate::{default_root, origins},
+    logs::Annotations,
     prune::{Bounds, Pruned, prune},
     records::*,
     writer::LogWriter,

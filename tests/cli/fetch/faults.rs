@@ -94,16 +94,26 @@ fn an_outage_ends_the_fetch_early() {
 }
 
 #[test]
-fn annotations_that_the_token_cannot_read_cost_one_warning() {
-    let cancelled = |name| Job { conclusion: "cancelled", ..Job::passed(name) };
+fn refused_annotations_cost_one_request_a_fetch_until_the_token_may_read_them() {
+    let annotations = vec!["The job has exceeded the maximum execution time of 1h0m0s".to_owned()];
+    let cancelled =
+        |name| Job { conclusion: "cancelled", annotations: annotations.clone(), ..Job::passed(name) };
     let (scratch, github) = (Scratch::new(), Github::serving([Run::new(1, ["a", "b"].map(cancelled))]));
     github.meddle(|_, request, reply| {
         if request.path().ends_with("/annotations") {
             *reply = Reply::error(403, "Resource not accessible by integration");
         }
     });
-    assert_eq!(github.fetch(&scratch, &[]).stderr.matches("checks=read").count(), 1);
-    assert_eq!(Stored::of(&scratch).logs().len(), 2);
+    for _ in 0..2 {
+        assert_eq!(github.fetch(&scratch, &[]).stderr.matches("checks=read").count(), 1);
+        assert_eq!(github.take_requests().iter().filter(|path| path.ends_with("/annotations")).count(), 1);
+        assert_eq!(Stored::of(&scratch).logs().len(), 2);
+    }
+
+    github.meddle(|_, _, _| {});
+    github.fetch(&scratch, &[]);
+    let stored = Stored::of(&scratch);
+    assert!(stored.ids().into_iter().all(|job| stored.store.annotations(job) == annotations));
 }
 
 fn fetch_with(github: &Github, scratch: &Scratch, name: &str, value: &str) {
