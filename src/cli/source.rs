@@ -59,7 +59,12 @@ impl Source {
         if let Some(since) = self.options.since.filter(|_| report.jobs.is_empty()) {
             output::warning(format_args!("no stored job started since {since:.0}; try an earlier --since"));
         }
-        report.probes = store.confirmations();
+        let unreadable;
+        (report.probes, unreadable) = store.confirmations();
+        for path in unreadable {
+            let path = path.display();
+            output::warning(format_args!("{path} is not a probe's result; import it again, or delete it"));
+        }
         self.add_findings(&mut report, &config)?;
         Ok(report)
     }

@@ -1,6 +1,10 @@
 //! What a GPU said about the store's verdicts.
 
-use std::{fs, io};
+use std::{
+    fs::{self, DirEntry},
+    io,
+    path::PathBuf,
+};
 
 use firstfault_report::Confirmation;
 use xxhash_rust::xxh3::xxh3_64;
@@ -19,12 +23,16 @@ impl Store {
         self.write_json(&folder.join(format!("{:016x}.json", xxh3_64(&key))), confirmation)
     }
 
-    /// The probes' results that can be read, oldest first.
-    pub fn confirmations(&self) -> Vec<Confirmation> {
-        let entries = files::entries(&self.dir.join(FOLDER)).unwrap_or_default();
-        let mut confirmations: Vec<Confirmation> =
-            entries.iter().filter_map(|entry| files::read_json(&entry.path()).ok()).collect();
+    /// The probes' results, oldest first, and the files of those that cannot be read.
+    pub fn confirmations(&self) -> (Vec<Confirmation>, Vec<PathBuf>) {
+        let (mut confirmations, mut unreadable) = (Vec::<Confirmation>::new(), Vec::new());
+        for path in files::entries(&self.dir.join(FOLDER)).unwrap_or_default().iter().map(DirEntry::path) {
+            match files::read_json(&path) {
+                Ok(confirmation) => confirmations.push(confirmation),
+                Err(_) => unreadable.push(path),
+            }
+        }
         confirmations.sort_by(|a, b| (a.measured_at, &a.family).cmp(&(b.measured_at, &b.family)));
-        confirmations
+        (confirmations, unreadable)
     }
 }

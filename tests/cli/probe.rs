@@ -118,6 +118,22 @@ fn an_imported_result_shows_in_reports_despite_bad_files_beside_it() {
 }
 
 #[test]
+fn a_damaged_result_in_the_store_is_named_until_it_is_imported_again() {
+    let (scratch, id) = store_with_an_oom();
+    let result = Confirmation { family: Some(id), answer: Answer::Confirmed, ..Default::default() };
+    scratch.write("result.json", serde_json::to_vec(&result).unwrap());
+    probe(&scratch, &["import", "result.json"]).succeeded();
+    let mut files =
+        walkdir::WalkDir::new(scratch.path("store")).into_iter().map(|it| it.unwrap().into_path());
+    let kept = files.find(|file| file.parent().unwrap().ends_with("probes")).unwrap();
+    std::fs::write(&kept, "{").unwrap();
+    assert!(scratch.run(&["report"]).succeeded().stderr.contains(kept.to_str().unwrap()));
+
+    probe(&scratch, &["import", "result.json"]).succeeded();
+    assert_eq!(scratch.run(&["report"]).succeeded().stderr, "");
+}
+
+#[test]
 fn the_plugin_replaces_only_an_older_copy_of_itself() {
     let scratch = Scratch::new();
     probe(&scratch, &["plugin"]).succeeded();
