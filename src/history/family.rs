@@ -62,7 +62,7 @@ fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -
         }
         _ => None,
     };
-    Family {
+    let mut family = Family {
         nature: judgement.nature,
         reason: judgement.reason,
         rate: tally(&trials).rate(),
@@ -79,7 +79,13 @@ fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -
         suspects: suspects.unwrap_or_default(),
         suspects_basis,
         ..outline(survey, group, triage)
+    };
+    // The two share an id, and it was the flake that the team chose to live with.
+    if let Some(triage) = family.triage.as_mut().filter(|triage| triage.accepted && judgement.tops_a_flake) {
+        triage.accepted = false;
+        family.reason.push_str(" Accepting the flake does not accept this.");
     }
+    family
 }
 
 fn trend(survey: &Survey, trials: &[Trial]) -> Vec<Rate> {

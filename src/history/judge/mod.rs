@@ -45,6 +45,8 @@ pub(super) struct Judge<'a> {
 pub(super) struct Judgement {
     pub(super) nature: Nature,
     pub(super) reason: String,
+    /// Whether it is a regression that fails a flaky test in the flake's own words.
+    pub(super) tops_a_flake: bool,
     pub(super) focus: Option<Focus>,
     /// The trials from where and when it was active.
     pub(super) exposed: Vec<Trial>,
@@ -112,13 +114,15 @@ impl<'a> Judge<'a> {
         };
         let culprit =
             environment::culprit(self.survey, &on_its_rows).filter(|_| group.fails_jobs(self.survey));
-        (judgement.nature, judgement.reason) = match culprit {
-            Some((change, evidence)) => {
-                judgement.beginning = Beginning { with: Some(change), ..Beginning::default() };
-                (Nature::Regression, evidence)
-            }
-            None => self.nature(&Evidence { group, trials, timeline: &line, sequels, judgement: &judgement }),
-        };
+        if let Some((change, evidence)) = culprit {
+            judgement.beginning = Beginning { with: Some(change), ..Beginning::default() };
+            (judgement.nature, judgement.reason) = (Nature::Regression, evidence);
+        } else {
+            let evidence = Evidence { group, trials, timeline: &line, sequels, judgement: &judgement };
+            let (nature, reason) = self.nature(&evidence);
+            let tops_a_flake = nature == Nature::Regression && self.flakiness(&evidence).is_some();
+            judgement = Judgement { nature, reason, tops_a_flake, ..judgement };
+        }
         if judgement.nature == Nature::Infrastructure {
             // No commit begins or ends an outage.
             judgement.beginning = Beginning::default();

@@ -52,7 +52,8 @@ impl Judge<'_> {
         }
     }
 
-    fn flakiness(&self, &Evidence { timeline, sequels, .. }: &Evidence<'_>) -> Option<String> {
+    /// What shows that a fault both passes and fails, if anything does.
+    pub(super) fn flakiness(&self, &Evidence { timeline, sequels, .. }: &Evidence<'_>) -> Option<String> {
         match (sequels.recoveries, sequels.reruns_passed) {
             (0, 0) => comings_and_goings(self.survey, timeline)
                 .map(|spells| format!("It came and went {spells} times along the default branch.")),

@@ -1,7 +1,8 @@
 //! What a family says, on small histories with one point each.
 
+use firstfault::config::Config;
 use firstfault_engine::log::{Facts, Signal};
-use firstfault_report::{Category, Family, Nature, Role, State};
+use firstfault_report::{Category, Nature, Role, State, Triage};
 
 use super::{
     FAIL, ROWS, TEST, fails_if, one_test,
@@ -302,7 +303,7 @@ fn a_job_with_two_faults_shares_its_cost_between_them() {
 }
 
 /// A flake on every row, and from commit 20 a regression in the same words on some rows for some commits.
-fn flake_and_regression(rows: &[&str], until: usize) -> Family {
+fn flake_and_regression(rows: &[&str], until: usize) -> Ci {
     let mut ci = Ci::new(0, &ROWS);
     let mut job = 0;
     for commit in 0..30 {
@@ -311,18 +312,31 @@ fn flake_and_regression(rows: &[&str], until: usize) -> Family {
             fails_if(job % 11 == 0 || (20..until).contains(&commit) && rows.contains(&row))
         });
     }
-    ci.sampled().family()
+    ci.sampled()
 }
 
 #[test]
 fn a_flake_does_not_hide_a_regression_in_the_same_test() {
     // No axis value picks out these two rows.
-    let family = flake_and_regression(&[ROWS[0], ROWS[5]], 30);
+    let family = flake_and_regression(&[ROWS[0], ROWS[5]], 30).family();
     assert_eq!(family.nature, Nature::Regression, "{}", family.reason);
-    let family = flake_and_regression(&ROWS, 22);
+    let family = flake_and_regression(&ROWS, 22).family();
     assert_eq!(family.nature, Nature::Unknown);
     assert!(family.reason.starts_with("It failed 24 jobs in a row from 0000020 on"), "{}", family.reason);
-    assert_eq!(flake_and_regression(&[], 30).nature, Nature::Flaky);
+    assert_eq!(flake_and_regression(&[], 30).family().nature, Nature::Flaky);
+}
+
+#[test]
+fn accepting_a_flake_does_not_accept_a_regression_on_top_of_it() {
+    let mut config = Config::default();
+    let id = flake_and_regression(&[], 30).family().id;
+    config.triage.insert(id, Triage { accepted: true, ..Triage::default() });
+    let is_accepted = |rows| {
+        let Ci { history, logs, .. } = flake_and_regression(rows, 30);
+        let report = firstfault::history::report(history, &logs, &config).unwrap();
+        report.families[0].triage.as_ref().unwrap().accepted
+    };
+    assert_eq!([&[][..], &[ROWS[0], ROWS[5]]].map(is_accepted), [true, false]);
 }
 
 #[test]
