@@ -98,7 +98,9 @@ fn unmarked_utf16(head: &[u8]) -> Option<[u8; 2]> {
 /// A tenth of random bytes are control characters that no terminal uses. NULs count for nothing either way,
 /// since a log that two processes wrote to can have long runs of them.
 fn is_binary(head: &[u8]) -> bool {
-    let count = |wanted: fn(u8) -> bool| head.iter().map(|&byte| u32::from(wanted(byte))).sum::<u32>();
-    let others = count(|byte| byte != 0);
-    others == 0 || count(|byte| matches!(byte, 1..=6 | 0x0e..=0x1a | 0x1c..=0x1f)) * 20 > others
+    let others = head.len() - memchr::memchr_iter(0, head).count();
+    let is_unused = |&byte: &u8| u8::from(matches!(byte, 1..=6 | 0x0e..=0x1a | 0x1c..=0x1f));
+    // Sums that fit a byte become SIMD.
+    let unused = head.chunks(128).map(|chunk| usize::from(chunk.iter().map(is_unused).sum::<u8>()));
+    others == 0 || unused.sum::<usize>() * 20 > others
 }

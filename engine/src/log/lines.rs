@@ -43,18 +43,33 @@ pub fn for_each(
     rules: &Rules,
     mut visit: impl FnMut(Line<'_>, bool),
 ) -> io::Result<Totals> {
-    let mut splitter = Splitter::default();
-    let mut buffer = Vec::with_capacity(BLOCK_BYTES);
+    let mut splitter = Splitter { clean: Vec::with_capacity(BLOCK_BYTES), ..Splitter::default() };
+    let (mut buffer, mut held) = (vec![0; BLOCK_BYTES], 0);
     loop {
-        let room = BLOCK_BYTES - buffer.len();
-        let at_end = log.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
-        let used = splitter.split(&buffer, at_end);
-        buffer.drain(..used);
+        held += fill(&mut log, &mut buffer[held..])?;
+        let at_end = held < BLOCK_BYTES;
+        let used = splitter.split(&buffer[..held], at_end);
+        buffer.copy_within(used..held, 0);
+        held -= used;
         splitter.flush(rules, &mut visit);
         if at_end {
             return Ok(splitter.totals);
         }
     }
+}
+
+/// Reads until `buffer` is full or the log ends. `read_to_end` would zero the buffer first, every time.
+fn fill(log: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match log.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
 }
 
 /// Gathers a block of clean lines, so that they are validated and searched in one go.
@@ -146,7 +161,7 @@ impl Splitter {
 
 /// Reads UTF-8, and any byte that is not as Latin-1.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+    simdutf8::basic::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             text.push_str(chunk.valid());

@@ -32,6 +32,7 @@ const SPARES: usize = 3;
 /// A frame in one of these shows that a traceback is not the main thread's.
 const BACKGROUND_FRAMES: [&str; 4] = ["in _bootstrap", "in _feed", "in _worker", "in _handle_tasks"];
 
+static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(TRACEBACK));
 static FILE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("File \""));
 
 pub struct Signals<'a> {
@@ -83,7 +84,7 @@ impl<'a> Signals<'a> {
         if !line.flagged && !is_marked && ended.is_none() {
             return self.tail.push(line);
         }
-        self.traceback = line.text.contains(TRACEBACK).then(Traceback::default);
+        self.traceback = OPENING.find(line.text.as_bytes()).map(|_| Traceback::default());
         let mut rule = self.rule_for(line.text, Scope::Output);
         if rule.is_none_or(|rule| rule.fallback) && self.traceback.is_none() {
             if is_marked {

@@ -1,5 +1,6 @@
 //! Error spellings, and the search for them.
 
+mod calls;
 mod keywords;
 mod rule;
 pub(crate) mod weight;
@@ -10,9 +11,12 @@ use firstfault_report::Operation;
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use self::keywords::Keywords;
 pub(crate) use self::rule::regex_fault;
 pub use self::rule::{Rule, RuleError, Scope};
+use self::{
+    calls::{Call, Calls},
+    keywords::Keywords,
+};
 use crate::log::{PARSER_VERSION, markers};
 
 const DEFAULTS: [&str; 7] = [
@@ -33,20 +37,12 @@ struct RuleFile {
     call: Vec<Call>,
 }
 
-/// The words by which a request to the driver is known.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Call {
-    operation: Operation,
-    contains: Vec<String>,
-}
-
 /// The default rules, with a user's own.
 #[derive(Debug)]
 pub struct Rules {
     /// In order of precedence.
     rules: Vec<Rule>,
-    calls: Vec<Call>,
+    calls: Calls,
     /// Every rule's keywords, followed by the reader's own markers.
     keywords: Keywords,
     /// For each rule's keyword, the index of the rule.
@@ -79,7 +75,7 @@ impl Rules {
             .flat_map(|(index, rule)| rule.contains.iter().map(move |word| (index, word.as_str())))
             .unzip();
         let keywords = Keywords::new(&[words, markers().collect()].concat());
-        Self { rules, calls, keywords, owners, fingerprint: hasher.digest() }
+        Self { rules, calls: Calls::new(calls), keywords, owners, fingerprint: hasher.digest() }
     }
 
     /// Changes whenever the rules or the parser do. Facts cached under another value are stale.
@@ -108,10 +104,7 @@ impl Rules {
 
     /// The request to the driver that an error's text or a function's name stands for.
     pub(crate) fn operation(&self, text: &str) -> Option<Operation> {
-        let text = text.to_ascii_lowercase();
-        let call =
-            self.calls.iter().find(|call| call.contains.iter().any(|word| text.contains(word.as_str())))?;
-        Some(call.operation)
+        self.calls.find(text)
     }
 }
 

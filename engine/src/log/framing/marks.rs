@@ -1,6 +1,9 @@
 //! The lines with which CI services open and close steps and jobs.
 
+use std::sync::LazyLock;
+
 use firstfault_report::Outcome;
+use memchr::memmem::Finder;
 
 use crate::log::Stop;
 
@@ -164,7 +167,9 @@ fn travis_exit(text: &str) -> Option<(Mark, &str)> {
 
 /// Why the service stopped a job, if this message of its own says so.
 pub fn stop_in(message: &str) -> Option<Stop> {
-    STOPS.iter().find(|(words, _)| message.contains(words)).map(|&(_, stop)| stop)
+    static FINDERS: LazyLock<Vec<(Finder<'_>, Stop)>> =
+        LazyLock::new(|| STOPS.iter().map(|&(words, stop)| (Finder::new(words), stop)).collect());
+    FINDERS.iter().find(|(words, _)| words.find(message.as_bytes()).is_some()).map(|&(_, stop)| stop)
 }
 
 /// The exit code, if this is the message with which GitHub or Azure closes a script.

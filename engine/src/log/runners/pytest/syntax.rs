@@ -151,11 +151,11 @@ pub fn title(text: &str, rail: char) -> Option<&str> {
 
 /// Reads `1 failed, 2 passed in 0.12s`, with or without rails.
 pub fn totals(text: &str) -> Option<Counts> {
-    let text = text.trim_start_matches(['=', ' ']);
-    if !text.starts_with(|first: char| first.is_ascii_digit() || first == 'n') {
+    let start = text.bytes().position(|byte| byte != b'=' && byte != b' ')?;
+    if !matches!(text.as_bytes()[start..], [b'0'..=b'9', ..] | [b'n', b'o', b' ', ..]) {
         return None;
     }
-    let (items, time) = text.rsplit_once(" in ")?;
+    let (items, time) = text[start..].rsplit_once(" in ")?;
     let unit = time
         .strip_prefix(|first: char| first.is_ascii_digit())?
         .trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
