@@ -2,6 +2,7 @@
 
 use firstfault_engine::log::Facts;
 use firstfault_report::{Coverage, Job, Kind, Outcome, Report, Run, plural};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -64,8 +65,11 @@ impl Survey {
     pub(super) fn of_files(files: Vec<(Job, Facts)>, config: &Config) -> Self {
         let places = Places::of_files(files.iter().map(|(job, _)| job.name.as_str()).collect(), &config.rows);
         let numbering = Numbering::default();
+        let trail =
+            |(job, facts): (Job, Facts)| (job.log.was_read().then(|| Box::new(numbering.trail(&facts))), job);
+        let files: Vec<_> = files.into_par_iter().map(trail).collect();
         let mut survey = Self::default();
-        for (index, (mut job, facts)) in (0..).zip(files) {
+        for (index, (trail, mut job)) in (0..).zip(files) {
             let name = places.find(0, &job.name);
             let row = places.names[name].row;
             job.row.clone_from(&places.rows[row]);
@@ -74,7 +78,7 @@ impl Survey {
                 row: row as u32,
                 run: index,
                 code: index,
-                trail: job.log.was_read().then(|| Box::new(numbering.trail(&facts))),
+                trail,
                 ..Slot::of(&job)
             });
             survey.report.jobs.push(job);

@@ -151,7 +151,8 @@ impl<'a> Signals<'a> {
 
     /// A rule applies to quotations only if its own example is one.
     fn rule_for(&self, text: &str, scope: Scope) -> Option<&'a Rule> {
-        self.rules.find(text, scope).filter(|rule| !is_quotation(text) || is_quotation(&rule.example))
+        let quotes = is_quotation(text);
+        self.rules.find_among(text, scope, |rule| !quotes || is_quotation(&rule.example))
     }
 
     fn signal(&self, line: &Line<'_>, rule: Option<&Rule>) -> Signal {

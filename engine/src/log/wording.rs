@@ -55,7 +55,9 @@ pub fn is_quotation(text: &str) -> bool {
     is_listing && !after_number.starts_with(" | ERROR")
         || text.ends_with("... ok")
         || text.ends_with(" PASSED")
-        || QUOTING.iter().any(|opening| text.starts_with(opening))
+        || QUOTING
+            .iter()
+            .any(|opening| opening.bytes().next() == text.bytes().next() && text.starts_with(opening))
 }
 
 /// Whether a line is a warning, a piece of logging, or about a try that will be repeated.

@@ -90,8 +90,21 @@ impl Rules {
 
     /// The heaviest rule that matches a line, and of those the earliest.
     pub(crate) fn find(&self, text: &str, scope: Scope) -> Option<&Rule> {
+        self.find_among(text, scope, |_| true)
+    }
+
+    /// The same, of the rules that are `eligible`.
+    pub(crate) fn find_among(
+        &self,
+        text: &str,
+        scope: Scope,
+        eligible: impl Fn(&Rule) -> bool,
+    ) -> Option<&Rule> {
         if scope == Scope::Ending {
-            return self.rules.iter().find(|rule| rule.scope == scope && rule.matches(text));
+            return self
+                .rules
+                .iter()
+                .find(|rule| rule.scope == scope && eligible(rule) && rule.matches(text));
         }
         let applies = |&&index: &&usize| [Scope::Anywhere, scope].contains(&self.rules[index].scope);
         let mut candidates = Vec::new();
@@ -99,7 +112,10 @@ impl Rules {
             .each(text.as_bytes(), |word, _| candidates.extend(self.owners.get(word).filter(applies)));
         candidates.sort_unstable();
         candidates.dedup();
-        candidates.into_iter().map(|index: usize| &self.rules[index]).find(|rule| rule.accepts(text))
+        candidates
+            .into_iter()
+            .map(|index: usize| &self.rules[index])
+            .find(|rule| eligible(rule) && rule.accepts(text))
     }
 
     /// The request to the driver that an error's text or a function's name stands for.
