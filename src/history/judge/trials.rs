@@ -45,7 +45,11 @@ pub(in crate::history) fn tally<'a>(trials: impl IntoIterator<Item = &'a Trial>)
 }
 
 /// What each row is known to run.
-pub(in crate::history) struct Repertoires(Vec<Repertoire>);
+pub(in crate::history) struct Repertoires {
+    rows: Vec<Repertoire>,
+    /// For each job, whether its row's [`rules_out`](Repertoire::rules_out) it. Every family asks.
+    ruled_out: Vec<bool>,
+}
 
 #[derive(Clone, Default)]
 struct Repertoire {
@@ -76,21 +80,22 @@ impl Repertoires {
                 row.quickest = row.quickest.into_iter().chain(job.seconds.filter(|_| trail.finished)).min();
             }
         }
-        Self(rows)
+        let jobs = survey.slots.iter().zip(survey.jobs());
+        let ruled_out = jobs.map(|(slot, job)| rows[slot.row as usize].rules_out(slot, job)).collect();
+        Self { rows, ruled_out }
     }
 }
 
 /// The jobs that say something about a group, oldest first.
 pub(in crate::history) fn trials(survey: &Survey, repertoires: &Repertoires, group: &Group) -> Vec<Trial> {
     let target = Target::of(survey, group);
-    let rows = target.rows(survey, repertoires, group);
+    let rows = target.rows(survey, &repertoires.rows, group);
     let mut members = group.members().map(|member| member[0].job).peekable();
-    let mut trials = Vec::new();
+    let mut trials = Vec::with_capacity(survey.slots.len());
     for (job, slot) in survey.slots.iter().enumerate() {
         let seen = match members.next_if_eq(&job) {
             Some(_) => Some(Seen::Hit),
-            None if !rows[slot.row as usize] => None,
-            None if repertoires.0[slot.row as usize].rules_out(slot, &survey.jobs()[job]) => None,
+            None if !rows[slot.row as usize] || repertoires.ruled_out[job] => None,
             None => target.seen_by(slot, &survey.jobs()[job]),
         };
         trials.extend(seen.map(|seen| Trial { job, seen }));
@@ -122,7 +127,7 @@ impl Target {
     }
 
     /// The rows that run its tests; or where no log tells, those whose jobs do the same kind of work.
-    fn rows(&self, survey: &Survey, Repertoires(repertoires): &Repertoires, group: &Group) -> Vec<bool> {
+    fn rows(&self, survey: &Survey, repertoires: &[Repertoire], group: &Group) -> Vec<bool> {
         let anywhere = matches!(self.shape, Shape::Step(category) if is_infrastructure(category));
         let mut rows: Vec<_> =
             repertoires.iter().map(|row| anywhere || row.tests.has_any(&self.tests)).collect();
