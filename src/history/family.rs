@@ -92,7 +92,7 @@ fn trend(survey: &Survey, trials: &[Trial]) -> Vec<Rate> {
     let runs = survey.report.runs.len();
     let mut slices = vec![Tally::default(); runs.min(TREND_SLICES)];
     for trial in trials.iter().filter(|_| runs > 0) {
-        let slice = survey.slots[trial.job].run as usize * slices.len() / runs;
+        let slice = survey.slots[trial.job()].run as usize * slices.len() / runs;
         slices[slice] += trial.tally();
     }
     slices.into_iter().map(Tally::rate).collect()

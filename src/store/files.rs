@@ -65,7 +65,15 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub(super) fn read_compressed(path: &Path) -> io::Result<Vec<u8>> {
-    zstd::decode_all(File::open(path)?)
+    let packed = fs::read(path)?;
+    // With the size known, zstd writes straight into the result.
+    let Ok(Some(size)) = zstd::zstd_safe::get_frame_content_size(&packed) else {
+        return zstd::decode_all(packed.as_slice());
+    };
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))?;
+    zstd::bulk::Decompressor::new()?.decompress_to_buffer(&packed, &mut bytes)?;
+    Ok(bytes)
 }
 
 /// When a file was last written, or now if that cannot be told.

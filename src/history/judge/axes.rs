@@ -82,7 +82,7 @@ impl Strata {
     pub(in crate::history) fn inside(&self, focus: &Focus, trials: &[Trial]) -> Vec<Trial> {
         let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(&focus.explanation)).collect();
         let holds = |trial: &&Trial| {
-            let (cell, runner) = self.jobs[trial.job];
+            let (cell, runner) = self.jobs[trial.job()];
             cells[cell as usize] || runner == Some(focus.explanation)
         };
         trials.iter().filter(holds).copied().collect()
@@ -140,8 +140,8 @@ impl Strata {
         let mut subsets = vec![Subset::default(); self.explanations.len()];
         let mut cells = vec![Subset::default(); self.cells.len()];
         for trial in trials.iter().filter(|trial| trial.tally().of > 0) {
-            let one = Subset { tally: trial.tally(), print: xxh3_64(&trial.job.to_le_bytes()) };
-            let (cell, runner) = self.jobs[trial.job];
+            let one = Subset { tally: trial.tally(), print: xxh3_64(&trial.job().to_le_bytes()) };
+            let (cell, runner) = self.jobs[trial.job()];
             cells[cell as usize].absorb(one);
             runner.into_iter().for_each(|runner| subsets[runner as usize].absorb(one));
         }

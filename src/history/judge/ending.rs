@@ -64,9 +64,9 @@ pub(in crate::history) fn clean_jobs_to_prove(record: Tally) -> u32 {
 fn silenced_rows(survey: &Survey, trials: &[Trial], timeline: &Timeline) -> Option<usize> {
     let last_hit = Some(timeline.points[timeline.last_hit()?].commit);
     let hits = timeline.trials.iter().filter(|trial| trial.is_hit());
-    let mut newest: FxHashMap<_, _> = hits.map(|hit| (survey.slots[hit.job].row, None)).collect();
+    let mut newest: FxHashMap<_, _> = hits.map(|hit| (survey.slots[hit.job()].row, None)).collect();
     for trial in trials {
-        let slot = &survey.slots[trial.job];
+        let slot = &survey.slots[trial.job()];
         if let (true, Some(newest)) =
             (slot.trail.is_some() && slot.commit > last_hit, newest.get_mut(&slot.row))
         {

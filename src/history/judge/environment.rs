@@ -34,18 +34,19 @@ pub(super) fn previous_log(survey: &Survey, job: usize) -> Option<usize> {
 /// A driver or image on which every job fails, while another, in use at the same time, passes. That is how
 /// a gradual roll-out or a roll-back looks. Returns the change and the evidence, in words.
 pub(super) fn culprit(survey: &Survey, trials: &[Trial]) -> Option<(String, String)> {
-    let read: Vec<_> = trials.iter().filter(|trial| survey.slots[trial.job].trail.is_some()).collect();
+    let read: Vec<_> = trials.iter().filter(|trial| survey.slots[trial.job()].trail.is_some()).collect();
     PARTS.iter().find_map(|(part, value)| {
-        let value = |trial: &Trial| value(&survey.jobs()[trial.job].platform);
+        let value = |trial: &Trial| value(&survey.jobs()[trial.job()].platform);
         let hits: Vec<_> = read.iter().filter(|trial| trial.is_hit()).collect();
         let (first, last) = (hits.first()?, hits.last()?);
         let bad =
             value(first).filter(|&bad| hits.len() >= 3 && hits.iter().all(|hit| value(hit) == Some(bad)))?;
         let mut passes = FxHashMap::<_, Vec<_>>::default();
         for trial in read.iter().filter(|trial| trial.seen == Seen::Clean) {
-            passes.entry(value(trial)).or_default().push(trial.job);
+            passes.entry(value(trial)).or_default().push(trial.job());
         }
-        let overlaps = |jobs: &Vec<usize>| jobs.first() < Some(&last.job) && jobs.last() > Some(&first.job);
+        let overlaps =
+            |jobs: &Vec<usize>| jobs.first() < Some(&last.job()) && jobs.last() > Some(&first.job());
         let (good, jobs) = passes
             .iter()
             .filter_map(|(good, jobs)| Some(((*good)?, jobs)))

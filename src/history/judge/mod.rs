@@ -21,7 +21,7 @@ use self::{
     nature::Evidence,
     sequels::{Rescues, Sequels},
     timeline::Timeline,
-    trials::Repertoires,
+    trials::{Repertoires, those},
 };
 use super::{
     group::{Group, is_infrastructure},
@@ -135,7 +135,7 @@ impl<'a> Judge<'a> {
 
     /// One outage strikes many jobs at once, and would blame whatever values they had that day.
     fn drop_worst_run(&self, trials: &mut Vec<Trial>) {
-        let run = |trial: &Trial| self.survey.slots[trial.job].run;
+        let run = |trial: &Trial| self.survey.slots[trial.job()].run;
         if let Some(&(worst, 2..)) = commonest(trials.iter().filter(|trial| trial.is_hit()).map(run)).first()
         {
             trials.retain(|trial| run(trial) != worst);
@@ -150,9 +150,9 @@ impl<'a> Judge<'a> {
         let slots = &self.survey.slots;
         let on_commit = timeline.trials_at(start);
         let Some(first) = on_commit.iter().position(Trial::is_hit) else { return Beginning::default() };
-        let (earlier, first) = (&on_commit[..first], on_commit[first].job);
+        let (earlier, first) = (&on_commit[..first], on_commit[first].job());
         let had_passed =
-            timeline.solid && earlier.iter().any(|trial| slots[trial.job].row == slots[first].row);
+            timeline.solid && earlier.iter().any(|trial| slots[trial.job()].row == slots[first].row);
         let last_good = timeline.last_good().map(|point| timeline.points[point].commit);
         // A machine last seen long ago may have changed at any time since.
         let recent = |&log: &usize| had_passed || last_good.is_some() && slots[log].commit >= last_good;
@@ -166,7 +166,7 @@ impl<'a> Judge<'a> {
 
     fn own_branch(&self, trials: &[Trial]) -> Option<usize> {
         let slots = &self.survey.slots;
-        let mut hits = trials.iter().filter(|trial| trial.is_hit()).map(|trial| trial.job);
+        let mut hits = trials.iter().filter(|trial| trial.is_hit()).map(|trial| trial.job());
         let first =
             hits.next().filter(|&job| slots[job].commit.is_none() && self.survey.run(job).is_some())?;
         hits.all(|job| slots[job].branch == slots[first].branch).then_some(first)
@@ -178,35 +178,35 @@ impl<'a> Judge<'a> {
         // Only the newest green logs are read, so hits in them would look like a recent rise.
         let sampled = group.fails_jobs(self.survey)
             && self.survey.report.coverage.green_logs < self.survey.report.coverage.green_jobs;
-        let keep = |trial: &&Trial| {
-            !(sampled && trial.is_hit() && slots[trial.job].green)
-                && own_branch.is_none_or(|own| slots[own].branch == slots[trial.job].branch)
+        let keep = |trial: &Trial| {
+            !(sampled && trial.is_hit() && slots[trial.job()].green)
+                && own_branch.is_none_or(|own| slots[own].branch == slots[trial.job()].branch)
         };
-        trials.iter().filter(keep).copied().collect()
+        those(trials, keep)
     }
 
     /// The trials on the rows that have a hit in one of the chosen jobs.
     fn on_rows_with_hits(&self, trials: &[Trial], chosen: impl Fn(usize) -> bool) -> Vec<Trial> {
-        let row = |trial: &Trial| self.survey.slots[trial.job].row as usize;
+        let row = |trial: &Trial| self.survey.slots[trial.job()].row as usize;
         let mut rows = vec![false; self.survey.places.rows.len()];
         trials
             .iter()
-            .filter(|trial| trial.is_hit() && chosen(trial.job))
+            .filter(|trial| trial.is_hit() && chosen(trial.job()))
             .for_each(|hit| rows[row(hit)] = true);
-        trials.iter().filter(|trial| rows[row(trial)]).copied().collect()
+        those(trials, |trial| rows[row(trial)])
     }
 
     /// The trials within a timeline's window. Other branches count by the clock, but not for a regression,
     /// which a branch has or lacks according to where it was cut.
     fn during(&self, timeline: &Timeline, trials: &[Trial]) -> Vec<Trial> {
         let edge =
-            |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job));
+            |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job()));
         let start = edge(timeline.window.start).filter(|_| timeline.window.start > 0).unwrap_or((0, 0));
         let end = edge(timeline.window.end).unwrap_or((u32::MAX, usize::MAX));
-        let within = |trial: &&Trial| match self.survey.slots[trial.job].commit {
+        let within = |trial: &Trial| match self.survey.slots[trial.job()].commit {
             Some(commit) => (start.0..end.0).contains(&commit),
-            None => !timeline.solid && (start.1..end.1).contains(&trial.job),
+            None => !timeline.solid && (start.1..end.1).contains(&trial.job()),
         };
-        trials.iter().filter(within).copied().collect()
+        those(trials, within)
     }
 }

@@ -105,8 +105,9 @@ impl Judge<'_> {
 
     fn background(&self, &Evidence { group, trials, .. }: &Evidence<'_>) -> Option<String> {
         let slots = &self.survey.slots;
-        let green =
-            tally(trials.iter().filter(|trial| slots[trial.job].green && slots[trial.job].trail.is_some()));
+        let green = tally(
+            trials.iter().filter(|trial| slots[trial.job()].green && slots[trial.job()].trail.is_some()),
+        );
         let standing = |event: &Event| event.role == Role::Background || event.status.is_failure();
         let in_green = group.members().filter(|member| slots[member[0].job].green);
         let tolerated = in_green

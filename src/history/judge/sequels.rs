@@ -33,25 +33,26 @@ impl Sequels {
         let mut failed_on_code = FxHashMap::default();
         let mut failing_on_branch = FxHashSet::default();
         for trial in trials {
-            let slot = &survey.slots[trial.job];
+            let slot = &survey.slots[trial.job()];
             // The name, and not the row, which spans CUDA versions.
             let (code, branch) = ((slot.code, slot.name), (slot.branch, slot.row));
             match trial.seen {
                 Seen::Hit => {
-                    failed_on_code.insert(code, trial.job);
+                    failed_on_code.insert(code, trial.job());
                     sequels.repeats += u32::from(!failing_on_branch.insert(branch));
                 }
                 Seen::Clean => {
                     let failed = failed_on_code.remove(&code);
                     sequels.recoveries +=
-                        u32::from(failed.is_some_and(|failed| is_like(survey, failed, trial.job)));
+                        u32::from(failed.is_some_and(|failed| is_like(survey, failed, trial.job())));
                     sequels.mends += u32::from(failing_on_branch.remove(&branch));
                 }
                 Seen::Absent => {}
             }
         }
         let only_rerun = |member: &&[_]| member.iter().all(|it| rescues.has(it));
-        let counted = |member: &&[Sighting]| trials.binary_search_by_key(&member[0].job, |it| it.job).is_ok();
+        let counted =
+            |member: &&[Sighting]| trials.binary_search_by_key(&member[0].job, |it| it.job()).is_ok();
         sequels.reruns_passed = group.members().filter(only_rerun).filter(counted).count() as u32;
         sequels
     }
@@ -100,7 +101,7 @@ fn is_like(survey: &Survey, failed: usize, passed: usize) -> bool {
 pub(super) fn comings_and_goings(survey: &Survey, timeline: &Timeline) -> Option<usize> {
     let mut by_row = FxHashMap::<_, Vec<_>>::default();
     for trial in &timeline.trials {
-        by_row.entry(survey.slots[trial.job].row).or_default().push(trial.is_hit());
+        by_row.entry(survey.slots[trial.job()].row).or_default().push(trial.is_hit());
     }
     let by_commit = timeline.points.iter().map(|point| point.tally.hits > 0).collect();
     let spells = |hits: Vec<bool>| {

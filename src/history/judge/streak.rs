@@ -34,7 +34,7 @@ impl Streak {
         let mut by_row = BTreeMap::<_, Vec<_>>::new();
         for &trial in timeline.window.clone().flat_map(|point| timeline.trials_at(point)) {
             by_row.entry(None).or_default().push(trial);
-            by_row.entry(Some(survey.slots[trial.job].row)).or_default().push(trial);
+            by_row.entry(Some(survey.slots[trial.job()].row)).or_default().push(trial);
         }
         let is_open = timeline.window.end == timeline.points.len();
         let streaks = by_row.into_iter().flat_map(|(row, trials)| Self::among(survey, row, &trials));
@@ -43,7 +43,7 @@ impl Streak {
     }
 
     fn among(survey: &Survey, row: Option<u32>, trials: &[Trial]) -> Vec<Self> {
-        let commit = |trial: &Trial| survey.slots[trial.job].commit.unwrap_or_default();
+        let commit = |trial: &Trial| survey.slots[trial.job()].commit.unwrap_or_default();
         let by_commit = trials.chunk_by(|a, b| commit(a) == commit(b));
         let points: Vec<_> = by_commit.map(|trials| (commit(&trials[0]), tally(trials))).collect();
         let all_failed = |(_, tally): &(u32, Tally)| tally.hits == tally.of;

@@ -34,7 +34,7 @@ pub(super) struct Timeline {
 impl Timeline {
     /// From the trials that are on the default branch. `recovers` if it was seen to pass after failing.
     pub(super) fn of(survey: &Survey, trials: impl Iterator<Item = Trial>, recovers: bool) -> Self {
-        let commit = |trial: &Trial| survey.slots[trial.job].commit;
+        let commit = |trial: &Trial| survey.slots[trial.job()].commit;
         let mut trials: Vec<_> = trials.filter(|trial| commit(trial).is_some()).collect();
         trials.sort_by_key(commit);
         let Some(first) = trials.iter().find(|trial| trial.is_hit()).map(commit) else {

@@ -26,11 +26,16 @@ pub(in crate::history) enum Seen {
 /// A job that says something about a fault.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::history) struct Trial {
-    pub(in crate::history) job: usize,
+    /// Narrow, because each family copies and filters a list of nearly all jobs several times.
+    index: u32,
     pub(in crate::history) seen: Seen,
 }
 
 impl Trial {
+    pub(in crate::history) fn job(&self) -> usize {
+        self.index as usize
+    }
+
     pub(in crate::history) fn is_hit(&self) -> bool {
         self.seen == Seen::Hit
     }
@@ -42,6 +47,13 @@ impl Trial {
 
 pub(in crate::history) fn tally<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Tally {
     trials.into_iter().map(Trial::tally).sum()
+}
+
+/// The trials to `keep`. That is usually most of them, so there is room for all from the start.
+pub(super) fn those(trials: &[Trial], keep: impl FnMut(&Trial) -> bool) -> Vec<Trial> {
+    let mut kept = trials.to_vec();
+    kept.retain(keep);
+    kept
 }
 
 /// What each row is known to run.
@@ -98,7 +110,7 @@ pub(in crate::history) fn trials(survey: &Survey, repertoires: &Repertoires, gro
             None if !rows[slot.row as usize] || repertoires.ruled_out[job] => None,
             None => target.seen_by(slot, &survey.jobs()[job]),
         };
-        trials.extend(seen.map(|seen| Trial { job, seen }));
+        trials.extend(seen.map(|seen| Trial { index: job as u32, seen }));
     }
     trials
 }

@@ -58,7 +58,8 @@ pub(super) fn suspects(survey: &Survey, group: &Group, judgement: &Judgement) ->
     }
     let session = members.last().and_then(|last| last.event(survey)?.session).unwrap_or_default();
     let clean = judgement.exposed.iter().rev().filter(|trial| trial.seen == Seen::Clean);
-    let healthy = clean.filter_map(|trial| healthy(survey, trial.job, session as usize)).take(MOST_PROCESSES);
+    let healthy =
+        clean.filter_map(|trial| healthy(survey, trial.job(), session as usize)).take(MOST_PROCESSES);
     let onsets = poisoned.len();
     let processes: Vec<_> = poisoned.into_iter().chain(healthy).collect();
     let victims = group.events(survey).filter_map(|event| survey.tests.id(event.test.as_deref()?)).collect();

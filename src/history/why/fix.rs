@@ -34,7 +34,7 @@ pub(super) fn check(
     let (hits, of) = (tally(&own).hits, tally(&inside).of + strays);
     let expected = (f64::from(of) * usual.share() * 10.0).round() / 10.0;
 
-    let mut read = inside.iter().filter(|trial| judge.survey.slots[trial.job].trail.is_some()).peekable();
+    let mut read = inside.iter().filter(|trial| judge.survey.slots[trial.job()].trail.is_some()).peekable();
     let silenced = read.peek().is_some() && read.all(|trial| trial.seen == Seen::Absent);
     let needed = if judgement.nature == Nature::Regression { 1 } else { clean_jobs_to_prove(usual) };
     let (state, verdict) = match needed.saturating_sub(of) {

@@ -114,13 +114,13 @@ impl<'a> Change<'a> {
             self.jobs.iter().map(|&job| (slots[job].branch, slots[job].commit)).collect();
         places.dedup();
         let untouched = |trial: &&Trial| {
-            let slot = &slots[trial.job];
+            let slot = &slots[trial.job()];
             places.iter().all(|&(branch, commit)| match commit {
-                Some(_) if slot.commit.is_none() => Some(&trial.job) < self.jobs.first(),
+                Some(_) if slot.commit.is_none() => Some(&trial.job()) < self.jobs.first(),
                 _ => slot.branch != branch || slot.commit < commit,
             })
         };
-        let own = trials.iter().filter(|trial| self.jobs.binary_search(&trial.job).is_ok());
+        let own = trials.iter().filter(|trial| self.jobs.binary_search(&trial.job()).is_ok());
         (own.copied().collect(), trials.iter().filter(untouched).copied().collect())
     }
 }

@@ -71,7 +71,8 @@ impl<'a> Precedent<'a> {
     /// Tests that share a family do not vouch for each other. A cascade's victims are a matter of chance.
     fn newly_failing(&self, member: &[Sighting]) -> Option<&'a str> {
         let test = |it: &Sighting| it.event(self.survey)?.test.as_deref().map(test_function);
-        let is_other = |it: &&Sighting| self.others.binary_search_by_key(&it.job, |trial| trial.job).is_ok();
+        let is_other =
+            |it: &&Sighting| self.others.binary_search_by_key(&it.job, |trial| trial.job()).is_ok();
         let known: FxHashSet<_> = self.group.sightings.iter().filter(is_other).filter_map(test).collect();
         member
             .iter()
@@ -85,7 +86,7 @@ impl<'a> Precedent<'a> {
         let (usual, here) = (tally(exposed), tally(&inside));
         let confined =
             focus.as_ref().is_some_and(|focus| focus.terms.iter().all(|term| term.outside.hits == 0));
-        if confined && inside.iter().all(|trial| trial.job != job) {
+        if confined && inside.iter().all(|trial| trial.job() != job) {
             return (
                 Ruling::Unknown,
                 format!("It is flaky, in {usual}, but has never struck a row like this one."),
@@ -106,16 +107,16 @@ impl<'a> Precedent<'a> {
     fn on_base(&self, job: usize) -> (Ruling, String) {
         let slots = &self.survey.slots;
         let is_base = |trial: &&Trial| match &self.change.question.base_branch {
-            Some(base) => self.survey.run(trial.job).is_some_and(|run| run.branch.as_ref() == Some(base)),
-            None => slots[trial.job].commit.is_some(),
+            Some(base) => self.survey.run(trial.job()).is_some_and(|run| run.branch.as_ref() == Some(base)),
+            None => slots[trial.job()].commit.is_some(),
         };
         let mut base: Vec<_> = self.others.iter().filter(is_base).collect();
-        let same_row = |trial: &&Trial| slots[trial.job].row == slots[job].row;
+        let same_row = |trial: &&Trial| slots[trial.job()].row == slots[job].row;
         if base.iter().any(same_row) {
             base.retain(same_row);
         }
-        base.sort_by_key(|trial| (slots[trial.job].commit, slots[trial.job].run));
-        let commit = |trial: &Trial| self.survey.jobs()[trial.job].commit.as_deref().unwrap_or_default();
+        base.sort_by_key(|trial| (slots[trial.job()].commit, slots[trial.job()].run));
+        let commit = |trial: &Trial| self.survey.jobs()[trial.job()].commit.as_deref().unwrap_or_default();
         let Some(last) = base.iter().rposition(|trial| trial.is_hit()) else {
             let (elsewhere, base) = (tally(&self.others), tally(base));
             return (
