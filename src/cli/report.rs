@@ -24,7 +24,10 @@ impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
         let mut report = self.source.report(globals)?;
         self.output.print(&mut report)?;
-        Ok(self.gate.check(&report))
+        let exit = self.gate.check(&report);
+        // The process is about to end, and a long history's report takes a while to free.
+        std::mem::forget(report);
+        Ok(exit)
     }
 }
 

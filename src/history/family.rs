@@ -24,6 +24,8 @@ pub(super) fn families(survey: &Survey, triage: &BTreeMap<String, Triage>) -> Po
     let (groups, judge) = rayon::join(|| groups(survey), || Judge::new(survey));
     let mut families: Vec<_> = (&groups, costs(survey, &groups)?)
         .into_par_iter()
+        // Families differ too much in cost to be shared out in batches.
+        .with_max_len(1)
         .map(|(group, cost)| Family { cost, ..family(&judge, group, triage) })
         .collect();
     families.sort_by(|a, b| {

@@ -124,6 +124,14 @@ impl<'a> Sorter<'a> {
         }
         let reasons: FxHashMap<_, _> =
             reasons.into_iter().map(|(test, reason)| (test, general(reason))).collect();
+        let mut logs_by_row = vec![Vec::new(); self.survey.places.rows.len()];
+        for (job, slot) in self.survey.slots.iter().enumerate().filter(|(_, slot)| slot.trail.is_some()) {
+            logs_by_row[slot.row as usize].push(job);
+        }
+        let survey = self.survey;
+        let passes = |(row, test): (u32, Option<&str>)| {
+            test.map_or(0, |test| survey.passes(logs_by_row[row as usize].iter().copied(), test))
+        };
         let mut standing = FxHashMap::default();
         for &(sighting, event) in hidden {
             let key = (self.row(sighting), event.test.as_deref());
@@ -132,8 +140,7 @@ impl<'a> Sorter<'a> {
             };
             let cluster = self.clusters.iter().position(fell_in);
             // A victim that mostly passes on this row met the cascade, in a job where nothing else did.
-            match cluster.filter(|_| !*standing.entry(key).or_insert_with(|| counts[&key] > self.passes(key)))
-            {
+            match cluster.filter(|_| !*standing.entry(key).or_insert_with(|| counts[&key] > passes(key))) {
                 Some(cluster) => self.attach(cluster, sighting),
                 None => {
                     let error = reasons[&function(event)].clone();
@@ -144,12 +151,6 @@ impl<'a> Sorter<'a> {
                 }
             }
         }
-    }
-
-    /// In how many of a row's logs a test passed.
-    fn passes(&self, (row, test): (u32, Option<&str>)) -> usize {
-        let slots = &self.survey.slots;
-        test.map_or(0, |test| self.survey.passes((0..slots.len()).filter(|&job| slots[job].row == row), test))
     }
 
     /// A death that is no cascade's is a fault of its own, even in a job where it happened to end one.
