@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use firstfault_report::{Category, Cause, Outcome, Status};
+use firstfault_report::{Category, Cause, Counts, Outcome, Status};
 
 use super::{Context, rank};
 use crate::{
@@ -198,7 +198,7 @@ fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome
     };
     if rank::rank(last, facts, context.baseline).iter().any(is_last_word) {
         (Outcome::Failed, "the log ends in an error")
-    } else if finished.is_some() {
+    } else if finished.is_some() && last.sessions().iter().any(|it| it.counts != Counts::default()) {
         (Outcome::Passed, "its last tests passed, and no error follows")
     } else {
         UNTOLD

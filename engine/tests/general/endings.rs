@@ -242,3 +242,17 @@ fn a_job_with_a_fault_of_its_own_is_no_gate() {
         assert!(!job(&(log.clone() + END)).consequence, "{log}");
     }
 }
+
+#[test]
+fn a_session_that_was_aborted_or_ran_nothing_is_no_pass() {
+    let session = |lines: &str| format!("=== test session starts ===\n{lines}\n");
+    for reason in ["_pytest.outcomes.Exit: no device", "KeyboardInterrupt"] {
+        let banner = format!("!!!! {reason} !!!!");
+        let job = job(&session(&format!("t.py::test_a PASSED [ 50%]\n{banner}\n=== 1 passed in 0.1s ===")));
+        assert_eq!((job.outcome, job.cause.map(|cause| cause.text)), (Outcome::Failed, Some(banner)));
+    }
+    let collected = "collected 2 items / 2 deselected / 0 selected";
+    let empty = session(&format!("{collected}\n\n=== 2 deselected in 0.1s ==="));
+    assert_eq!(job(&empty).outcome, Outcome::Unknown);
+    assert_eq!(job(&step("pytest -k none", &empty, 5)).cause.unwrap().text, collected);
+}

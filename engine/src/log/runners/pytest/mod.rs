@@ -95,7 +95,8 @@ impl Runner for Pytest {
             return Heard::Mine;
         }
         if self.section == Section::Progress && recorder.reached == 0 && self.read_header(text, recorder) {
-            return Heard::Mine;
+            // Having nothing to run fails a session, and no result will say so.
+            return if recorder.session.planned == Some(0) { Heard::Captured } else { Heard::Mine };
         }
         match self.section {
             // With `-q`, no header parts a session that died from the next.
