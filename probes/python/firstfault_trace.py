@@ -85,7 +85,10 @@ class Tracer:
             return
         growth = self.growth()
         failed = [report for report in self.reports if report.failed]
-        self.emit("test", name=item.nodeid, growth=growth, failed=bool(failed), oom=first_oom(failed))
+        # An xfail is reported as a skip too, although its test has run.
+        skipped = any(report.skipped and not hasattr(report, "wasxfail") for report in self.reports)
+        outcome = {"failed": bool(failed), "skipped": skipped and not failed, "oom": first_oom(failed)}
+        self.emit("test", name=item.nodeid, growth=growth, **outcome)
         if self.is_large(growth):
             self.suspects.append((max(growth.values()), item))
 

@@ -139,6 +139,7 @@ mod tests {
             name: name.into(),
             growth: growth(gib),
             failed: false,
+            skipped: false,
             oom: None,
         };
         let events: Vec<_> = tests.iter().map(event).collect();

@@ -39,7 +39,7 @@ enum Event {
     Collected { growth: Growth },
     Started { name: String },
     Fixture { name: String, growth: Growth },
-    Test { name: String, growth: Growth, failed: bool, oom: Option<Oom> },
+    Test { name: String, growth: Growth, failed: bool, skipped: bool, oom: Option<Oom> },
     Repeat { name: String, growth: Growth, refused: bool },
     Finished,
 }
@@ -65,6 +65,7 @@ pub(crate) struct Trace {
     seconds: f64,
     tests: usize,
     failed: usize,
+    skipped: usize,
     /// The tests that failed for lack of GPU memory.
     ooms: usize,
     first_oom: Option<Oom>,
@@ -107,11 +108,12 @@ impl Trace {
                 Event::Collected { growth } | Event::Fixture { growth, .. } => {
                     self.used_gpu |= growth.device_memory != 0
                 }
-                Event::Test { growth, failed, oom, .. } => {
+                Event::Test { growth, failed, skipped, oom, .. } => {
                     self.used_gpu |= growth.device_memory != 0;
                     running = None;
                     self.tests += 1;
                     self.failed += usize::from(*failed);
+                    self.skipped += usize::from(*skipped);
                     self.ooms += usize::from(oom.is_some());
                     self.first_oom = self.first_oom.take().or_else(|| oom.clone());
                 }
@@ -157,8 +159,12 @@ impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let budget =
             self.budget.map(|bytes| format!(" under a budget of {}", size(bytes))).unwrap_or_default();
-        let (tests, Self { failed, ooms, ended, .. }) = (plural(self.tests, "test"), self);
+        let checked = self.tests - self.skipped;
+        let (tests, Self { failed, ooms, ended, .. }) = (plural(checked, "test"), self);
         writeln!(f, "{tests} ran{budget}: {failed} failed, {ooms} of them with an OOM ({ended})")?;
+        if self.skipped > 0 {
+            writeln!(f, "skipped, and so not checked: {}", plural(self.skipped, "test"))?;
+        }
         if let Some(oom) = &self.first_oom {
             writeln!(f, "first OOM: {}", text::printable(&oom.to_string()))?;
         }
@@ -168,8 +174,12 @@ impl fmt::Display for Trace {
         if !self.used_gpu {
             writeln!(f, "device memory: unavailable, since no test left a CUDA context")?;
         }
-        if self.entries.iter().all(|entry| !matches!(entry.fate, Fate::Leaked | Fate::Unchecked)) {
-            writeln!(f, "\nNo test leaks.")?;
+        if checked == 0 {
+            writeln!(f, "\nNo test ran to its end, so nothing was checked.")?;
+        } else if self.entries.iter().all(|entry| !matches!(entry.fate, Fate::Leaked | Fate::Unchecked)) {
+            let rest =
+                if self.unfinished.is_empty() { "" } else { " The suite was cut short, so others may leak." };
+            writeln!(f, "\nNo leak in the {tests} that ran.{rest}")?;
         }
         let sections = [
             (Fate::Leaked, "Leaks, taken again each time the test runs:"),

@@ -46,6 +46,27 @@ fn trace_still_names_the_leaks_after_a_crash_needs_pytest() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn trace_clears_only_the_tests_that_ran_needs_pytest() {
+    let scratch = Scratch::new();
+    let suite = "import os, pytest
+def test_skips(): pytest.skip()
+def test_xfails(): pytest.xfail()
+def test_dies(): os._exit(1)
+";
+    scratch.write("test_few.py", suite);
+    let verdict = |tests: &str| {
+        let text = stdout(&mut scratch.probe(&format!("trace -- python3 -m pytest {tests}")));
+        text.lines().find(|line| line.starts_with("No ")).unwrap().to_owned()
+    };
+    for tests in ["-k skips", "missing.py"] {
+        assert_eq!(verdict(tests), "No test ran to its end, so nothing was checked.");
+    }
+    assert_eq!(verdict("-k xfails"), "No leak in the 1 test that ran.");
+    assert!(verdict("").ends_with("The suite was cut short, so others may leak."));
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn an_interrupted_trace_reports_and_cleans_up_needs_pytest() {
     let scratch = mapping_suite();
     fs::create_dir(scratch.path("tmp")).unwrap();
