@@ -60,7 +60,7 @@ fn opening(why: &Why) -> Vec<Phrase> {
     let counts =
         counts.map(|jobs| plain(format!("{} {}", jobs.len(), badge(jobs[0].ruling).text().to_lowercase())));
     let totals = match why.jobs.len() {
-        0 => plain(format!("{} passed, and none failed.", plural(why.passed, "job"))),
+        0 => plain(format!("{} passed in the newest attempt, and none failed.", plural(why.passed, "job"))),
         failed => {
             plain(format!("{failed} of {} did not pass: ", plural(failed + why.passed as usize, "job")))
                 + join(counts, ", ")

@@ -47,8 +47,9 @@ pub(crate) const HEADINGS: [&str; 8] = ["", "nature", "family", "jobs", "trend",
 
 /// Its line in a table of families, for a rank from 0.
 pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8] {
-    let rate =
-        if report.repository.is_none() { family.members.len().to_string() } else { words::rate(family.rate) };
+    // It stands beside the place that explains the family, so it is the rate there.
+    let rate = family.explained_by.first().map_or(family.rate, |found| found.inside);
+    let rate = if report.repository.is_none() { family.members.len().to_string() } else { words::rate(rate) };
     let minutes = Some(family.cost.minutes).filter(|&minutes| minutes > 0.0).map(words::minutes);
     [
         dim((rank + 1).to_string()),

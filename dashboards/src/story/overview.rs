@@ -52,7 +52,9 @@ pub(crate) fn caveats(report: &Report) -> Vec<Phrase> {
 
 /// What to say in place of the families, when there are none.
 pub(crate) fn nothing_found(report: &Report) -> &'static str {
-    if report.jobs.is_empty() {
+    if report.jobs.is_empty() && report.repository.is_some() {
+        "The store has no job in this period. Fetch again, or try an earlier `--since`."
+    } else if report.jobs.is_empty() {
         "There are no jobs yet. Run `firstfault fetch OWNER/REPO`, or try `firstfault demo`."
     } else if report.jobs.iter().any(|job| job.outcome == Outcome::Failed) {
         "The failures form no family."
