@@ -25,6 +25,9 @@ const WORTHWHILE: f64 = 0.1;
 /// A test that would lose less log-likelihood than this in a chosen one's place cannot be told from it.
 const INDISTINCT: f64 = 2.0;
 
+/// With fewer onsets, a single open gap would be taken to show that small leaks add up.
+const ONSETS_TO_TELL: usize = 10;
+
 /// Runners-up are listed until there are this many suspects.
 const FEWEST_SUSPECTS: usize = 5;
 
@@ -50,6 +53,7 @@ pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) ->
     let (rivals, worse): (Vec<_>, Vec<_>) = others.into_iter().partition(|&(_, loss)| loss < INDISTINCT);
     let finding = match (vital.iter().any(|case| is_proven(case)), all_needed) {
         (false, _) => Finding::Chance,
+        (true, false) if onsets < ONSETS_TO_TELL => Finding::TooFew,
         (true, false) => Finding::AddingUp,
         (true, true) => Finding::AllNeeded { tests: vital.len(), rivals: rivals.len() },
     };
@@ -71,6 +75,7 @@ pub(super) fn rank(mut cases: Vec<Case<'_>>, onsets: usize, processes: usize) ->
 /// What the order of tests shows.
 enum Finding {
     Chance,
+    TooFew,
     AddingUp,
     AllNeeded { tests: usize, rivals: usize },
 }
@@ -82,6 +87,9 @@ impl Finding {
             Self::Chance => {
                 format!("Chance could explain what ran before {onsets}, so these are only leads.")
             }
+            Self::TooFew => format!(
+                "{onsets} cannot tell a few large leaks from many small ones, so these are only leads."
+            ),
             Self::AddingUp => {
                 format!("No one set of tests is behind all {onsets}, which suggests small leaks that add up.")
             }
