@@ -13,7 +13,7 @@ use firstfault_engine::{
     Rule, Rules,
     row::{RowPattern, RowPatterns},
 };
-use firstfault_report::Triage;
+use firstfault_report::{Family, Triage};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -105,7 +105,20 @@ impl Config {
                 .map_err(|error| invalid(row.span().start, &format_args!("row: {error}")))?;
         }
         let rules = Rules::with(file.rule.into_iter().map(Spanned::into_inner).collect());
-        Ok(Self { rules, rows, triage: file.family, hygiene: file.hygiene })
+        let triage = file.family.into_iter().map(|(id, it)| (id.to_ascii_lowercase(), it)).collect();
+        Ok(Self { rules, rows, triage, hygiene: file.hygiene })
+    }
+
+    /// A warning for each `[family.ID]` that can be no id, or that fits several of these families.
+    pub fn doubts<'a>(&'a self, families: &'a [Family]) -> impl Iterator<Item = String> + 'a {
+        self.triage.keys().filter_map(|prefix| {
+            let is_id = !prefix.is_empty() && prefix.bytes().all(|byte| byte.is_ascii_hexdigit());
+            match families.iter().filter(|family| family.id.starts_with(prefix)).count() {
+                _ if !is_id => Some(format!("[family.{prefix}] is no family's id; `report` shows them")),
+                0 | 1 => None,
+                count => Some(format!("[family.{prefix}] applies to {count} families; give more of the id")),
+            }
+        })
     }
 }
 

@@ -3,7 +3,10 @@
 mod access;
 mod bar;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
+use firstfault_report::Run;
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
 pub(super) use self::bar::progress_bar;
@@ -74,6 +77,14 @@ impl FetchOptions {
     pub(super) fn shape_a_fetch(&self) -> bool {
         let is_limited = self.green.is_some() || self.reserve.is_some() || self.max_requests.is_some();
         is_limited || !self.workflow.is_empty() || self.branch.is_some()
+    }
+
+    /// Whether some of these runs are plainly not of the chosen branch and workflows.
+    pub(super) fn leave_out_some_of(&self, runs: &[Run]) -> bool {
+        // A workflow can be chosen by its file or id, so only their number can be compared.
+        let workflows: HashSet<_> = runs.iter().map(|run| &run.workflow).collect();
+        (1..workflows.len()).contains(&self.workflow.len())
+            || self.branch.is_some() && runs.iter().any(|run| run.branch != self.branch)
     }
 
     /// Brings a repository's history up to date, as far as the quota allows, and gives its store.

@@ -6,7 +6,7 @@ mod messages;
 use std::{
     fs::File,
     io::{self, BufWriter, IsTerminal, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
@@ -31,7 +31,7 @@ pub(super) enum Format {
 /// The options of every command that prints a report.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(super) struct Output {
-    /// How to print the report [default: text]
+    /// How to print the report [default: by --output's extension, or text]
     #[arg(long, value_enum)]
     pub(super) format: Option<Format>,
     /// Write it to this file instead of stdout
@@ -46,7 +46,7 @@ impl Output {
     /// Masks a report's credentials, and prints it in the chosen format.
     pub(super) fn print(&self, report: &mut Report) -> Result<()> {
         safe::mask(report);
-        let drawing = match self.format.unwrap_or(Format::Text) {
+        let drawing = match self.format() {
             Format::Json => return self.write(|out| masked_json(out, report)),
             Format::Text => text::report(report, self.text_options()),
             Format::Html => html::report(report, self.all),
@@ -55,6 +55,16 @@ impl Output {
             }
         };
         self.write(|out| out.write_all(drawing.as_bytes()))
+    }
+
+    pub(super) fn format(&self) -> Format {
+        let extension = self.output.as_deref().and_then(Path::extension).unwrap_or_default();
+        self.format.unwrap_or(match extension.to_ascii_lowercase().to_str() {
+            Some("json") => Format::Json,
+            Some("md") => Format::Markdown,
+            Some("html" | "htm") => Format::Html,
+            _ => Format::Text,
+        })
     }
 
     pub(super) fn text_options(&self) -> text::Options {

@@ -1,7 +1,8 @@
 //! `firstfault report`.
 
 use anyhow::Result;
-use firstfault_report::{Family, Kind, Nature, Report, State};
+use clap::ValueEnum;
+use firstfault_report::{Family, Kind, Nature, Report, Role, State};
 
 use super::{Exit, Globals, output::Output, source::Source};
 
@@ -39,7 +40,7 @@ pub(super) struct Gate {
     fail_on: Vec<Finding>,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Finding {
     Any,
     Flaky,
@@ -52,7 +53,9 @@ enum Finding {
 }
 
 impl Finding {
-    fn matches(self, family: &Family) -> bool {
+    fn matches(self, family: &Family, report: &Report) -> bool {
+        let ends_in_a_crash =
+            |&job: &usize| report.jobs[job].events_as(Role::Terminal).any(|it| it.kind == Kind::Crash);
         match self {
             Self::Any => true,
             Self::Flaky => family.nature == Nature::Flaky,
@@ -60,7 +63,9 @@ impl Finding {
             Self::Infrastructure => family.nature == Nature::Infrastructure,
             Self::Unknown => family.nature == Nature::Unknown,
             Self::Cascade => family.cascade,
-            Self::Crash => family.kind == Kind::Crash,
+            Self::Crash => {
+                family.kind == Kind::Crash || family.cascade && family.members.iter().any(ends_in_a_crash)
+            }
             Self::HiddenOom => family.kind == Kind::Oom && family.category.is_none(),
         }
     }
@@ -73,10 +78,12 @@ impl Gate {
         for family in &report.families {
             let settled =
                 family.state == State::Fixed || family.triage.as_ref().is_some_and(|it| it.accepted);
-            if !settled && self.fail_on.iter().any(|finding| finding.matches(family)) {
+            let finding = self.fail_on.iter().find(|finding| !settled && finding.matches(family, report));
+            if let Some(finding) = finding.and_then(ValueEnum::to_possible_value) {
                 eprintln!(
-                    "--fail-on: family {} ({}) is neither fixed nor accepted",
-                    family.id, family.nature
+                    "--fail-on {}: family {} is neither fixed nor accepted",
+                    finding.get_name(),
+                    family.id
                 );
                 exit = Exit::GateFailed;
             }

@@ -59,6 +59,12 @@ impl Source {
         if let Some(since) = self.options.since.filter(|_| report.jobs.is_empty()) {
             output::warning(format_args!("no stored job started since {since:.0}; try an earlier --since"));
         }
+        if self.repository.is_some() && self.options.leave_out_some_of(&report.runs) {
+            output::warning(
+                "--workflow and --branch limit only the fetch; this report also has other stored runs",
+            );
+        }
+        config.doubts(&report.families).for_each(output::warning);
         let unreadable;
         (report.probes, unreadable) = store.confirmations();
         for path in unreadable {

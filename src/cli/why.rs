@@ -102,7 +102,7 @@ impl Args {
     }
 
     fn print(&self, why: &Why) -> Result<()> {
-        let drawing = match self.output.format.unwrap_or(Format::Text) {
+        let drawing = match self.output.format() {
             Format::Json => return self.output.write(|out| output::json(out, why)),
             Format::Text => draw::text(why, self.output.text_options()),
             Format::Markdown => draw::markdown(why),

@@ -150,6 +150,46 @@ fn the_link_of_a_job_is_judged_against_its_green_re_run() {
 }
 
 #[test]
+fn a_linked_job_gets_the_errors_that_its_crash_took_from_stored_red_logs() {
+    let tests = ["test_a", "test_b", "test_c"];
+    let each = |line: fn(&str) -> String| tests.map(line).concat();
+    let start =
+        "=== test session starts ===\n".to_owned() + &each(|test| format!("t.py::{test} FAILED [ 50%]\n"));
+    let crashed = start.clone() + "t.py::test_d Fatal Python error: Segmentation fault\n";
+    let summary = each(|test| format!("FAILED t.py::{test} - CUDAError: CUDA_ERROR_OUT_OF_MEMORY\n"));
+    let finished = start + "=== short test summary info ===\n" + &summary + "=== 3 failed in 1.00s ===\n";
+    let run = |number, log: String| Run::new(number, [Job::new(ROW, "failure", Log::Text(log.into()))]);
+    let (github, scratch) = (Github::serving([run(1, finished), run(2, crashed)]), Scratch::new());
+    let category = || {
+        let args = ["analyze", &format!("{WEB}/actions/runs/2"), "--format", "json"];
+        github.run(&scratch, &args).succeeded().report().jobs[0].category
+    };
+    assert_eq!(category(), Some(Category::Crash));
+    github.fetch(&scratch, &[]);
+    assert_eq!(category(), Some(Category::GpuOom));
+}
+
+#[test]
+fn a_crash_that_ends_a_cascade_trips_the_gate_for_crashes() {
+    let scratch = Scratch::new();
+    scratch.write("red.log", red_log());
+    let ran = scratch.run(&["analyze", "red.log", "--fail-on", "regression,crash"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("--fail-on crash: family"), "{ran:?}");
+}
+
+#[test]
+fn an_output_file_s_extension_chooses_the_format_unless_one_is_given() {
+    let scratch = Scratch::new();
+    scratch.write("red.log", red_log());
+    let first_character = |file, format: &[&str]| {
+        scratch.run(&[&["analyze", "red.log", "--output", file], format].concat()).succeeded();
+        std::fs::read_to_string(scratch.path(file)).unwrap().remove(0)
+    };
+    assert_eq!(["a.json", "a.HTML", "a.md"].map(|file| first_character(file, &[])), ['{', '<', '#']);
+    assert_eq!(first_character("a.html", &["--format", "json"]), '{');
+}
+
+#[test]
 fn carriage_returns_alone_end_lines_too() {
     let scratch = Scratch::new();
     scratch.write("crlf.log", red_log());

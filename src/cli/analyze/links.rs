@@ -15,12 +15,14 @@ use crate::{
 
 /// How many green logs of each failed job make its baseline.
 const GREEN_LOGS: usize = 3;
+/// How many of its stored red logs are read too, for the errors that a crash may have taken.
+const RED_LOGS: usize = 30;
 
 pub(super) fn is_link(input: &str) -> bool {
     input.starts_with("https://") || input.starts_with("http://")
 }
 
-/// The jobs that a link points to, followed by the green logs of their rows that the store has.
+/// The jobs that a link points to, followed by the other logs of their rows that the store has.
 pub(super) fn load(link: &str, globals: &Globals, rules: &Rules) -> Result<Vec<Loaded>> {
     let Link { repository, target } = link.parse()?;
     let github = globals.connect(&repository, progress_bar())?;
@@ -41,30 +43,42 @@ pub(super) fn load(link: &str, globals: &Globals, rules: &Rules) -> Result<Vec<L
     }
 
     let stored = store.attempts(None)?.attempts;
-    let mut greens = Vec::new();
-    for (attempt, failed) in jobs.iter().filter(|(_, job)| job.outcome != Outcome::Passed) {
-        let is_twin = |(other, job): &(&Attempt, &Execution)| {
-            other.workflow_id == attempt.workflow_id
-                && job.name == failed.name
-                && job.outcome == Outcome::Passed
-        };
-        let mut twins: Vec<_> = executions(&stored).filter(is_twin).collect();
-        twins.sort_by_key(|(_, job)| {
-            (store.lacks_log(job.id), job.started_at.duration_since(failed.started_at).abs())
-        });
-        // Logs that the store has are free, and one request is worth it where it has none.
-        let held = twins.iter().take(GREEN_LOGS).filter(|(_, job)| !store.lacks_log(job.id)).count();
-        greens.extend(twins.into_iter().take(held.max(1)));
+    let mut others = Vec::new();
+    for &failed in jobs.iter().filter(|(_, job)| job.outcome != Outcome::Passed) {
+        let (greens, held) = twins(failed, Outcome::Passed, &stored, &store);
+        // Logs that the store has are free, and one request is worth it where it has no green one.
+        others.extend(greens.into_iter().take(held.clamp(1, GREEN_LOGS)));
+        let (reds, held) = twins(failed, Outcome::Failed, &stored, &store);
+        others.extend(reds.into_iter().take(held.min(RED_LOGS)));
     }
-    greens.sort_by_key(|(_, job)| job.id);
-    greens.dedup_by_key(|(_, job)| job.id);
-    github.fetch_logs(&store, &greens.iter().map(|&(_, job)| job.clone()).collect::<Vec<_>>())?;
-    greens.retain(|(_, green)| jobs.iter().all(|(_, job)| job.id != green.id));
+    others.sort_by_key(|(_, job)| job.id);
+    others.dedup_by_key(|(_, job)| job.id);
+    github.fetch_logs(&store, &others.iter().map(|&(_, job)| job.clone()).collect::<Vec<_>>())?;
+    others.retain(|(_, other)| jobs.iter().all(|(_, job)| job.id != other.id));
 
     let load = |is_baseline| move |(attempt, job)| (attempt, job, is_baseline);
-    let all = jobs.into_iter().map(load(false)).chain(greens.into_iter().map(load(true)));
+    let all = jobs.into_iter().map(load(false)).chain(others.into_iter().map(load(true)));
     all.map(|(attempt, job, is_baseline)| Ok(Loaded { is_baseline, ..read(attempt, job, &store, rules)? }))
         .collect()
+}
+
+/// The stored jobs of the same name that ended so, nearest in time first, and how many of them have a log.
+/// Those come first.
+fn twins<'a>(
+    (attempt, job): (&Attempt, &Execution),
+    outcome: Outcome,
+    stored: &'a [Attempt],
+    store: &Store,
+) -> (Vec<(&'a Attempt, &'a Execution)>, usize) {
+    let is_twin = |(its, twin): &(&Attempt, &Execution)| {
+        its.workflow_id == attempt.workflow_id && twin.name == job.name && twin.outcome == outcome
+    };
+    let mut twins: Vec<_> = executions(stored).filter(is_twin).collect();
+    twins.sort_by_cached_key(|(_, twin)| {
+        (store.lacks_log(twin.id), twin.started_at.duration_since(job.started_at).abs())
+    });
+    let held = twins.partition_point(|(_, twin)| !store.lacks_log(twin.id));
+    (twins, held)
 }
 
 fn executions(attempts: &[Attempt]) -> impl Iterator<Item = (&Attempt, &Execution)> {

@@ -64,6 +64,7 @@ impl Args {
         }
         let origins: HashMap<_, _> = logs.iter().map(|log| (key(&log.known), log.origin.clone())).collect();
         let mut report = report(logs, &baselines, self.explain, &config)?;
+        config.doubts(&report.families).for_each(output::warning);
         let exit = exit.max(self.gate.check(&report));
         if self.dash {
             dash::show(globals, report, move |job, text| {

@@ -103,6 +103,35 @@ fn fail_on_counts_only_families_that_are_neither_fixed_nor_accepted() {
 }
 
 #[test]
+fn a_family_s_id_in_the_settings_may_be_in_capitals_and_is_questioned_if_it_is_none() {
+    let scratch = broken(4..8);
+    let id = scratch.report(&["report"]).families.remove(0).id.to_uppercase();
+    scratch.write("firstfault.toml", format!("[family.{id}]\naccepted = true\n[family.flake]\n"));
+    let ran = scratch.run(&["report", "--fail-on", "any"]).succeeded();
+    assert!(ran.stderr.lines().count() == 1 && ran.stderr.contains("[family.flake] is no family's id"));
+}
+
+#[test]
+fn a_prefix_of_several_families_ids_is_questioned() {
+    let mut config = firstfault::config::Config::default();
+    config.triage.extend(["b", "b8", "c"].map(|prefix| (prefix.to_owned(), Default::default())));
+    let families = ["b82e", "bd47"].map(|id| Family { id: id.into(), ..Family::default() });
+    let doubts: Vec<_> = config.doubts(&families).collect();
+    assert_eq!(doubts, ["[family.b] applies to 2 families; give more of the id"]);
+}
+
+#[test]
+fn a_report_says_so_if_it_has_more_than_the_branch_that_was_fetched() {
+    let scratch = broken(4..8);
+    let repository = scratch.report(&["report"]).repository.unwrap().name;
+    let warns = |branch| {
+        let ran = scratch.run(&["report", &repository, "--no-fetch", "--branch", branch]).succeeded();
+        ran.stderr.contains("limit only the fetch")
+    };
+    assert_eq!(["main", "release"].map(warns), [false, true]);
+}
+
+#[test]
 fn one_damaged_log_is_reported_and_the_rest_are_analysed() {
     let scratch = broken(4..8);
     let files = walkdir::WalkDir::new(scratch.path("store")).into_iter().map(Result::unwrap);
