@@ -128,7 +128,7 @@ impl Keywords {
             else {
                 continue;
             };
-            if there == bytes || there.eq_ignore_ascii_case(bytes) {
+            if there.iter().zip(bytes).all(|(byte, wanted)| byte.to_ascii_lowercase() == *wanted) {
                 found(word, at);
             }
         }

@@ -191,6 +191,18 @@ mod tests {
     }
 
     #[test]
+    fn a_failing_test_s_name_may_be_in_any_script() {
+        let rules = Rules::builtin();
+        for text in ["  ✗ écrit le fichier", "FAIL: 保存する"] {
+            assert_eq!(
+                rules.find(text, Scope::Ending).map(|rule| &*rule.name),
+                Some("verdict-word"),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
     fn a_user_s_rule_replaces_its_namesake_and_changes_the_fingerprint() {
         let rule = "name = 'pool-oom'\ncategory = 'other'\ncontains = ['pool gone']\nexample = 'Pool gone'";
         let rules = Rules::with(vec![toml::from_str(rule).unwrap()]);
