@@ -13,15 +13,11 @@ const PASSES_TO_UNMARK: usize = 3;
 
 /// The rows that have jobs, by id.
 pub(super) fn totals(survey: &Survey) -> PolarsResult<Vec<Row>> {
-    let count = survey.places.rows.len();
-    let mut jobs_by_row = vec![Vec::new(); count];
-    for (index, slot) in survey.slots.iter().enumerate() {
-        jobs_by_row[slot.row as usize].push(index);
-    }
+    let jobs_by_row = survey.jobs_by_row();
     let notable =
         survey.slots.iter().zip(survey.jobs()).filter(|(slot, _)| slot.trail.is_some() || !slot.green);
     let sums = sum_by_key(
-        count,
+        jobs_by_row.len(),
         notable.map(|(slot, job)| {
             let flags =
                 [slot.trail.is_some(), job.outcome == Outcome::Failed, crashed(job), slot.has_cascade];

@@ -156,6 +156,15 @@ impl Survey {
         &self.report.jobs
     }
 
+    /// Each row's jobs, oldest first.
+    pub(super) fn jobs_by_row(&self) -> Vec<Vec<usize>> {
+        let mut rows = vec![Vec::new(); self.places.rows.len()];
+        for (job, slot) in self.slots.iter().enumerate() {
+            rows[slot.row as usize].push(job);
+        }
+        rows
+    }
+
     /// In how many of these jobs' logs a test passed.
     pub(super) fn passes(&self, jobs: impl Iterator<Item = usize>, test: &str) -> usize {
         let Some(test) = self.tests.id(test) else { return 0 };

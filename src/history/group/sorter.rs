@@ -124,13 +124,9 @@ impl<'a> Sorter<'a> {
         }
         let reasons: FxHashMap<_, _> =
             reasons.into_iter().map(|(test, reason)| (test, general(reason))).collect();
-        let mut logs_by_row = vec![Vec::new(); self.survey.places.rows.len()];
-        for (job, slot) in self.survey.slots.iter().enumerate().filter(|(_, slot)| slot.trail.is_some()) {
-            logs_by_row[slot.row as usize].push(job);
-        }
-        let survey = self.survey;
+        let (survey, jobs_by_row) = (self.survey, self.survey.jobs_by_row());
         let passes = |(row, test): (u32, Option<&str>)| {
-            test.map_or(0, |test| survey.passes(logs_by_row[row as usize].iter().copied(), test))
+            test.map_or(0, |test| survey.passes(jobs_by_row[row as usize].iter().copied(), test))
         };
         let mut standing = FxHashMap::default();
         for &(sighting, event) in hidden {

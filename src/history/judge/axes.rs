@@ -4,7 +4,7 @@ use firstfault_report::{Axis, Concentration};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::trials::{Trial, tally};
+use super::trials::{Trial, tally, those};
 use crate::history::{stats::Tally, survey::Survey, table::Numbers};
 
 /// The corrected p-value under which a concentration is reported.
@@ -81,11 +81,11 @@ impl Strata {
     /// Keeps the trials that are where a fault is concentrated.
     pub(in crate::history) fn inside(&self, focus: &Focus, trials: &[Trial]) -> Vec<Trial> {
         let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(&focus.explanation)).collect();
-        let holds = |trial: &&Trial| {
+        let holds = |trial: &Trial| {
             let (cell, runner) = self.jobs[trial.job()];
             cells[cell as usize] || runner == Some(focus.explanation)
         };
-        trials.iter().filter(holds).copied().collect()
+        those(trials, holds)
     }
 
     /// Takes the explanation that fits best for its complexity, and reports it if it passes an exact test.
