@@ -1,6 +1,6 @@
-//! The commands in the docs do what the docs show, and every `--help` has an example.
+//! The commands in the docs do what the docs show, every `--help` has an example, and no flag is lost.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, env, fs, path::Path};
 
 use crate::support::Scratch;
 
@@ -57,22 +57,54 @@ fn the_offline_commands_of_the_readme_and_the_walk_through_print_what_they_show(
     }
 }
 
-#[test]
-fn every_help_has_an_example() {
-    let (scratch, mut commands, mut seen) = (Scratch::new(), vec![String::new()], 0);
+/// Each command and subcommand, with its help.
+fn helps() -> Vec<(String, String)> {
+    let (scratch, mut commands, mut helps) = (Scratch::new(), vec!["firstfault".to_owned()], Vec::new());
     while let Some(command) = commands.pop() {
-        let args: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
+        let args: Vec<_> = command.split_whitespace().skip(1).chain(["--help"]).collect();
         let help = scratch.run(&args).succeeded().stdout;
-        assert!(help.contains("\nExample"), "`firstfault{command} --help` has no example");
         let listed =
             help.lines().skip_while(|&line| line != "Commands:").skip(1).take_while(|line| !line.is_empty());
         let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         commands.extend(
             names.filter(|&name| !matches!(name, "" | "help")).map(|name| format!("{command} {name}")),
         );
-        seen += 1;
+        helps.push((command, help));
     }
-    assert!(seen > 15, "only {seen} commands were found");
+    assert!(helps.len() > 15, "only {} commands were found", helps.len());
+    helps
+}
+
+#[test]
+fn every_help_has_an_example() {
+    for (command, help) in helps() {
+        assert!(help.contains("\nExample"), "`{command} --help` has no example");
+    }
+}
+
+/// The flags on a line of help such as `  -o, --output <FILE>  Where to write`.
+fn flags_in(line: &str) -> impl Iterator<Item = &str> {
+    let is_option = line.starts_with("  -") || line.starts_with("      --");
+    let words = line.split_whitespace().take_while(move |word| is_option && word.starts_with('-'));
+    words.map(|word| word.split([',', '[', '=', '.']).next().unwrap())
+}
+
+/// Updating the snapshot only adds to it, since a flag that was released must keep working.
+#[test]
+fn no_command_or_flag_is_lost() {
+    let path = Path::new(ROOT).join("tests/cli/flags.txt");
+    let mut found = BTreeSet::new();
+    for (command, help) in helps() {
+        found.extend(help.lines().flat_map(flags_in).map(|flag| format!("{command} {flag}\n")));
+    }
+    let recorded: BTreeSet<_> =
+        fs::read_to_string(&path).unwrap().lines().map(|line| format!("{line}\n")).collect();
+    let lost: Vec<_> = recorded.difference(&found).collect();
+    assert!(lost.is_empty(), "these no longer exist: {lost:#?}");
+    if env::var_os("UPDATE_EXPECTED").is_some() {
+        return fs::write(path, String::from_iter(found)).unwrap();
+    }
+    assert!(recorded == found, "there are new flags; run `UPDATE_EXPECTED=1 cargo test no_command_or_flag`");
 }
 
 #[test]
