@@ -11,4 +11,4 @@ pub mod row;
 mod rules;
 mod sizes;
 
-pub use crate::rules::{Rule, RuleError, Rules, Scope};
+pub use crate::rules::{Evidence, Rule, RuleError, Rules, Scope};

@@ -17,6 +17,7 @@ pub fn leading_size(text: &str) -> Option<u64> {
         "G" => 3,
         "T" => 4,
         "P" => 5,
+        "E" => 6,
         _ => return None,
     };
     Some((number * 1024_f64.powi(power)) as u64)

@@ -115,6 +115,9 @@ pub struct Event {
     /// The worker process, where the runner has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<Arc<str>>,
+    /// The process, where a prefix or a header names it, or else the worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<Arc<str>>,
     /// The error's own text, an xfail's reason, or a crash's signal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<Message>,

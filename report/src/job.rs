@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Role, Verdict};
+use crate::{Cascade, Event, Link, Role, Verdict};
 
 words! {
     /// How a job ended.
@@ -118,6 +118,10 @@ pub struct Job {
     pub consequence: bool,
     /// The line to read first.
     pub cause: Option<Cause>,
+    /// The cause, and then what it brought down.
+    pub chain: Vec<Link>,
+    /// Whether the cause is the machine's fault and not the code's, as a missing GPU or driver is.
+    pub machine_fault: bool,
     /// How the failing step exited.
     pub exit: Option<Exit>,
     /// The machine, as far as the log describes it.
@@ -126,7 +130,9 @@ pub struct Job {
     pub sessions: Vec<Session>,
     /// Each result other than a pass or a skip, and each fault outside a test, in execution order.
     pub events: Vec<Event>,
-    /// Why memory ran out. Null if it did not.
+    /// Its cascades, in order.
+    pub cascades: Vec<Cascade>,
+    /// Why memory ran out, in its first cascade if it has one. Null if it did not.
     pub verdict: Option<Verdict>,
     /// Anything else that a reader should know, such as a banner that names the wrong test.
     pub notes: Vec<Note>,
@@ -157,6 +163,8 @@ pub struct Cause {
     pub text: String,
     /// The test that it belongs to.
     pub test: Option<String>,
+    /// The process that printed it, where the log names that.
+    pub process: Option<String>,
 }
 
 /// A line of a log.

@@ -15,6 +15,7 @@
 #[macro_use]
 mod words;
 
+mod chain;
 mod coverage;
 mod event;
 mod family;
@@ -29,7 +30,18 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use crate::{coverage::*, event::*, family::*, job::*, probe::*, row::*, units::*, verdict::*, why::*};
+pub use crate::{
+    chain::{Cascade, Effect, Link},
+    coverage::*,
+    event::*,
+    family::*,
+    job::*,
+    probe::*,
+    row::*,
+    units::*,
+    verdict::*,
+    why::*,
+};
 
 /// The value of [`Report::schema`].
 pub const SCHEMA: u32 = 1;

@@ -29,8 +29,17 @@ fn job(job: &mut Job, shared: &mut SharedTexts) {
         .chain(&mut job.explanation)
         .for_each(text);
     if let Some(cause) = &mut job.cause {
-        cause.test.iter_mut().chain([&mut cause.text]).for_each(text);
+        cause.test.iter_mut().chain(&mut cause.process).chain([&mut cause.text]).for_each(text);
     }
+    for link in &mut job.chain {
+        link.test
+            .iter_mut()
+            .chain(&mut link.process)
+            .chain(&mut link.peers)
+            .chain([&mut link.text])
+            .for_each(text);
+    }
+    job.cascades.iter_mut().flat_map(|cascade| &mut cascade.verdict).for_each(verdict);
     job.notes.iter_mut().for_each(|note| text(&mut note.text));
     job.verdict.iter_mut().for_each(verdict);
     job.events.iter_mut().for_each(|each| event(each, shared));
@@ -38,7 +47,7 @@ fn job(job: &mut Job, shared: &mut SharedTexts) {
 
 fn event(event: &mut Event, shared: &mut SharedTexts) {
     let message = event.message.as_mut().map(|message| &mut message.text);
-    event.test.iter_mut().chain(message).for_each(|text| shared.mask(text));
+    event.test.iter_mut().chain(&mut event.process).chain(message).for_each(|text| shared.mask(text));
     if event.frames.iter().any(|frame| masked(frame) != **frame) {
         event.frames = event.frames.iter().map(|frame| masked(frame).into()).collect();
     }

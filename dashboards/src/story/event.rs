@@ -41,7 +41,10 @@ pub(super) fn position(event: &Event) -> Phrase {
     let line = format!("line {}", event.line);
     let details = [
         event.phase.filter(|&phase| phase != Phase::Call).map(|phase| phase.to_string()),
-        event.worker.as_ref().map(|worker| format!("worker {worker}")),
+        match (&event.worker, &event.process) {
+            (Some(worker), process) => Some(format!("worker {}", process.as_ref().unwrap_or(worker))),
+            (None, process) => process.as_ref().map(ToString::to_string),
+        },
         event.percent.map(|_| line.clone()),
         event.inferred.then(|| "inferred".to_owned()),
     ];

@@ -192,6 +192,7 @@ impl Teller {
         // A job's notes are about its cascade if it has one, and else about its cause.
         let is_cause = example.cause.as_ref().is_some_and(|cause| cause.line == family.example_line);
         if family.cascade || is_cause && example.onset().is_none() {
+            self.say(Summary, "chain", super::chain::tell(example));
             self.say(Summary, "note", job::notes(example).take(self.at_most(2)));
         }
         if family.cascade && self.depth >= Summary {

@@ -9,7 +9,7 @@ use firstfault_report::{
 use super::{
     Depth,
     Depth::*,
-    Story, Teller,
+    Story, Teller, chain,
     event::{located, new_message, position, stack},
     words,
 };
@@ -27,6 +27,7 @@ pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     teller.say(Glance, "cause", [cause(job)]);
     let test = job.cause.as_ref().and_then(|cause| cause.test.as_ref()).filter(|_| job.onset().is_none());
     teller.say(Summary, "test", test.map(code));
+    teller.say(Summary, "chain", chain::tell(job));
     teller.draw("session", Strip::of(job));
     teller.cascades(job, cause_line);
     teller.deaths(job, cause_line);
@@ -35,6 +36,7 @@ pub(crate) fn tell(report: &Report, job: &Job, depth: Depth) -> Story {
     if let Some(verdict) = &job.verdict {
         teller.verdict(verdict, 3, cause_line);
     }
+    teller.later_verdicts(job);
     teller.say(Summary, "note", notes(job));
     teller.say(Summary, "results", job.sessions.iter().take(teller.at_most(2)).map(results));
     teller.say_rest("results", job.sessions.len(), teller.at_most(2), "session");
@@ -143,6 +145,22 @@ impl Teller {
         }
         self.say_rest("onset", job.events_as(Role::Onset).count(), self.at_most(2), "cascade");
         self.say(Summary, "victims", victims(job));
+        // A verdict says more about memory.
+        let states =
+            job.cascades.iter().filter(|it| it.verdict.is_none()).filter_map(|it| it.poison.as_ref());
+        self.say(Summary, "state", states.take(self.at_most(2)).map(plain));
+    }
+
+    /// The job's own verdict is that of its first cascade.
+    fn later_verdicts(&mut self, job: &Job) {
+        let judged = job
+            .cascades
+            .iter()
+            .filter_map(|it| Some((job.events.get(it.onset as usize)?, it.verdict.as_ref()?)));
+        for (onset, verdict) in judged.skip(1).take(self.at_most(1)) {
+            self.say(Summary, "then", [plain("the cascade ") + located(onset)]);
+            self.verdict(verdict, 1, None);
+        }
     }
 
     fn deaths(&mut self, job: &Job, cause_line: Option<u64>) {

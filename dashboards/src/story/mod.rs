@@ -1,5 +1,6 @@
 //! What there is to say about a report, in an order and in words that all the drawings share.
 
+pub(crate) mod chain;
 pub(crate) mod event;
 pub(crate) mod family;
 pub(crate) mod job;

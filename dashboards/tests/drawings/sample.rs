@@ -104,7 +104,7 @@ fn green(hides_oom: bool) -> Job {
 }
 
 fn failure(category: Category, text: &str) -> Job {
-    let cause = Some(Cause { line: Some(90), text: text.into(), test: None });
+    let cause = Some(Cause { process: None, line: Some(90), text: text.into(), test: None });
     Job { outcome: Outcome::Failed, category: Some(category), cause, ..Job::default() }
 }
 
@@ -128,7 +128,12 @@ fn cascade() -> Job {
     };
     let counts = Counts { passed: 580, failed: 24, errors: 1, xfailed: 3, ..Counts::default() };
     Job {
-        cause: Some(Cause { line: Some(ONSET_LINE), text: OOM.into(), test: Some(ONSET_TEST.into()) }),
+        cause: Some(Cause {
+            process: None,
+            line: Some(ONSET_LINE),
+            text: OOM.into(),
+            test: Some(ONSET_TEST.into()),
+        }),
         sessions: vec![Session { runner: "pytest".into(), counts, planned: Some(654), ..Session::default() }],
         events: green(true).events.into_iter().chain([onset]).chain(victims).chain([death]).collect(),
         verdict: Some(verdict()),

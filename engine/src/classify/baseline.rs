@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::test_function;
-use crate::log::{Error, Facts, Turnout};
+use crate::log::{Error, Facts, Turnout, first_format_shape, shape};
 
 /// Enough of an xfail's reason to know it from others by.
 const TELLING_PREFIX: usize = 6;
@@ -96,9 +96,9 @@ impl Baseline {
         self.healthy_logs > 0
     }
 
-    /// Whether a healthy log has a line of this shape.
-    pub(super) fn has_shape(&self, shape: u32) -> bool {
-        self.shapes.contains(&shape)
+    /// Whether a healthy log has a line like this one. Either log may have been read by the first parser.
+    pub(super) fn has_line(&self, text: &str, stored_shape: u32) -> bool {
+        [stored_shape, shape(text), first_format_shape(text)].iter().any(|shape| self.shapes.contains(shape))
     }
 
     /// Whether the test usually xfails when the row is healthy. A green job can hold a short cascade

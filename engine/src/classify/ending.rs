@@ -6,12 +6,14 @@ use firstfault_report::{Category, Cause, Counts, Outcome, Status};
 
 use super::{Context, rank};
 use crate::{
-    log::{Facts, Purpose, Session, Signal, Step, Stop, TestResult, stop_in},
-    rules::weight,
+    Evidence,
+    log::{Facts, POST_STEP, Purpose, Session, Signal, Step, Stop, TestResult, are_related, stop_in},
 };
 
 /// An error this near the end of a log without framing is taken as its last word.
 const LAST_LINES: u64 = 15;
+/// An error that scores this much shows a failure wherever it is.
+const PLAIN_FAILURE: f32 = 60.0;
 /// A step that failed after so few lines may have been a probe that was allowed to.
 const PROBE_LINES: u64 = 30;
 
@@ -65,7 +67,9 @@ impl<'a> Span<'a> {
 
     /// How plainly the step shows what is wrong.
     fn evidence(&self) -> u8 {
-        let is_telling = |signal: &Signal| signal.weight >= weight::TELLING && !signal.aside;
+        let is_telling = |signal: &Signal| {
+            (signal.evidence().is_original() || signal.evidence().is_secondhand()) && !signal.aside
+        };
         if self.has_failing_tests() || !self.part(&self.facts.deaths, |death| death.line).is_empty() {
             3
         } else if self.step.purpose == Purpose::Aftermath {
@@ -108,6 +112,10 @@ impl<'a> Ending<'a> {
             (Some(_), _) => ending(Outcome::Cancelled, "it was stopped"),
             (None, Some(outcome)) => ending(outcome, basis),
             (None, None) if failing.is_some() => ending(Outcome::Failed, "a step failed"),
+            (None, None) if let Some(span) = failed_container(&spans) => Self {
+                step: Some(span.clone()),
+                ..ending(Outcome::Failed, "its last step is a container that ends in an error")
+            },
             (None, None) if facts.complete => ending(Outcome::Passed, "no step failed it"),
             (None, None) => {
                 let (outcome, basis) = spans.last().map_or(UNTOLD, |last| by_content(last, facts, context));
@@ -171,11 +179,20 @@ fn was_passed_over(span: &Span<'_>, work: &Span<'_>) -> bool {
 fn job_stop(span: &Span<'_>, failing: Option<&Span<'_>>) -> Option<(Stop, Cause)> {
     let (stop, quote) = span.step.stop.as_ref()?;
     let ends_job = *stop != Stop::Timeout || failing.is_some_and(|it| it.step.line == span.step.line);
-    ends_job.then(|| (*stop, Cause { line: Some(quote.line), text: quote.text.clone(), test: None }))
+    ends_job.then(|| (*stop, Cause { line: Some(quote.line), text: quote.text.clone(), ..Cause::default() }))
 }
 
 fn annotated_stops(context: &Context<'_>) -> impl DoubleEndedIterator<Item = (Stop, Cause)> {
     context.annotations.iter().filter_map(|text| Some((stop_in(text)?, super::cause::from_annotation(text))))
+}
+
+/// A container action that ends in an error, unless a later step or a post step shows that the job went on.
+fn failed_container<'s, 'a>(spans: &'s [Span<'a>]) -> Option<&'s Span<'a>> {
+    let last = spans.iter().rfind(|span| !span.step.command.is_empty() && span.step.command != POST_STEP)?;
+    let is_last_error =
+        |it: &Signal| it.evidence().states_error() && !it.aside && it.line + LAST_LINES >= last.step.end_line;
+    (last.step.in_container && last.step.fatal.is_none() && last.signals().iter().any(is_last_error))
+        .then_some(last)
 }
 
 /// Where to look in a red job whose log marks no step: a container action fails without a word.
@@ -192,11 +209,18 @@ fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome
     let finished = last.sessions().last().filter(|session| session.finished);
     // A coverage check reports just above the totals.
     let after = finished.map_or(0, |session| session.end_line.saturating_sub(3));
-    let is_last_word = |it: &rank::Candidate<'_>| {
-        let is_last = it.line + LAST_LINES >= last.step.end_line && it.weight >= weight::SUMMARY.start;
-        it.line >= after && !it.is_aside() && (is_last || it.score() >= f32::from(weight::TELLING))
+    let shows_failure = |it: &rank::Candidate<'_>| {
+        let is_last =
+            it.line + LAST_LINES >= last.step.end_line && (it.evidence.states_error() || it.is_summary());
+        let is_fatal = it.evidence == Evidence::Wrapper || it.ends_traceback() && it.evidence.states_error();
+        // A database complains when it is shut down after the tests.
+        let is_bystander_s = finished.is_some_and(|tests| !are_related(tests.process.as_deref(), it.process));
+        let is_plain = it.standing() >= PLAIN_FAILURE;
+        it.line >= after
+            && !it.is_survived()
+            && (is_plain || !is_bystander_s && (is_last || is_fatal && !it.is_harmless()))
     };
-    if rank::rank(last, facts, context.baseline).iter().any(is_last_word) {
+    if rank::rank(last, facts, context.baseline).iter().any(shows_failure) {
         (Outcome::Failed, "the log ends in an error")
     } else if finished.is_some() && last.sessions().iter().any(|it| it.counts != Counts::default()) {
         (Outcome::Passed, "its last tests passed, and no error follows")

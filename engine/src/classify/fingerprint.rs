@@ -8,12 +8,39 @@ use crate::{
     sizes::{leading_size, size_after, size_before},
 };
 
+/// No GPU has this much memory.
+const BEYOND_ANY_DEVICE: u64 = 1 << 40;
+/// With nothing known of the device, a request this large may simply not fit it.
+const HUGE: u64 = 16 << 30;
+/// Other processes explain a refusal only if they hold this share of the device.
+pub(super) const CROWDED: f64 = 0.25;
+
+/// Whose the other processes on the device are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Holder {
+    #[default]
+    Unknown,
+    /// The other workers of the same test run.
+    Worker,
+    /// The job's own children.
+    Child,
+    /// They came after the job had begun.
+    Newcomer,
+    /// They were there before the tests, and nothing measured them at the failure.
+    Predecessor,
+}
+
 /// A fingerprint, and where each part of it comes from.
 #[derive(Default)]
 pub(super) struct Clues {
     pub fingerprint: Fingerprint,
     /// Whether the error itself says that an allocator's limit was reached.
     pub names_limit: bool,
+    /// Whether it says that other processes hold the device.
+    pub names_others: bool,
+    pub holder: Holder,
+    /// All that the process holds on the device, in whichever allocator.
+    pub own: Option<u64>,
     /// The line that shows which request failed.
     pub call: Option<Quote>,
     /// The lines that give the figures.
@@ -32,11 +59,45 @@ pub(super) fn held(print: &Fingerprint) -> Option<u64> {
     Some(print.allocated?.saturating_add(print.cached.unwrap_or(0)))
 }
 
-/// Whether an error asks for more than the device has.
-pub(super) fn is_oversized(error: &Error, total: Option<u64>) -> bool {
-    let requested = (error.kind == Kind::Oom).then(|| requested(&error.text)).flatten();
-    requested
-        .is_some_and(|requested| self::total(&error.text).or(total).is_some_and(|total| requested > total))
+pub(super) fn has_share(part: u64, share: f64, total: u64) -> bool {
+    part as f64 >= share * total as f64
+}
+
+/// Whether a request is more than the device has, or than any has.
+pub(super) fn is_oversized(print: &Fingerprint) -> bool {
+    print.requested.is_some_and(|requested| requested > print.total.unwrap_or(BEYOND_ANY_DEVICE))
+}
+
+/// Whether a request may well be refused on an empty device.
+pub(super) fn is_too_large(error: &Error, total: Option<u64>) -> bool {
+    let print = figures_in(error, total).fingerprint;
+    let is_huge = |requested| requested >= HUGE && held(&print).is_some_and(|held| held < requested / 4);
+    is_oversized(&print) || print.total.is_none() && print.requested.is_some_and(is_huge)
+}
+
+/// Whether an error's figures show that most of what it could have had was taken already.
+pub(super) fn shows_memory_taken(error: &Error, total: Option<u64>) -> bool {
+    let Clues { fingerprint: print, names_limit, .. } = figures_in(error, total);
+    let taken = print.total.zip(print.free).map(|(total, free)| total.saturating_sub(free)).or(held(&print));
+    let room = print.total.or(print.requested.zip(taken).map(|(more, taken)| more.saturating_add(taken)));
+    names_limit
+        || print.limit.is_some()
+        || taken.zip(room).is_some_and(|(taken, room)| has_share(taken, 0.5, room))
+}
+
+/// Whether an OOM is about the process's address space or its allocator's limit, and not the device.
+pub(super) fn is_process_s_own_limit(error: &Error) -> bool {
+    let Clues { fingerprint: print, names_limit, .. } = figures_in(error, None);
+    names_limit || print.limit.is_some() || error.call.as_ref().is_some_and(|call| reserves_window(call.0))
+}
+
+fn figures_in(error: &Error, total: Option<u64>) -> Clues {
+    let mut clues = Clues::default();
+    if error.kind == Kind::Oom {
+        clues.read_error(error);
+    }
+    clues.fingerprint.total = clues.fingerprint.total.or(total);
+    clues
 }
 
 /// `incident` is the OOM to explain, followed by its victims.
@@ -81,7 +142,9 @@ impl Clues {
         print.requested = requested(text);
         print.total = total(text);
         print.free = before(&[" is free", " free;"]);
-        print.limit = before(&[" allowed;"]).or(after(&["limit set to: ", "max allowed: "]));
+        print.limit = before(&[" allowed;"])
+            .or(after(&["limit set to: ", "max allowed: "]))
+            .or_else(|| bytes_after(text, "limit="));
         // Old CuPy counts the request in its total.
         let old_cupy = after(&["(total "]).map(|total| total.saturating_sub(print.requested.unwrap_or(0)));
         print.allocated = before(&[" is allocated by ", " already allocated"])
@@ -91,12 +154,14 @@ impl Clues {
             .map(|reserved| reserved.saturating_sub(print.allocated.unwrap_or(0)));
         print.cached = before(&[" is reserved by ", " cached)"]).or(reserved);
         print.others = other_processes(text, held(print).unwrap_or(0));
+        self.own = after(&["this process has "]);
         if let Some((free, total)) = startup_figures(text) {
             // The process has allocated nothing yet, so whatever is missing is somebody else's.
             (print.free, print.total, print.others) =
                 (Some(free), Some(total), Some(total.saturating_sub(free)));
         }
         self.names_limit = text.to_ascii_lowercase().contains("maximum pool size");
+        self.names_others = text.contains("occupied by other processes");
         if self.names_limit || print.requested.or(print.free).is_some() {
             self.figures.push(Quote { line: error.line, text: text.to_owned() });
         }
@@ -110,6 +175,20 @@ impl Clues {
         print.allocated = print.allocated.or(reading.allocated);
         (print.address_space, print.address_space_limit) =
             (reading.address_space, reading.address_space_limit);
+        // A process cannot hold more of the device than it has address space for.
+        let used = reading.total.zip(reading.free).map(|(total, free)| total.saturating_sub(free));
+        let beyond_own =
+            used.zip(reading.own.or(reading.address_space)).and_then(|(used, own)| used.checked_sub(own));
+        print.others = reading.others.max(beyond_own).or(print.others);
+        self.own = self.own.or(reading.own);
+        let holds_most = |part: Option<u64>| {
+            part.zip(print.others).is_some_and(|(part, all)| has_share(part, 0.5, all.max(1)))
+        };
+        if holds_most(reading.children) {
+            self.holder = Holder::Child;
+        } else if holds_most(reading.workers) {
+            self.holder = Holder::Worker;
+        }
         self.figures.extend(reading.figures.clone());
         for (operation, worked, quote) in &reading.tried {
             if *worked { &mut print.still_worked } else { &mut print.also_failed }.push(*operation);
@@ -129,11 +208,25 @@ impl Clues {
         let last_table = before.chunk_by(|a, b| b.line - a.line <= GPU_ROWS).next_back().unwrap_or_default();
         let print = &mut self.fingerprint;
         if let Some(gpu) = last_table.iter().max_by_key(|gpu| gpu.free) {
-            let used = gpu.total.zip(gpu.free).map(|(total, free)| total.saturating_sub(free));
-            // Whoever was on the device then may have left since.
+            let (total, free) = (gpu.total.unwrap_or(0), gpu.free.unwrap_or(0));
+            let used = total.saturating_sub(free);
+            // Whoever was on the device then may have left since, and an empty device may have filled.
             let unexplained = || Some(print.total?.saturating_sub(print.free?).saturating_sub(held(print)?));
-            print.others = print.others.max(used.map(|used| used.min(unexplained().unwrap_or(used))));
-            self.device = gpu.figures.clone();
+            let still_there = used.min(unexplained().unwrap_or(used));
+            let is_crowded = |others: u64| has_share(others, CROWDED, total);
+            let holder = match (is_crowded(still_there), print.others.is_some_and(is_crowded)) {
+                (true, false) => Holder::Predecessor,
+                (false, true) if !is_crowded(used) => Holder::Newcomer,
+                _ => Holder::Unknown,
+            };
+            if holder == Holder::Predecessor {
+                print.others = Some(still_there);
+            }
+            self.holder = if self.holder == Holder::Unknown { holder } else { self.holder };
+            self.device = gpu.figures.clone().filter(|_| {
+                is_crowded(still_there)
+                    || is_oversized(&Fingerprint { total: print.total.or(gpu.total), ..print.clone() })
+            });
         }
         print.total = print.total.or_else(|| tables().filter_map(|gpu| gpu.total).max());
     }
@@ -143,8 +236,15 @@ impl Clues {
 const GPU_ROWS: u64 = 5;
 
 fn requested(text: &str) -> Option<u64> {
-    let labels = ["to allocate ", "allocating ", "CUDA calloc ", "memory of length "];
-    labels.iter().find_map(|label| size_after(text, label))
+    let labels =
+        ["to allocate ", "allocating ", "CUDA calloc ", "memory of length ", "more than ", "request for "];
+    let with_unit = labels.iter().find_map(|label| size_after(text, label));
+    with_unit.or_else(|| text.contains(" on device ").then(|| bytes_after(text, "memory to allocate "))?)
+}
+
+/// XLA gives some sizes with no unit.
+fn bytes_after(text: &str, label: &str) -> Option<u64> {
+    text.split_once(label)?.1.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
 }
 
 fn total(text: &str) -> Option<u64> {
@@ -152,6 +252,7 @@ fn total(text: &str) -> Option<u64> {
     size_after(text, "total capacity of ")
         .or_else(|| size_after(text, "total capacty of "))
         .or_else(|| size_before(text, " total capacity;"))
+        .or_else(|| size_after(text, "maximum allowed buffer size of "))
 }
 
 /// What PyTorch says that other processes hold. In a container it can list its own process under a

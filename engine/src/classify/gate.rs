@@ -1,10 +1,7 @@
 //! Jobs that exist only to fail when another does.
 
 use super::{ending::Span, rank::Candidate};
-use crate::{
-    log::{Facts, Purpose},
-    rules::weight,
-};
+use crate::log::{Facts, Purpose};
 
 /// A gate has little to say.
 const MOST_LINES: u64 = 60;
@@ -55,7 +52,7 @@ pub(super) fn sign(
     let by_name = is_gate_name(name).then_some("it is named like a gate, and shows no error of its own");
     let Some(Span { step, .. }) = span else { return by_name };
     let has_own_error =
-        ranked.first().is_some_and(|best| best.weight >= weight::TELLING && best.category.is_some());
+        ranked.first().is_some_and(|best| best.evidence.is_original() && best.category.is_some());
     let has_other_failure = facts.steps.iter().filter(|step| step.failed()).count() > 1;
     if !facts.sessions.is_empty() || has_own_error || has_other_failure || step.output_lines > MOST_LINES {
         return None;

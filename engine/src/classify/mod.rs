@@ -2,25 +2,27 @@
 //!
 //! `ending` finds how the job ended and in which step; `observe` makes an event of each result and restores
 //! what a crash lost; `cascade` gives the events their roles; `cause` picks the line to read first, from the
-//! events or from the lines that `rank` has weighed; and `verdict` says why memory ran out.
+//! events or from the lines that `rank` has weighed; `chain` lists what that brought down; and
+//! `verdict` says why memory ran out.
 
 mod baseline;
 mod cascade;
 mod cause;
+mod chain;
+mod earlier_error;
 mod ending;
 mod exit;
 mod fingerprint;
 mod gate;
 mod notes;
 mod observe;
-mod prelude;
 mod rank;
 mod verdict;
 
-use firstfault_report::{Job, Outcome, Session};
+use firstfault_report::{Cascade, Job, Outcome, Role, Session};
 
-use self::ending::Ending;
 pub use self::{baseline::Baseline, ending::outcome, observe::test_function};
+use self::{ending::Ending, observe::Observed};
 use crate::{Rules, log::Facts};
 
 /// What is known of a job besides its log.
@@ -57,9 +59,21 @@ pub fn diagnose(facts: &Facts, context: Context<'_>) -> Job {
     };
     cause::choose(&mut job, &mut observed, &ending, facts, &context);
     job.verdict = verdict::judge(&observed, facts);
+    job.cascades = cascades(&observed, facts);
     job.notes.extend(notes::notes(&observed, facts, &context));
     job.events = observed.into_iter().map(|it| it.event).collect();
     job
+}
+
+fn cascades(observed: &[Observed<'_>], facts: &Facts) -> Vec<Cascade> {
+    let onsets = (0..).zip(observed).filter(|(_, it)| it.event.role == Role::Onset);
+    let describe = |(index, onset): (u32, &Observed<'_>)| {
+        let poison = onset.cascade.and_then(|cascade| cascade.poison).map(Into::into);
+        let mut cascade = Cascade::new(index, poison, onset.victims(observed).count() as u32);
+        cascade.verdict = verdict::judge_one(onset, observed, facts);
+        cascade
+    };
+    onsets.map(describe).collect()
 }
 
 fn summarise(session: &crate::log::Session) -> Session {

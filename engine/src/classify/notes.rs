@@ -1,6 +1,6 @@
 //! Remarks that keep a reader from trusting the wrong thing.
 
-use firstfault_report::{Note, Role, plural};
+use firstfault_report::{Kind, Note, Role, plural};
 
 use super::{Baseline, Context, observe::Observed};
 use crate::log::{Facts, Instrument};
@@ -14,8 +14,31 @@ pub(super) fn notes(observed: &[Observed<'_>], facts: &Facts, context: &Context<
             notes.extend(unchecked_onset(onset, observed));
         }
     }
+    notes.extend(late_report(observed));
     notes.extend(facts.truncations.iter().map(|text| Note { text: text.clone(), line: None }));
     notes
+}
+
+/// Kernels run asynchronously, so a fault is reported by whichever call comes next.
+fn late_report(observed: &[Observed<'_>]) -> Option<Note> {
+    const SWITCHES: [(&str, &str); 3] = [
+        ("cuda", "CUDA_LAUNCH_BLOCKING=1"),
+        ("hip", "AMD_SERIALIZE_KERNEL=3"),
+        ("acl", "ASCEND_LAUNCH_BLOCKING=1"),
+    ];
+    let fault = observed.iter().find(|it| it.event.kind == Kind::GpuFault && !it.event.inferred)?;
+    let quote = Some(fault.quote()).filter(|_| fault.error.is_none_or(|error| error.poison.is_none()))?;
+    let words = quote.text.to_ascii_lowercase();
+    let (_, switch) = SWITCHES.iter().find(|(library, _)| words.contains(library))?;
+    let earlier = match fault.result.map(|result| &*result.passed_before) {
+        Some(tests @ [_, ..]) => format!("in a test that passed just before it: {}", tests.join(", ")),
+        Some([]) => "in a test that passed just before it".to_owned(),
+        None => "earlier than its stack shows".to_owned(),
+    };
+    let text = format!(
+        "The GPU reports faults late, so this one may have begun {earlier}. Run again with `{switch}` to see where."
+    );
+    Some(Note { text, line: Some(quote.line) })
 }
 
 /// cuda-python's checker fires once in a session, and ignores xfails.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use firstfault_report::{Category, Event, Kind, Message, Outcome, Quote, Status};
+use firstfault_report::{Category, Cause, Event, Kind, Message, Outcome, Quote, Role, Status};
 
 use super::{Baseline, Context, baseline::Recalled, ending::Ending, exit};
-use crate::log::{Death, Error, Facts, Session, Step, Stop, TestResult, stack};
+use crate::log::{Death, Error, Facts, Session, Step, Stop, TestResult, runners::outside_brackets, stack};
 
 /// An event, with the facts behind it.
 pub(super) struct Observed<'a> {
@@ -16,15 +16,39 @@ pub(super) struct Observed<'a> {
     pub error: Option<&'a Error>,
     /// The category that it would give the job.
     pub category: Option<Category>,
+    pub cascade: Option<Membership<'a>>,
+    /// Whether it is an error outside a test, of which the next event is only the effect.
+    pub explains_next: bool,
+}
+
+/// The cascade that an event is part of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Membership<'a> {
+    /// The onset's session, line and position, which tell cascades apart.
+    pub onset: (Option<u32>, u64, u32),
+    /// The state that lasted, unless a death took the errors.
+    pub poison: Option<&'a str>,
+}
+
+impl From<&Observed<'_>> for Cause {
+    fn from(it: &Observed<'_>) -> Self {
+        let (Quote { line, text }, process) = (it.quote(), it.event.process.as_deref().map(Into::into));
+        Self { line: Some(line), text, test: it.test().map(Into::into), process }
+    }
 }
 
 impl From<Event> for Observed<'_> {
     fn from(event: Event) -> Self {
-        Self { event, result: None, error: None, category: None }
+        Self { event, result: None, error: None, category: None, cascade: None, explains_next: false }
     }
 }
 
 impl Observed<'_> {
+    /// The victims of its cascade.
+    pub fn victims<'o>(&'o self, all: &'o [Self]) -> impl Iterator<Item = &'o Self> {
+        all.iter().filter(|it| it.event.role == Role::Victim && it.cascade == self.cascade)
+    }
+
     pub fn test(&self) -> Option<&str> {
         self.event.test.as_deref()
     }
@@ -51,8 +75,8 @@ impl Observed<'_> {
 
 /// A test's name without its parameters.
 pub fn test_function(test: &str) -> &str {
-    match test.split_once('[') {
-        Some((function, _)) if !function.is_empty() && test.ends_with(']') => function,
+    match outside_brackets(test).find(|&(_, character)| character == '[') {
+        Some((at, _)) if at > 0 && test.ends_with(']') => &test[..at],
         _ => test,
     }
 }
@@ -86,7 +110,9 @@ pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Endi
     if observed.iter().any(|it| it.event.status.is_failure() && ending.covers(it.event.line)) {
         let is_unclaimed = |death: &&Death| {
             let mut sessions = facts.sessions.iter();
-            ending.covers(death.line) && !sessions.any(|it| (it.line..=it.end_line).contains(&death.line))
+            !death.announced
+                && ending.covers(death.line)
+                && !sessions.any(|it| (it.line..=it.end_line).contains(&death.line))
         };
         facts.deaths.iter().filter(is_unclaimed).for_each(|death| add_death(&mut observed, death, facts));
     }
@@ -99,14 +125,7 @@ fn step_at(facts: &Facts, line: u64) -> Option<&Step> {
 }
 
 fn from_result<'a>(result: &'a TestResult, session: &Session, index: u32) -> Observed<'a> {
-    let counts = session.counts;
-    let reached = || {
-        [counts.passed, counts.failed, counts.errors, counts.skipped, counts.xfailed, counts.xpassed]
-            .map(u64::from)
-            .iter()
-            .sum()
-    };
-    let all = session.planned.map(u64::from).or_else(|| session.finished.then(reached));
+    let all = session.planned.or_else(|| session.finished.then(|| session.reached())).map(u64::from);
     let percent = all.and_then(|all| ((u64::from(result.position) + 1) * 100).checked_div(all));
     let event = Event {
         kind: kind_of(result.status, None),
@@ -117,9 +136,13 @@ fn from_result<'a>(result: &'a TestResult, session: &Session, index: u32) -> Obs
         session: Some(index),
         percent: result.percent.or(percent.map(|percent| percent.min(100) as u8)),
         worker: result.worker.clone(),
+        process: match (&session.process, &result.worker) {
+            (Some(process), Some(worker)) => Some(format!("{process} {worker}").into()),
+            (process, worker) => process.clone().or_else(|| worker.clone()),
+        },
         ..Event::default()
     };
-    let mut observed = Observed { event, result: Some(result), error: None, category: None };
+    let mut observed = Observed { result: Some(result), ..event.into() };
     if let Some(error) = &result.error {
         attach(&mut observed, error);
     }
@@ -136,7 +159,7 @@ fn describe(event: &mut Event, error: &Error) {
     event.message = Some(Message { line: Some(error.line), text: Arc::clone(&error.text) });
     event.frames = Arc::clone(&error.frames);
     // Nothing but the kernel's log says why it sent SIGKILL.
-    event.inferred = event.status == Status::Died && error.category == Some(Category::HostOom);
+    event.inferred = error.kind == Kind::Crash && error.category == Some(Category::HostOom);
 }
 
 fn kind_of(status: Status, error: Option<Kind>) -> Kind {
@@ -230,7 +253,13 @@ fn restore(it: &mut Observed<'_>, baseline: &Baseline) {
 /// Adds the event for a death that no session accounts for.
 pub(super) fn add_death(observed: &mut Vec<Observed<'_>>, death: &Death, facts: &Facts) {
     let test = stack::test_on(&death.frames, None).map(Into::into);
-    let mut event = Event { status: Status::Died, test, line: death.line, ..Event::default() };
+    let mut event = Event {
+        status: Status::Died,
+        test,
+        line: death.line,
+        process: death.process.clone(),
+        ..Event::default()
+    };
     describe(&mut event, &Error::from(death));
     insert_in_order(observed, Observed { category: death.category, ..event.into() }, facts);
 }

@@ -1,16 +1,33 @@
 //! Reports that a process was struck down: faulthandler's dumps, pytest-timeout's, and the shell's word.
 
+use std::sync::Arc;
+
 use firstfault_report::Category;
 
 use super::{
     Death, Frame,
     limits::{REPORTS, excerpt},
     lines::Line,
+    process::{Output, are_related},
+    tail::Tail,
 };
 
 /// A second report this few lines after the first is about the same death.
 const SAME_DEATH_LINES: u64 = 4;
 const DEEPEST_STACK: usize = 256;
+/// How far above the shell's `Killed` a script says that it is doing the killing.
+const KILL_LINES: u64 = 6;
+const KILL_WORDS: [&str; 9] = [
+    "kill -",
+    "pkill ",
+    "killall ",
+    "killing ",
+    "shutting down",
+    "stopping ",
+    "terminating ",
+    "cleaning up",
+    "tearing down",
+];
 
 const SHELL_WORDS: [(&str, Category); 6] = [
     ("Segmentation fault", Category::Crash),
@@ -31,6 +48,7 @@ pub struct Coroner {
 
 #[derive(Default)]
 struct Dump {
+    process: Option<Arc<str>>,
     /// pytest-timeout prints the outermost frame first, and any text between its two rules.
     is_timeout: bool,
     /// Whether the stack being listed is the one to keep.
@@ -40,29 +58,39 @@ struct Dump {
 }
 
 impl Coroner {
-    /// Takes a line, and says whether it is part of a report.
-    pub fn read(&mut self, line: &Line<'_>, deaths: &mut Vec<Death>) -> bool {
-        let taken = self.continue_dump(line, deaths) || line.flagged && self.begin(line, deaths);
+    /// Takes a line, and says whether it is part of a report. `tail` is the lines before it.
+    #[inline]
+    pub fn read(&mut self, output: &Output<'_>, tail: &Tail, deaths: &mut Vec<Death>) -> bool {
+        let line = &output.message();
+        let is_dumping = self.dump.as_ref().is_some_and(|dump| dump.process == output.process());
+        let taken = is_dumping && self.continue_dump(line, deaths)
+            || line.flagged && self.begin(output, tail, deaths);
         if taken {
             self.last_line = line.number;
         }
         taken
     }
 
-    pub fn end_step(&mut self) {
-        *self = Self::default();
-    }
-
-    fn begin(&mut self, line: &Line<'_>, deaths: &mut Vec<Death>) -> bool {
+    fn begin(&mut self, output: &Output<'_>, tail: &Tail, deaths: &mut Vec<Death>) -> bool {
+        let (line, process) = (output.message(), output.process());
         let Some((start, category, dump)) = opening(line.text) else { return false };
-        if self.last_line == 0 || line.number > self.last_line + SAME_DEATH_LINES {
+        let is_same_death = self.last_line > 0
+            && line.number <= self.last_line + SAME_DEATH_LINES
+            && deaths.last().is_some_and(|last| are_related(last.process.as_deref(), process.as_deref()));
+        if !is_same_death {
             // The last report is the fatal one.
             deaths.truncate(REPORTS - 1);
-            let text = excerpt(&line.text[start..]).into();
-            deaths.push(Death { line: line.number, text, category: Some(category), frames: Vec::new() });
+            deaths.push(Death {
+                line: line.number,
+                text: excerpt(&line.text[start..]).into(),
+                category: Some(category),
+                frames: Vec::new(),
+                process: process.clone(),
+                announced: category == Category::HostOom && announces_kill(tail, line.number),
+            });
         }
         let has_stack = deaths.last().is_some_and(|death| !death.frames.is_empty());
-        self.dump = dump.map(|dump| Dump { has_struck_thread: has_stack, ..dump });
+        self.dump = dump.map(|dump| Dump { process, has_struck_thread: has_stack, ..dump });
         true
     }
 
@@ -88,6 +116,13 @@ impl Coroner {
         }
         true
     }
+}
+
+fn announces_kill(tail: &Tail, killed_on: u64) -> bool {
+    let before = tail.lines().rev().take_while(|line| line.number + KILL_LINES >= killed_on);
+    before
+        .map(|line| line.text.to_ascii_lowercase())
+        .any(|text| KILL_WORDS.iter().any(|it| text.contains(it)))
 }
 
 /// Where a report starts in a line, which can begin with a test's name, and the dump that follows.

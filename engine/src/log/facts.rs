@@ -8,6 +8,7 @@ use firstfault_report::{Category, Counts, Kind, Operation, Outcome, Phase, Platf
 use serde::{Deserialize, Serialize};
 
 use super::Order;
+use crate::Evidence;
 
 /// What [`read`](super::read) found in a log. Nothing in it depends on another job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,10 @@ pub struct Step {
     pub fatal: Option<bool>,
     /// What its script is for. Worked out only if it failed.
     pub purpose: Purpose,
+    /// Whether its script sends SIGKILL. Worked out only if it failed.
+    pub sends_kill: bool,
+    /// Whether it is a container action, which fails without a word from the runner.
+    pub in_container: bool,
 }
 
 impl Step {
@@ -131,6 +136,16 @@ pub struct Session {
     pub results: Vec<TestResult>,
     /// Every test that it named, in execution order.
     pub order: Order,
+    /// The process that ran it, where a prefix names one.
+    pub process: Option<Arc<str>>,
+}
+
+impl Session {
+    /// How many tests it reached, by its totals.
+    pub(crate) fn reached(&self) -> u32 {
+        let Counts { passed, failed, errors, skipped, xfailed, xpassed, .. } = self.counts;
+        [passed, failed, errors, skipped, xfailed, xpassed].into_iter().fold(0, u32::saturating_add)
+    }
 }
 
 /// A result other than a pass or a skip.
@@ -160,6 +175,10 @@ pub struct TestResult {
     pub report: Option<(u64, u64)>,
     /// Whether a later session ran the test again, and it passed.
     pub passed_later: bool,
+    /// The line of the result before it, after which its live output begins.
+    pub since: Option<u64>,
+    /// For a session's first GPU fault, the tests that its process passed just before it, latest first.
+    pub passed_before: Box<[Box<str>]>,
 }
 
 /// What went wrong in a test.
@@ -184,6 +203,14 @@ pub struct Error {
     pub call: Option<Box<(Operation, Quote)>>,
     /// The top of its stack, innermost first, each as `function (file:line)`.
     pub frames: Arc<[Box<str>]>,
+    /// The sort of evidence that its rule takes it for.
+    pub evidence: Evidence,
+    /// The lasting state that its rule says it shows.
+    pub poison: Option<Arc<str>>,
+    /// Whether its rule blames the machine.
+    pub machine: bool,
+    /// Whether a mock raised it, so that its words mean nothing.
+    pub mocked: bool,
 }
 
 /// A line outside any test result that could be a cause.
@@ -214,6 +241,22 @@ pub struct Signal {
     pub shape: u32,
     /// For an OOM, the line as an error, from which a verdict can be drawn.
     pub oom: Option<Box<Error>>,
+    /// What sort of evidence it is. `None` in the first parser's facts.
+    pub evidence: Option<Evidence>,
+    /// Whether its rule blames the machine.
+    pub machine: bool,
+    /// Whether it is the exception that ends a traceback.
+    pub ends_traceback: bool,
+    /// The process that printed it.
+    pub process: Option<Arc<str>>,
+    /// That process's own time of day, in milliseconds.
+    pub clock: Option<u32>,
+}
+
+impl Signal {
+    pub(crate) fn evidence(&self) -> Evidence {
+        self.evidence.unwrap_or_else(|| Evidence::of_weight(self.weight))
+    }
 }
 
 /// A report that a process was struck down. On Windows it may have survived.
@@ -228,6 +271,10 @@ pub struct Death {
     pub category: Option<Category>,
     /// The stack of the thread that it struck, innermost first.
     pub frames: Vec<Frame>,
+    /// The process that reports it.
+    pub process: Option<Arc<str>>,
+    /// Whether it is a kill that the job's own script had just announced.
+    pub announced: bool,
 }
 
 /// One frame of a stack.
@@ -278,6 +325,14 @@ pub struct Reading {
     pub total: Option<u64>,
     /// Held in the process's live allocations.
     pub allocated: Option<u64>,
+    /// All that the process holds on the device.
+    pub own: Option<u64>,
+    /// Held by other processes.
+    pub others: Option<u64>,
+    /// The part of that which the job's own child processes hold.
+    pub children: Option<u64>,
+    /// The part of it which the other workers of the same test run hold.
+    pub workers: Option<u64>,
     /// The process's virtual size.
     pub address_space: Option<u64>,
     /// The most that it may be.

@@ -12,6 +12,8 @@ pub const RESULT_BYTES: usize = 48 << 20;
 pub const ORDER_BYTES: usize = 16 << 20;
 /// The steps, and the sessions, kept of a log.
 pub const SECTIONS: usize = 100_000;
+/// The processes that are followed at once.
+pub const STREAMS: usize = 20_000;
 /// The fatal signals, and the GPU measurements, kept of a log.
 pub const REPORTS: usize = 1000;
 /// The candidates for the cause that are kept of a step. Past this, the lighter half goes.

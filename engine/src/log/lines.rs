@@ -11,6 +11,8 @@ use super::limits::{LINE_BYTES, excerpt};
 use crate::Rules;
 
 const BLOCK_BYTES: usize = 2 * LINE_BYTES;
+/// How many of the next lines are shown with each.
+const LOOKAHEAD: usize = 32;
 const ESCAPE: u8 = 0x1b;
 
 /// A line, or the part of one between carriage returns.
@@ -24,6 +26,11 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// The line without its first bytes.
+    pub fn skip(self, bytes: usize) -> Self {
+        Self { text: &self.text[bytes..], ..self }
+    }
+
     pub fn quote(&self) -> Quote {
         Quote { line: self.number, text: excerpt(self.text).to_owned() }
     }
@@ -37,11 +44,11 @@ pub struct Totals {
     pub first_long_line: Option<u64>,
 }
 
-/// Calls `visit` with each line of `log`, and whether it has one of the reader's markers.
+/// Calls `visit` with each line of `log`, whether it has one of the reader's markers, and the next lines.
 pub fn for_each(
     mut log: impl Read,
     rules: &Rules,
-    mut visit: impl FnMut(Line<'_>, bool),
+    mut visit: impl FnMut(Line<'_>, bool, &str),
 ) -> io::Result<Totals> {
     let mut splitter = Splitter { clean: Vec::with_capacity(BLOCK_BYTES), ..Splitter::default() };
     let (mut buffer, mut held) = (vec![0; BLOCK_BYTES], 0);
@@ -51,7 +58,7 @@ pub fn for_each(
         let used = splitter.split(&buffer[..held], at_end);
         buffer.copy_within(used..held, 0);
         held -= used;
-        splitter.flush(rules, &mut visit);
+        splitter.flush(rules, at_end, &mut visit);
         if at_end {
             return Ok(splitter.totals);
         }
@@ -137,24 +144,31 @@ impl Splitter {
         self.clean.push(b'\n');
     }
 
-    fn flush(&mut self, rules: &Rules, visit: &mut impl FnMut(Line<'_>, bool)) {
+    /// Visits the lines that have enough after them, and keeps the rest for the next block.
+    fn flush(&mut self, rules: &Rules, at_end: bool, visit: &mut impl FnMut(Line<'_>, bool, &str)) {
         let text = with_plain_spaces(decode(&self.clean));
         if let Cow::Owned(text) = &text {
             let ends = memchr::memchr_iter(b'\n', text.as_bytes());
             self.lines.iter_mut().zip(ends).for_each(|((_, end), moved)| *end = moved);
         }
-        rules.each_keyword(&text, |at, is_marker| self.keywords.push((at, is_marker)));
+        let ready = self.lines.len().saturating_sub(if at_end { 0 } else { LOOKAHEAD });
+        let ready_bytes = self.lines[..ready].last().map_or(0, |&(_, end)| end + 1);
+        rules.each_keyword(&text[..ready_bytes], |at, is_marker| self.keywords.push((at, is_marker)));
         let (mut start, mut keywords) = (0, self.keywords.as_slice());
-        for &(number, end) in &self.lines {
+        for (index, &(number, end)) in self.lines[..ready].iter().enumerate() {
             let own;
             (own, keywords) = keywords.split_at(keywords.iter().take_while(|(at, _)| *at < end).count());
             let line = Line { number, text: &text[start..end], flagged: !own.is_empty() };
-            visit(line, own.iter().any(|&(_, is_marker)| is_marker));
+            let horizon = self.lines.get(index + LOOKAHEAD).map_or(text.len(), |&(_, end)| end);
+            visit(line, own.iter().any(|&(_, is_marker)| is_marker), &text[end + 1..horizon]);
             start = end + 1;
         }
-        drop(text);
-        self.clean.clear();
-        self.lines.clear();
+        if let Cow::Owned(text) = text {
+            self.clean = text.into_bytes();
+        }
+        self.clean.drain(..ready_bytes);
+        self.lines.drain(..ready);
+        self.lines.iter_mut().for_each(|(_, end)| *end -= ready_bytes);
         self.keywords.clear();
     }
 }
@@ -275,7 +289,7 @@ mod tests {
     fn split(log: &[u8]) -> (Vec<(u64, String)>, Totals) {
         let mut lines = Vec::new();
         let totals =
-            for_each(log, &Rules::builtin(), |line, _| lines.push((line.number, line.text.to_owned())));
+            for_each(log, &Rules::builtin(), |line, _, _| lines.push((line.number, line.text.to_owned())));
         (lines, totals.unwrap())
     }
 

@@ -1,5 +1,7 @@
 //! Measurements of GPU memory: nvidia-smi's table, cuda-python's OOM checker, and firstfault's plugin.
 
+use std::sync::Arc;
+
 use firstfault_report::{Operation, Phase};
 use serde::Deserialize;
 
@@ -7,6 +9,7 @@ use super::{
     Facts, Instrument, Reading,
     limits::{REPORTS, excerpt},
     lines::Line,
+    process::Output,
     runners::Recorder,
 };
 use crate::sizes::{leading_size, size_after};
@@ -28,6 +31,16 @@ struct PluginLine {
     total: Option<u64>,
     address_space: Option<u64>,
     address_space_limit: Option<u64>,
+    own: Option<u64>,
+    holders: Option<Vec<Holder>>,
+}
+
+/// Another process that has memory on the device.
+#[derive(Deserialize)]
+struct Holder {
+    bytes: u64,
+    #[serde(default)]
+    relation: String,
 }
 
 #[derive(Default)]
@@ -35,11 +48,21 @@ pub struct Readings {
     /// A reading that goes on over the next lines.
     open: Option<Reading>,
     in_smi_table: bool,
+    /// The process that is printing either.
+    process: Option<Arc<str>>,
 }
 
 impl Readings {
     /// Takes a line, and says whether it belongs to an instrument alone.
-    pub fn read(&mut self, line: &Line<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
+    #[inline]
+    pub fn read(&mut self, output: &Output<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
+        let line = &output.message();
+        let is_under_way = (self.open.is_some() || self.in_smi_table) && self.process == output.process();
+        is_under_way && self.go_on(line, facts, recorder)
+            || line.flagged && self.begin(output, facts, recorder)
+    }
+
+    fn go_on(&mut self, line: &Line<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
         if let Some(reading) = &mut self.open {
             let (in_banner, age) = (reading.instrument == Instrument::Banner, line.number - reading.line);
             let goes_on = if in_banner {
@@ -58,9 +81,8 @@ impl Readings {
         self.in_smi_table &= line.text.starts_with(['|', '+']);
         if self.in_smi_table {
             read_smi(line, facts);
-            return true;
         }
-        line.flagged && self.begin(line, facts, recorder)
+        self.in_smi_table
     }
 
     pub fn finish(&mut self, facts: &mut Facts) {
@@ -69,19 +91,20 @@ impl Readings {
         }
     }
 
-    fn begin(&mut self, line: &Line<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
+    fn begin(&mut self, output: &Output<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
+        let line = &output.message();
         let text = line.text;
         let reading = |instrument| Reading { instrument, line: line.number, ..Reading::default() };
         if text.starts_with("| NVIDIA-SMI ") {
             let version = ["Driver Version:", "KMD Version:"].iter().find_map(|label| text.split_once(label));
             facts.platform.driver =
                 version.and_then(|(_, rest)| rest.split_whitespace().next()).map(Into::into);
-            self.in_smi_table = true;
+            (self.in_smi_table, self.process) = (true, output.process());
         } else if let Some(mode) = text.strip_prefix("Driver mode verified: ") {
             facts.platform.driver_mode = Some(excerpt(mode).to_owned());
         } else if text.ends_with(": first CUDA_ERROR_OUT_OF_MEMORY of this session") {
             self.finish(facts);
-            self.open = Some(reading(Instrument::Banner));
+            (self.open, self.process) = (Some(reading(Instrument::Banner)), output.process());
         } else if let Some(plugin) =
             text.split_once("[firstfault] oom ").and_then(|(_, json)| read_plugin(json, line, recorder))
         {
@@ -89,7 +112,7 @@ impl Readings {
         } else {
             if text.contains("would exceed allowed memory") {
                 self.finish(facts);
-                self.open = Some(reading(Instrument::Allocator));
+                (self.open, self.process) = (Some(reading(Instrument::Allocator)), output.process());
             }
             return false;
         }
@@ -183,8 +206,17 @@ fn read_plugin(json: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Opti
     if let Some(operation) = plugin.frames.iter().find_map(|function| recorder.operation(function)) {
         error.call.get_or_insert_with(|| Box::new((operation, line.quote())));
     }
+    let held_by = |relation: Option<&str>| {
+        let holders =
+            plugin.holders.as_ref()?.iter().filter(|it| relation.is_none_or(|own| own == it.relation));
+        Some(holders.fold(0, |all: u64, holder| all.saturating_add(holder.bytes)))
+    };
     Some(Reading {
         instrument: Instrument::Plugin,
+        own: plugin.own,
+        others: held_by(None),
+        children: held_by(Some("child")),
+        workers: held_by(Some("worker")),
         line: line.number,
         test: plugin.test.map(|test| (test.into(), line.quote())),
         phase: plugin.phase,

@@ -1,6 +1,6 @@
 //! What can be said of a test result only once the whole log has been read.
 
-use firstfault_report::{Category, Phase};
+use firstfault_report::{Category, Kind, Phase};
 use rustc_hash::FxHashMap;
 
 use super::{Facts, Turnout};
@@ -45,6 +45,25 @@ pub fn sort_collection_errors(facts: &mut Facts, rules: &Rules) {
             && matches!(rule.category, Category::Build | Category::Dependency | Category::Network)
         {
             (error.rule, error.category) = (Some(rule.name.clone()), Some(rule.category));
+        }
+    }
+}
+
+/// A GPU reports a fault at a later call than the one that caused it, which may be in a later test.
+pub fn note_tests_before_faults(facts: &mut Facts) {
+    const TESTS: usize = 3;
+    for session in &mut facts.sessions {
+        let mut results = session.results.iter_mut();
+        let Some(fault) = results.find(|it| it.error.as_ref().is_some_and(|it| it.kind == Kind::GpuFault))
+        else {
+            continue;
+        };
+        let (test, worker) = (fault.test.as_deref(), fault.worker.as_deref().unwrap_or_default());
+        let before = session.order.iter().take_while(|it| Some(it.test) != test);
+        let passed: Vec<_> =
+            before.filter(|it| it.worker == worker && it.turnout == Turnout::Passed).collect();
+        if test.is_some() && !session.process_per_test {
+            fault.passed_before = passed.iter().rev().take(TESTS).map(|it| it.test.into()).collect();
         }
     }
 }

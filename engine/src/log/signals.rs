@@ -1,25 +1,19 @@
 //! Gathers each step's candidates for the cause, from the lines that no test result accounts for.
 
-use std::{
-    cmp::Reverse,
-    mem,
-    sync::{Arc, LazyLock},
-};
+use std::{cmp::Reverse, mem, sync::Arc};
 
 use firstfault_report::{Category, Kind};
-use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Error, Facts, Signal,
     limits::{SHAPES, SIGNALS, STEP_SIGNALS, excerpt},
-    lines::Line,
+    process::{Output, Prefixes},
     tail::Tail,
+    traceback::{Part, Traceback, Tracebacks},
     wording::{is_aside, is_quotation, shape},
 };
-use crate::{Rule, Rules, Scope, rules::weight};
-
-pub const TRACEBACK: &str = "Traceback (most recent call last)";
+use crate::{Evidence, Rule, Rules, Scope};
 
 /// How many of a streak's first lines are kept. So is its last.
 const STREAK_START: usize = 5;
@@ -29,19 +23,14 @@ const LAST_WORDS: usize = 5;
 const ENDING_BYTES: usize = 240;
 /// How many candidates are kept of a step that did not fail, in case the job is known to have.
 const SPARES: usize = 3;
-/// A frame in one of these shows that a traceback is not the main thread's.
-const BACKGROUND_FRAMES: [&str; 4] = ["in _bootstrap", "in _feed", "in _worker", "in _handle_tasks"];
-
-static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(TRACEBACK));
-static FILE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("File \""));
 
 pub struct Signals<'a> {
     rules: &'a Rules,
     step: Vec<Signal>,
     /// The streak under way for each rule.
     streaks: FxHashMap<Option<Arc<str>>, Streak>,
-    tail: Tail,
-    traceback: Option<Traceback>,
+    pub tail: Tail,
+    tracebacks: Tracebacks,
     kept: Vec<Signal>,
     shapes: FxHashSet<u32>,
 }
@@ -54,13 +43,8 @@ struct Streak {
     latest: Option<Signal>,
 }
 
-/// A Python traceback that has not yet reached its exception.
-#[derive(Default)]
-struct Traceback {
-    /// Where its exception will start, after any indent or prefix.
-    column: usize,
-    in_background: bool,
-}
+/// A rule, and the part of a line that it matches.
+type Match<'r, 't> = (&'r Rule, &'t str);
 
 impl<'a> Signals<'a> {
     pub fn new(rules: &'a Rules) -> Self {
@@ -69,40 +53,45 @@ impl<'a> Signals<'a> {
             step: Vec::new(),
             streaks: FxHashMap::default(),
             tail: Tail::default(),
-            traceback: None,
+            tracebacks: Tracebacks::default(),
             kept: Vec::new(),
             shapes: FxHashSet::default(),
         }
     }
 
     /// Takes a line of output. `is_marked` if the CI service shows it as an error.
-    pub fn read(&mut self, line: &Line<'_>, is_marked: bool) {
-        if line.text.is_empty() || self.is_frame(line) {
-            return;
-        }
-        let ended = self.traceback.take();
-        if !line.flagged && !is_marked && ended.is_none() {
-            return self.tail.push(line);
-        }
-        self.traceback = OPENING.find(line.text.as_bytes()).map(|_| Traceback::default());
-        let mut rule = self.rule_for(line.text, Scope::Output);
-        if rule.is_none_or(|rule| rule.fallback) && self.traceback.is_none() {
+    pub fn read(&mut self, output: &Output<'_>, is_marked: bool) {
+        let ended = match self.tracebacks.read(output) {
+            Part::Stack => return,
+            Part::Exception(traceback) => Some(traceback),
+            Part::None if output.message().text.is_empty() => return,
+            Part::None if !output.line.flagged && !is_marked => return self.tail.push(&output.line),
+            Part::None => None,
+        };
+        let is_mocked = ended.as_ref().is_some_and(|traceback| traceback.is_mocked);
+        let mut found = self.find(output, Scope::Output).filter(|_| !is_mocked);
+        let is_specific = |found: &Match<'_, '_>| !found.0.fallback;
+        if !found.as_ref().is_some_and(is_specific) {
             if is_marked {
-                rule = self.rule_for(line.text, Scope::Ending).filter(|rule| !rule.fallback).or(rule);
+                found = self.find(output, Scope::Ending).filter(is_specific).or(found);
             } else {
-                self.tail.push(line);
+                self.tail.push(&output.line);
             }
         }
-        let least = match (&ended, is_marked) {
-            _ if rule.is_some_and(|rule| !rule.fallback) => 0,
-            (Some(_), _) => weight::EXCEPTION,
-            (None, true) => weight::MARKED,
-            (None, false) => 0,
-        };
-        let weight = rule.map_or(least, |rule| rule.weight.max(least));
-        if weight > 0 {
-            let in_background = ended.is_some_and(|traceback| traceback.in_background);
-            self.add(Signal { weight, in_background, ..self.signal(line, rule) });
+        let mut signal = self.signal(output, found);
+        let by_place =
+            if ended.is_some() { Some(Evidence::Error) } else { is_marked.then_some(Evidence::Unspecific) };
+        if let Some(evidence) =
+            by_place.filter(|it| !found.as_ref().is_some_and(is_specific) && it.weight() > signal.weight)
+        {
+            (signal.evidence, signal.weight) = (Some(evidence), evidence.weight());
+        }
+        if let Some(Traceback { process, clock, in_background, was_survived, .. }) = ended {
+            signal.aside |= was_survived;
+            signal = Signal { process, clock, in_background, ends_traceback: true, ..signal };
+        }
+        if signal.weight > 0 {
+            self.add(signal);
         }
     }
 
@@ -113,14 +102,16 @@ impl<'a> Signals<'a> {
         self.tail.forget_from(line);
     }
 
-    pub fn end_step(&mut self, may_have_failed: bool) {
+    pub fn end_step(&mut self, may_have_failed: bool, prefixes: &Prefixes) {
         let mut tail = mem::take(&mut self.tail);
+        let ending =
+            tail.lines().map(|line| Output::new(line, prefixes.ends_in(line.text).next().unwrap_or(0)));
         if may_have_failed {
-            self.read_ending(&tail);
-        }
-        self.end_streaks();
-        if !may_have_failed {
-            let shapes = self.step.iter().map(|it| it.shape).chain(tail.lines().map(|it| shape(it.text)));
+            self.read_ending(&ending.collect::<Vec<_>>());
+            self.end_streaks();
+        } else {
+            self.end_streaks();
+            let shapes = self.step.iter().map(|it| it.shape).chain(ending.map(|it| shape(it.message().text)));
             self.shapes.extend(shapes.take(SHAPES.saturating_sub(self.shapes.len())));
             self.keep_heaviest(SPARES);
         }
@@ -128,7 +119,7 @@ impl<'a> Signals<'a> {
         self.kept.truncate(SIGNALS.saturating_sub(self.step.len()));
         self.kept.append(&mut self.step);
         tail.forget_from(0);
-        (self.tail, self.traceback) = (tail, None);
+        (self.tail, self.tracebacks) = (tail, Tracebacks::default());
     }
 
     pub fn finish(self, facts: &mut Facts) {
@@ -137,60 +128,70 @@ impl<'a> Signals<'a> {
         facts.shapes.sort_unstable();
     }
 
-    /// Whether a line is a frame of the traceback under way, or the source that one quotes.
-    fn is_frame(&mut self, line: &Line<'_>) -> bool {
-        let Some(traceback) = &mut self.traceback else { return false };
-        let text = line.text;
-        let Some(file) = FILE.find(text.as_bytes()) else {
-            return text.as_bytes().get(traceback.column).is_none_or(u8::is_ascii_whitespace);
+    /// The best rule for a line's message, unless a better one needs its header too.
+    fn find<'t>(&self, output: &Output<'t>, scope: Scope) -> Option<Match<'a, 't>> {
+        // A rule applies to quotations only if its own example is one.
+        let quotes = is_quotation(output.message().text);
+        let find = |text: &'t str| {
+            let most = if scope == Scope::Ending { ENDING_BYTES } else { text.len() };
+            let is_eligible = |rule: &Rule| !quotes || is_quotation(&rule.example);
+            Some((self.rules.find_among(&text[..text.floor_char_boundary(most)], scope, is_eligible)?, text))
         };
-        traceback.column = file.saturating_sub(2);
-        traceback.in_background |= BACKGROUND_FRAMES.iter().any(|frame| text.contains(frame));
-        true
+        let texts = [Some(output.message()), output.with_header()].into_iter().flatten();
+        texts.filter_map(|line| find(line.text)).min_by_key(|(rule, _)| rule.precedence())
     }
 
-    /// A rule applies to quotations only if its own example is one.
-    fn rule_for(&self, text: &str, scope: Scope) -> Option<&'a Rule> {
-        let quotes = is_quotation(text);
-        self.rules.find_among(text, scope, |rule| !quotes || is_quotation(&rule.example))
-    }
-
-    fn signal(&self, line: &Line<'_>, rule: Option<&Rule>) -> Signal {
-        let text = excerpt(line.text);
-        let plain = Signal { line: line.number, text: text.into(), shape: shape(text), ..Signal::default() };
-        let Some(rule) = rule else { return plain };
+    fn signal(&self, output: &Output<'_>, found: Option<Match<'_, '_>>) -> Signal {
+        let message = output.message();
+        let text = excerpt(found.map_or(message.text, |(_, text)| text));
+        let plain = Signal {
+            line: message.number,
+            text: text.into(),
+            shape: shape(excerpt(message.text)),
+            process: output.process(),
+            clock: output.clock(),
+            ..Signal::default()
+        };
+        let Some((rule, _)) = found else { return plain };
         let oom = (rule.kind() == Kind::Oom).then(|| Error {
-            line: line.number,
+            line: message.number,
             text: text.into(),
             kind: Kind::Oom,
             category: Some(rule.category),
-            call: self.rules.operation(text).map(|operation| Box::new((operation, line.quote()))),
+            call: self.rules.operation(text).map(|operation| Box::new((operation, message.quote()))),
             ..Error::default()
         });
         Signal {
             rule: Some(Arc::clone(&rule.name)),
             category: Some(rule.category).filter(|&category| category != Category::Unknown),
             kind: rule.kind(),
+            evidence: Some(rule.evidence()),
             weight: rule.weight,
             heading: rule.heading,
-            aside: is_aside(text) && !is_aside(&rule.example),
+            machine: rule.machine,
+            aside: (is_aside(text) || output.is_minor()) && !is_aside(&rule.example),
             oom: oom.map(Box::new),
             ..plain
         }
     }
 
-    fn read_ending(&mut self, tail: &Tail) {
-        for line in tail.lines() {
-            let opening = &line.text[..line.text.floor_char_boundary(ENDING_BYTES)];
-            if let Some(rule) = self.rule_for(opening, Scope::Ending) {
-                self.add(self.signal(&line, Some(rule)));
+    fn read_ending(&mut self, ending: &[Output<'_>]) {
+        for output in ending {
+            if let Some(found) = self.find(output, Scope::Ending) {
+                self.add(self.signal(output, Some(found)));
             }
         }
-        let speaks = |line: &Line<'_>| line.text.contains(char::is_alphabetic) && !is_quotation(line.text);
-        for line in tail.lines().rev().filter(speaks).take(LAST_WORDS) {
-            let signal =
-                Signal { weight: weight::LAST_WORDS, streak: line.number, ..self.signal(&line, None) };
-            self.step.push(signal);
+        let speaks = |output: &&Output<'_>| {
+            output.message().text.contains(char::is_alphabetic) && !is_quotation(output.message().text)
+        };
+        for output in ending.iter().rev().filter(speaks).take(LAST_WORDS) {
+            let (evidence, weight) = (Some(Evidence::LastWords), Evidence::LastWords.weight());
+            self.step.push(Signal {
+                evidence,
+                weight,
+                streak: output.line.number,
+                ..self.signal(output, None)
+            });
         }
     }
 
@@ -202,7 +203,7 @@ impl<'a> Signals<'a> {
         }
         (signal.streak, streak.last_line) = (streak.first_line, signal.line);
         streak.length += 1;
-        if streak.length <= STREAK_START || signal.in_background {
+        if streak.length <= STREAK_START || signal.ends_traceback {
             self.step.push(signal);
         } else {
             streak.latest = Some(signal);
@@ -223,12 +224,12 @@ impl<'a> Signals<'a> {
     }
 }
 
-/// How many lines may lie between two of a streak. Specific errors come with pages of notes, and are seldom noise.
+/// How many lines may lie between two of a streak. Faults come with pages of notes, and are seldom noise.
 fn streak_gap(signal: &Signal) -> u64 {
-    match signal.weight {
-        weight::SPECIFIC.. => 500,
-        weight::TELLING.. if signal.category.is_some() => 200,
-        weight::TELLING.. => 50,
+    match signal.evidence() {
+        Evidence::Fault => 500,
+        Evidence::Error | Evidence::Symptom if signal.category.is_some() => 200,
+        Evidence::Error | Evidence::Symptom | Evidence::Wrapper => 50,
         _ => 10,
     }
 }

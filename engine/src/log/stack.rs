@@ -18,8 +18,7 @@ impl Frame {
 
     /// Whether this is the frame of a test function, by pytest's default names.
     fn is_test(&self) -> bool {
-        let file = self.file_name();
-        self.function.starts_with("test") && (file.starts_with("test") || file.ends_with("_test.py"))
+        self.function.starts_with("test") && is_test_file(&self.file)
     }
 }
 
@@ -32,6 +31,16 @@ impl fmt::Display for Frame {
             (file, None) => write!(formatter, "{function} ({file})"),
         }
     }
+}
+
+/// Whether a file is Python's mock library, which raises whatever a test tells it to.
+pub fn is_mock(file: &str) -> bool {
+    file.rsplit(['/', '\\']).next() == Some("mock.py")
+}
+
+/// Whether a file holds tests, by pytest's default names.
+pub fn is_test_file(file: &str) -> bool {
+    file.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("test") || name.ends_with("_test.py"))
 }
 
 /// The file, line and function of a Python frame.

@@ -80,9 +80,14 @@ pub fn is_aside(text: &str) -> bool {
         || text.contains(". Retrying")
 }
 
-/// A hash of a line's letters, without those that occur in numbers and hashes, which differ from run to run.
-/// It ignores their order, so that the compiler can make it SIMD.
+/// A hash of a line's letters in order, without those that occur in numbers and hashes, which differ from run to run.
 pub fn shape(text: &str) -> u32 {
+    let letters = text.bytes().filter(|byte| matches!(byte | 0x20, b'g'..=b'z' | 0x80..));
+    letters.fold(0, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1).rotate_left(15))
+}
+
+/// The shape as the first parser gave it, in no order. A pruned log's facts cannot be made anew.
+pub fn first_format_shape(text: &str) -> u32 {
     let hash = |byte: u8| {
         let mixed = u32::from(byte).wrapping_mul(0x9e37_79b1);
         if matches!(byte | 0x20, b'g'..=b'z' | 0x80..) {
@@ -102,6 +107,7 @@ mod tests {
     fn a_shape_ignores_numbers_and_hashes_but_not_words() {
         assert_eq!(shape("cache 3fa9c1 missed after 12 ms"), shape("  cache 77b0e2 missed after 340 ms"));
         assert_ne!(shape("cache 3fa9c1 missed"), shape("cache 3fa9c1 found"));
+        assert_ne!(shape("copy from host to gpu"), shape("copy from gpu to host"));
     }
 
     #[test]

@@ -1,25 +1,27 @@
 //! Error spellings, and the search for them.
 
 mod calls;
+mod evidence;
 mod keywords;
 mod rule;
-pub(crate) mod weight;
 
-use std::cmp::Reverse;
-
-use firstfault_report::Operation;
+use firstfault_report::{Kind, Operation};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
 pub(crate) use self::rule::regex_fault;
-pub use self::rule::{Rule, RuleError, Scope};
 use self::{
     calls::{Call, Calls},
     keywords::Keywords,
 };
+pub use self::{
+    evidence::Evidence,
+    rule::{Rule, RuleError, Scope},
+};
 use crate::log::{PARSER_VERSION, markers};
 
-const DEFAULTS: [&str; 7] = [
+const DEFAULTS: [&str; 8] = [
+    include_str!("../../data/processes.toml"),
     include_str!("../../data/gpu.toml"),
     include_str!("../../data/machine.toml"),
     include_str!("../../data/dependencies.toml"),
@@ -69,7 +71,7 @@ impl Rules {
             calls.extend(file.call);
             hasher.update(text.as_bytes());
         }
-        rules.sort_by_key(|rule| (rule.fallback, Reverse(rule.weight)));
+        rules.sort_by_key(Rule::precedence);
         let (owners, words): (Vec<_>, Vec<_>) = (rules.iter().enumerate())
             .filter(|(_, rule)| rule.scope != Scope::Ending)
             .flat_map(|(index, rule)| rule.contains.iter().map(move |word| (index, word.as_str())))
@@ -115,7 +117,7 @@ impl Rules {
         candidates
             .into_iter()
             .map(|index: usize| &self.rules[index])
-            .find(|rule| eligible(rule) && rule.accepts(text))
+            .find(|rule| eligible(rule) && rule.accepts(text) && !(is_gpu_s(rule) && is_about_a_name(text)))
     }
 
     /// The request to the driver that an error's text or a function's name stands for.
@@ -124,21 +126,53 @@ impl Rules {
     }
 }
 
+fn is_gpu_s(rule: &Rule) -> bool {
+    matches!(rule.kind(), Kind::Oom | Kind::GpuFault) || rule.knock_on
+}
+
+/// Whether an error is about a name in the code. A GPU's error code in it is only that name.
+fn is_about_a_name(text: &str) -> bool {
+    let classes = ["AttributeError: ", "KeyError: ", "NameError: ", "TypeError: ", "SyntaxError: "];
+    let phrases = [
+        "cannot import name",
+        "is not a valid ",
+        "is not in list",
+        "undeclared",
+        "not declared",
+        "is undefined",
+    ];
+    classes.iter().chain(&phrases).any(|words| text.contains(words))
+}
+
 #[cfg(test)]
 mod tests {
-    use firstfault_report::Kind;
-
     use super::*;
 
+    /// A rule's own example, and its lines in `tests/spellings.txt`.
+    fn examples(rule: &Rule) -> Vec<&str> {
+        let sections = include_str!("../../tests/spellings.txt").split("\n@@@ ").map(str::lines);
+        let own = sections.filter_map(|mut lines| (lines.next() == Some(&rule.name)).then_some(lines));
+        own.flatten().chain([rule.example.as_str()]).collect()
+    }
+
     #[test]
-    fn each_default_rule_wins_its_example() {
-        let rules = Rules::builtin();
+    fn each_default_rule_wins_an_example_of_each_of_its_keywords() {
+        let (rules, mut faults) = (Rules::builtin(), Vec::new());
         for rule in &rules.rules {
             assert!(rule.weight <= 90, "{} would outweigh a user's rule", rule.name);
             assert!(rule.check().is_ok(), "{}: {:?}", rule.name, rule.check());
             let scope = if rule.scope == Scope::Anywhere { Scope::Output } else { rule.scope };
-            assert_eq!(rules.find(&rule.example, scope).map(|found| &found.name), Some(&rule.name));
+            for example in examples(rule) {
+                let winner = rules.find(example, scope).map(|found| &found.name);
+                faults.extend(
+                    (winner != Some(&rule.name)).then(|| format!("{}: {winner:?} wins {example}", rule.name)),
+                );
+            }
+            let all = examples(rule).join("\n").to_ascii_lowercase();
+            let unseen = rule.contains.iter().filter(|keyword| !all.contains(*keyword));
+            faults.extend(unseen.map(|keyword| format!("{}: no example has {keyword:?}", rule.name)));
         }
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
     }
 
     #[test]
@@ -147,30 +181,6 @@ mod tests {
         let mut words: Vec<&str> = markers().collect();
         words.extend(rules.rules.iter().flat_map(|rule| &rule.contains).map(String::as_str));
         assert_eq!(words.iter().find(|word| word.len() < keywords::FULL_SPEED), None);
-    }
-
-    #[test]
-    fn every_library_s_oom_is_an_oom() {
-        let rules = Rules::builtin();
-        for text in [
-            "CUDARuntimeError: cudaErrorMemoryAllocation: out of memory",
-            "torch.AcceleratorError: CUDA error: out of memory",
-            "RuntimeError: HIP out of memory. Tried to allocate 20.00 MiB",
-            "RuntimeError: MPS backend out of memory (MPS allocated: 9.01 GB, max allowed: 9.07 GB)",
-            "torch.cuda.OutOfMemoryError: Allocation on device 0 would exceed allowed memory. (out of memory)",
-            "OutOfMemoryError: out of memory to allocate 1024 bytes (total 4096 bytes)",
-            "RuntimeError: Resource exhausted: Out of memory while trying to allocate 512 bytes.",
-            "ResourceExhaustedError: OOM when allocating tensor with shape[8,8] by allocator GPU_0_bfc",
-            "Allocator (GPU_0_bfc) ran out of memory trying to allocate 16.00MiB (rounded to 16777216)",
-            "Could not create cudnn handle: CUDNN_STATUS_ALLOC_FAILED",
-            "NCCL WARN Failed to CUDA calloc 6291456 bytes",
-            "(EngineCore_DP0 pid=7) ERROR ValueError: No available memory for the cache blocks.",
-            "Warp CUDA error 2: out of memory (in function alloc_device)",
-            "UCX  ERROR unable to allocate cuda memory of length 4096 bytes",
-            "TODO(#12): Resolve Failed to allocate memory from pool",
-        ] {
-            assert_eq!(rules.find(text, Scope::Tests).map(Rule::kind), Some(Kind::Oom), "{text}");
-        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! One error spelling, in the form that the default rules and `firstfault.toml` share.
 
 use std::{
+    cmp::Reverse,
     fmt::Display,
     sync::{Arc, OnceLock},
 };
@@ -8,6 +9,8 @@ use std::{
 use firstfault_report::{Category, Kind};
 use regex_automata::{meta::Regex, nfa::thompson::WhichCaptures, util::syntax};
 use serde::Deserialize;
+
+use super::Evidence;
 
 /// Where a rule applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -26,7 +29,7 @@ pub enum Scope {
 
 /// An error spelling.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct Rule {
     /// What `--explain` calls it. A user's rule replaces the default rule of the same name.
     pub name: Arc<str>,
@@ -41,8 +44,9 @@ pub struct Rule {
     /// Where it applies.
     #[serde(default)]
     pub scope: Scope,
-    /// How surely a line that matches is the cause, from 0 to 100. The heaviest rule that matches wins.
-    #[serde(default = "default_weight")]
+    evidence: Option<Evidence>,
+    /// How specific the spelling is, from 0 to 100. The heaviest rule that matches a line wins.
+    #[serde(default = "no_weight")]
     pub weight: u8,
     /// Whether the line only announces an error, whose own text may follow.
     #[serde(default)]
@@ -53,12 +57,26 @@ pub struct Rule {
     /// Whether this error, after a cascade's onset, is one of its victims.
     #[serde(default)]
     pub knock_on: bool,
+    /// The lasting state that this error shows, such as `open graph capture`. Such errors can be a cascade.
+    pub poison: Option<Arc<str>>,
+    /// Whether this error is the machine's fault, whichever test meets it.
+    #[serde(default)]
+    pub machine: bool,
     /// A line that it must match.
     pub example: String,
 }
 
-fn default_weight() -> u8 {
-    90
+fn no_weight() -> u8 {
+    u8::MAX
+}
+
+impl<'de> Deserialize<'de> for Rule {
+    /// A rule with no weight of its own has that of its sort of evidence.
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rule = Self::deserialize(deserializer)?;
+        let weight = if rule.weight == no_weight() { rule.evidence().weight() } else { rule.weight };
+        Ok(Self { weight, ..rule })
+    }
 }
 
 /// Why a rule cannot be used.
@@ -85,6 +103,16 @@ impl Rule {
             Category::Timeout => Kind::Timeout,
             _ => Kind::Failure,
         })
+    }
+
+    /// What sort of evidence a line that matches is.
+    pub fn evidence(&self) -> Evidence {
+        self.evidence.unwrap_or_else(|| Evidence::of_weight(self.weight))
+    }
+
+    /// Of the rules that match a line, the least by this wins.
+    pub(crate) fn precedence(&self) -> impl Ord + use<> {
+        (self.fallback, Reverse(self.weight))
     }
 
     /// Checks that the rule compiles and matches its example.
@@ -117,8 +145,9 @@ impl Rule {
     pub(super) fn definition(&self) -> String {
         let Self { name, category, contains, scope, weight, heading, fallback, knock_on, example, .. } = self;
         let patterns = [&self.pattern, &self.unless].map(|pattern| pattern.as_ref().map(|it| &it.source));
-        let (kind, flags) = (self.kind(), [heading, fallback, knock_on]);
-        format!("{name} {category} {kind} {contains:?} {patterns:?} {scope:?} {weight} {flags:?} {example}")
+        let kind = (self.kind(), self.evidence(), &self.poison);
+        let flags = [heading, fallback, knock_on, &self.machine];
+        format!("{name} {category} {kind:?} {contains:?} {patterns:?} {scope:?} {weight} {flags:?} {example}")
     }
 }
 

@@ -256,3 +256,19 @@ fn a_session_that_was_aborted_or_ran_nothing_is_no_pass() {
     assert_eq!(job(&empty).outcome, Outcome::Unknown);
     assert_eq!(job(&step("pytest -k none", &empty, 5)).cause.unwrap().text, collected);
 }
+
+#[test]
+fn an_exit_line_that_has_lost_its_mark_still_fails_the_job() {
+    let log = failing(">>>error: too much blue");
+    for closing in ["Process completed", "Error: Process completed"] {
+        check(&log.replace("##[error]Process completed", closing), Other);
+    }
+}
+
+#[test]
+fn a_container_action_that_ends_in_an_error_has_failed_unless_the_job_goes_on() {
+    let container =
+        action("corp/paint@v1", "[command]/usr/bin/docker run --name a1\n>>>fatal: too much blue");
+    check(&(container.clone() + END), Other);
+    assert_eq!(job(&(container + &step("./publish.sh", "done", 0) + END)).outcome, Outcome::Passed);
+}

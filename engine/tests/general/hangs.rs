@@ -15,7 +15,11 @@ const RULE: &str = "+++++++++++++++ Timeout +++++++++++++++";
 fn check_hang(log: &str, category: Category, kinds: [Kind; 2]) -> Option<String> {
     let job = check(log, category);
     assert_eq!(job.events.iter().map(|event| event.kind).collect::<Vec<_>>(), kinds);
-    assert!(job.notes[0].text.contains("timeout is taken to be its effect"));
+    assert!(job.notes[0].text.contains(if kinds[1] == Kind::Timeout {
+        "timeout is taken"
+    } else {
+        "failure is taken"
+    }));
     job.cause.unwrap().test
 }
 

@@ -5,6 +5,7 @@
 mod endings;
 mod forms;
 mod hangs;
+mod processes;
 mod ranking;
 mod tools;
 

@@ -6,3 +6,4 @@ mod cascades;
 mod properties;
 mod suite;
 mod verdicts;
+mod wrapping;

@@ -53,13 +53,14 @@ impl Suite {
 
     pub fn ends(&self) -> String {
         let Self { progress, tracebacks, summary } = self;
+        let passed = progress.matches(" PASSED").count();
         let ending = if tracebacks.is_empty() {
             "Cleaning up orphan processes"
         } else {
             "##[error]Process completed with exit code 1."
         };
         format!(
-            "{HEADER}{progress}==== FAILURES ====\n{tracebacks}==== short test summary info ====\n{summary}==== 1 passed in 1.00s ====\n{ending}\n"
+            "{HEADER}{progress}==== FAILURES ====\n{tracebacks}==== short test summary info ====\n{summary}==== {passed} passed in 1.00s ====\n{ending}\n"
         )
     }
 

@@ -142,7 +142,8 @@ fn the_checker_s_probes_are_evidence() {
         Undetermined
     );
     let full = "cuMemGetInfo() -> free=0.01 GiB, total=24.00 GiB (0.0% free)";
-    assert_eq!(verdict(&with_banner("a", full, "helper")).mechanism, DeviceExhausted);
+    let unowned = verdict(&(smi(0) + &with_banner("a", full, "helper")));
+    assert!(unowned.mechanism == Undetermined && unowned.summary.starts_with("The device is full"));
 }
 
 #[test]
@@ -161,4 +162,50 @@ fn the_plugin_s_line_outlives_a_crash() {
         (verdict.mechanism, verdict.fingerprint.address_space),
         (AddressSpace, Some(1_090_000_000_000))
     );
+}
+
+fn with_plugin(figures: &str) -> String {
+    let line = format!(
+        r#"[firstfault] oom {{"test": "t.py::a", "error": "{OOM}", "total": 24000000000, {figures}}}"#
+    );
+    smi(0) + &Suite::default().prints(&line).fails("a", OOM).ends()
+}
+
+#[test]
+fn the_plugin_s_figures_show_who_holds_the_device() {
+    let holder = |relation| {
+        format!(r#""free": 1, "holders": [{{"pid": 7, "bytes": 23000000000, "relation": "{relation}"}}]"#)
+    };
+    for (figures, mechanism, words) in [
+        (holder("child"), CoTenant, "own child processes"),
+        (holder("worker"), CoTenant, "other workers"),
+        (r#""free": 1, "address_space": 9000000000"#.into(), CoTenant, "came after the job began"),
+        (r#""free": 1, "own": 23000000000"#.into(), DeviceExhausted, "The process itself"),
+        (r#""free": 1"#.into(), Undetermined, "does not show whether"),
+        (
+            r#""free": 23000000000, "address_space": 990, "address_space_limit": 1000"#.into(),
+            AddressSpace,
+            "that it may",
+        ),
+    ] {
+        let verdict = verdict(&with_plugin(&figures));
+        assert!(verdict.mechanism == mechanism && verdict.summary.contains(words), "{figures}: {verdict:#?}");
+        assert!(
+            verdict.evidence.iter().all(|quote| !quote.text.contains("0MiB")),
+            "an empty device is no evidence"
+        );
+    }
+}
+
+#[test]
+fn advice_fits_what_was_running() {
+    let exit = "\n##[error]Process completed with exit code 1.\n";
+    let script = verdict(&(torch(2, 1, "", 21, 1) + exit));
+    assert!(script.remedy.unwrap().starts_with("Find what the program keeps"));
+    let googletest =
+        verdict(&format!("[ RUN      ] A.B\na.cu:1: Failure\n{OOM}\n[  FAILED  ] A.B (1 ms){exit}"));
+    assert!(!googletest.would_settle.unwrap().contains("pytest"));
+    let reruns =
+        verdict(&Suite::default().prints("t.py::a RERUN [ 50%]").fails("a", &torch(2, 1, "", 21, 1)).ends());
+    assert!(reruns.summary.contains("each failed try keeps its memory"));
 }

@@ -39,7 +39,7 @@ const MIXED: [&str; 6] = [
 #[test]
 fn every_form_of_output_tells_the_same_story() {
     let forms = "verbose-auto verbose-long verbose-short verbose-native verbose-unsummarised letters quiet colour \
-                 uncaptured live-log xdist xdist-letters";
+                 uncaptured live-log xdist xdist-letters instafail instafail-verbose";
     for form in forms.split(' ') {
         let job = job(&recorded(form));
         assert_eq!(story(&job), MIXED, "{form}");
@@ -104,8 +104,9 @@ fn each_session_of_a_job_is_its_own() {
 
 #[test]
 fn a_session_replayed_in_captured_output_is_not_the_job_s() {
-    let inner = recorded("plugins").replace("##[error]", "");
-    let log = recorded("verbose-short").replace("E   RuntimeError: CUDA error: out of memory\n", &inner);
+    let inner = recorded("plugins");
+    let inner = inner.split("##[error]").next().unwrap();
+    let log = recorded("verbose-short").replace("E   RuntimeError: CUDA error: out of memory\n", inner);
     let job = job(&log);
     assert_eq!((job.sessions.len(), story(&job)), (1, MIXED.map(String::from).to_vec()));
 }
@@ -178,4 +179,39 @@ fn a_silent_exit_is_an_inferred_crash() {
     let job = job(&recorded("exit"));
     assert_eq!(story(&job), ["test_exit died - crash"]);
     assert_eq!((job.category, job.inferred), (Some(Category::Crash), true));
+}
+
+#[test]
+fn restyled_output_has_the_same_failures() {
+    for form in ["sugar", "sugar-verbose", "pretty"] {
+        let job = job(&recorded(form));
+        assert_eq!(story(&job)[..4], MIXED[..4], "{form}");
+        assert!(job.sessions.len() == 1 && job.sessions[0].finished, "{form}");
+        assert_eq!(job.cause.unwrap().test.as_deref(), Some("tests/test_mixed.py::test_teardown"), "{form}");
+    }
+}
+
+#[test]
+fn pytester_s_inner_session_is_not_the_job_s() {
+    for form in ["pytester", "pytester-captured"] {
+        let job = job(recorded(form).split("##[error]").next().unwrap());
+        assert_eq!((job.category, job.events.len(), job.sessions.len()), (None, 0, 1), "{form}");
+    }
+}
+
+#[test]
+fn a_generated_class_s_name_is_kept_whole_and_gets_no_decorator_s_file() {
+    let class = "TestSum_4_{shapes=((5, 5), 2), scale=0.5}";
+    let reports =
+        format!("F [100%]\n=== FAILURES ===\n_ {class}.test_a _\nlib/loops.py:7: in wrapper\nE   assert 0\n");
+    let summary = format!("=== short test summary info ===\nFAILED t.py::{class}::test_a\n");
+    let names = |log: String| {
+        job(&(log + "=== 1 failed in 1.00s ==="))
+            .events
+            .iter()
+            .map(|it| it.test.as_deref().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names(reports.clone() + &summary), [format!("t.py::{class}::test_a")]);
+    assert_eq!(names(reports), [format!("{class}::test_a")]);
 }

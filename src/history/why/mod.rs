@@ -139,6 +139,7 @@ fn fault(
         line: event.message.as_ref().and_then(|message| message.line).or(Some(event.line)),
         text: event.message.as_ref().map(|message| message.text.to_string()).unwrap_or_default(),
         test: event.test.as_deref().map(str::to_owned),
+        process: event.process.as_deref().map(str::to_owned),
     });
     RuledFault {
         ruling,

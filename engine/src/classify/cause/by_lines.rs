@@ -3,14 +3,14 @@
 use firstfault_report::{Category, Cause, Event, Kind, Status};
 use rustc_hash::FxHashSet;
 
-use super::{Finding, Inquiry, at_line, fault, finding};
+use super::{Finding, Inquiry, fault, finding};
 use crate::{
+    Evidence,
     classify::{
         observe::{self, Observed},
         rank::{Candidate, Source},
     },
     log::Purpose,
-    rules::weight,
 };
 
 /// How many of the lines that lost are shown by `--explain`.
@@ -36,13 +36,16 @@ impl Inquiry<'_, '_> {
         if is_fault && !matches!(best.source, Source::Death) {
             observe::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
         }
-        let deaths =
-            self.facts.deaths.iter().filter(|it| it.line >= best.line && self.ending.covers(it.line));
+        let deaths = self
+            .facts
+            .deaths
+            .iter()
+            .filter(|it| it.line >= best.line && !it.announced && self.ending.covers(it.line));
         deaths.for_each(|death| observe::add_death(self.observed, death, self.facts));
         let died =
             self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
         let test = died.and_then(Observed::test).map(Into::into);
-        Some(Finding { inferred, ..finding(Cause { test, ..at_line(best.line, best.text) }, category) })
+        Some(Finding { inferred, ..finding(Cause { test, ..(&best).into() }, category) })
     }
 
     /// A resolver that cannot reach its index says that the package does not exist.
@@ -63,15 +66,12 @@ impl Inquiry<'_, '_> {
             return (Category::Network, true);
         }
         if let Some(category) = best.category {
-            // Nothing but the kernel's log says why it sent SIGKILL.
-            let is_guess = category == Category::HostOom && best.kind == Kind::Crash
-                || matches!(best.source, Source::Exit) && best.weight < weight::FATAL_EXIT;
-            return (category, is_guess);
+            return (category, best.is_category_guessed());
         }
         let step = self.ending.step.as_ref().map(|span| span.step);
         // A command that could not be started did none of its work.
         let purpose = step.filter(|step| !matches!(step.exit, Some((126, _)))).map(|step| step.purpose);
-        let by_command = match purpose.filter(|_| best.weight > weight::EXIT) {
+        let by_command = match purpose.filter(|_| best.evidence != Evidence::Routine) {
             Some(Purpose::Install) => Some(Category::Dependency),
             Some(Purpose::Build) => Some(Category::Build),
             Some(Purpose::Lint) => Some(Category::Lint),
@@ -79,12 +79,12 @@ impl Inquiry<'_, '_> {
             _ => None,
         };
         let with_category =
-            || self.ranked.iter().filter(|it| !it.is_aside()).filter_map(|it| Some((it, it.category?)));
+            || self.ranked.iter().filter(|it| !it.is_survived()).filter_map(|it| Some((it, it.category?)));
         let summary = with_category()
             .filter(|(it, _)| it.is_summary() && it.line >= best.line)
             .min_by_key(|(it, _)| it.line);
         let close =
-            with_category().find(|(it, _)| it.score() + CLOSE >= best.score() && it.kind == Kind::Failure);
+            with_category().find(|(it, _)| it.score() + CLOSE >= best.standing() && it.kind == Kind::Failure);
         // A linter that is built on a compiler closes with the compiler's summary.
         let lender = summary.or(close).filter(|_| by_command != Some(Category::Lint));
         match (lender.map(|(it, category)| (it.line, category)), by_command) {
@@ -97,7 +97,8 @@ impl Inquiry<'_, '_> {
                 (category, true)
             }
             (None, None)
-                if best.weight > weight::LAST_WORDS || self.ranked.iter().any(Candidate::is_summary) =>
+                if !matches!(best.evidence, Evidence::LastWords | Evidence::Routine)
+                    || self.ranked.iter().any(Candidate::is_summary) =>
             {
                 (Category::Other, false)
             }

@@ -1,39 +1,65 @@
 //! The cause of a step in which tests failed.
 
-use firstfault_report::{Category, Cause, Event, Kind, Role, Status};
+use firstfault_report::{Category, Event, Kind, Note, Role, Status};
+use rustc_hash::FxHashMap;
 
-use super::{Finding, Inquiry, at_line, finding};
-use crate::{
-    classify::{observe::Observed, prelude},
-    rules::weight,
-};
+use super::{Finding, Inquiry, finding};
+use crate::classify::{earlier_error, observe::Observed};
+
+/// A line that scores this much explains a job better than a test that went on to pass.
+const RIVAL: f32 = 50.0;
+/// The fewest failures of which most can be said to have one fault.
+const MANY: usize = 3;
 
 impl Inquiry<'_, '_> {
     pub(super) fn by_tests(&mut self) -> Option<Finding> {
-        let (index, reason) = self.first_real_failure()?;
+        let (mut index, mut reason) = self.first_real_failure()?;
+        if let Some(common) = self.common_fault(index) {
+            (index, reason) = (common, "the fault that most failures share");
+        }
         let failure = &self.observed[index];
-        let (quote, test) = (failure.quote(), failure.test().map(String::from));
+        let (quote, cause) = (failure.quote(), failure.into());
         let (category, inferred) = category_of(failure, self.observed);
         let rule = failure.error.and_then(|error| error.rule.clone());
         let span = self.ending.step.as_ref().filter(|_| failure.event.role != Role::Onset);
-        let earlier = span.and_then(|span| prelude::of_failure(failure, span));
+        let earlier = span.and_then(|span| earlier_error::of_failure(failure, span, &self.ranked));
         self.say(|| format!("Line {} is {reason}, which beats any line outside a test.", quote.line));
         rule.into_iter().for_each(|rule| self.say(|| format!("The rule `{rule}` matches it.")));
         let Some(signal) = earlier else {
-            return Some(Finding {
-                inferred,
-                ..finding(Cause { test, ..at_line(quote.line, &quote.text) }, category)
-            });
+            return Some(Finding { inferred, ..finding(cause, category) });
         };
         let effect = &self.observed[index].event;
         let event = Event {
             test: effect.test.clone(),
             session: effect.session,
             worker: effect.worker.clone(),
+            process: effect.process.clone(),
             percent: effect.percent,
             ..Event::default()
         };
-        Some(self.by_prelude(signal, category, event, index))
+        Some(self.by_earlier_error(signal, category, event, index))
+    }
+
+    /// The first of the failures that one fault outside the tests explains, if it explains most of them.
+    fn common_fault(&mut self, first: usize) -> Option<usize> {
+        use Category::{Dependency, DiskFull, GpuFault, GpuOom, HostOom, Network};
+        let in_step = self.observed.iter().enumerate().filter(|(_, it)| self.ending.covers(it.event.line));
+        let failures: Vec<_> = in_step.filter(|(_, it)| it.event.status.is_failure()).collect();
+        let mut faults = FxHashMap::<_, (usize, usize)>::default();
+        for (at, it) in &failures {
+            if let Some(category @ (Dependency | DiskFull | GpuFault | GpuOom | HostOom | Network)) =
+                it.category
+            {
+                faults.entry(category).or_insert((*at, 0)).1 += 1;
+            }
+        }
+        let is_settled = self.observed[first].event.role == Role::Onset || self.ending.stop.is_some();
+        let is_most =
+            |&(_, count): &(usize, usize)| !is_settled && count >= MANY && 2 * count > failures.len();
+        let (at, count) = faults.into_values().find(is_most)?;
+        let text = format!("This one fault explains {count} of the {} failures.", failures.len());
+        self.notes.push(Note { text, line: Some(self.observed[at].quote().line) });
+        Some(at)
     }
 
     /// A cascade's onset, even after an unrelated failure; and a background error only if nothing else failed.
@@ -47,9 +73,7 @@ impl Inquiry<'_, '_> {
         let failures = || in_step().filter(|(_, it)| it.event.status.is_failure() && counts(it));
         let lasting = || failures().filter(|(_, it)| !it.result.is_some_and(|result| result.passed_later));
         let has_rival = |it: &Observed<'_>| {
-            self.ranked.first().is_some_and(|best| {
-                best.line > it.quote().line && best.score() >= f32::from(weight::SUMMARY.end)
-            })
+            self.ranked.first().is_some_and(|best| best.line > it.quote().line && best.standing() >= RIVAL)
         };
         let first = (lasting().find(|(_, it)| it.event.role != Role::Background))
             .or_else(|| lasting().next())

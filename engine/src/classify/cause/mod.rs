@@ -6,17 +6,15 @@ mod by_tests;
 use firstfault_report::{Category, Cause, Event, Exit, Job, Kind, Message, Note, Outcome, Status};
 
 use super::{
-    Context,
+    Context, chain, earlier_error,
     ending::{Ending, Span},
     exit, gate,
     observe::Observed,
-    prelude,
     rank::{self, Candidate},
 };
 use crate::{
-    Scope,
+    Evidence, Scope,
     log::{Facts, Signal, Stop, exit_code_in},
-    rules::weight,
 };
 
 /// A job's cause, and what follows from it.
@@ -39,7 +37,7 @@ struct Inquiry<'i, 'a> {
     explanation: Vec<String>,
 }
 
-/// Fills in the job's category, cause and exit, and adds an event if the cause is a fault outside any test.
+/// Fills in the job's category, cause, chain and exit, and adds an event if the cause is a fault outside any test.
 pub(super) fn choose<'a>(
     job: &mut Job,
     observed: &mut Vec<Observed<'a>>,
@@ -57,6 +55,10 @@ pub(super) fn choose<'a>(
         inquiry.say(|| format!("The step that failed begins on line {}: {}", step.line, step.command));
     }
     let Finding { cause, category, inferred, consequence } = inquiry.find();
+    if let Some((cause, category)) = cause.as_ref().zip(category) {
+        job.chain = chain::chain(cause, category, &inquiry.ranked, inquiry.observed);
+        job.machine_fault = inquiry.blames_machine(cause);
+    }
     (job.cause, job.category, job.inferred, job.consequence) = (cause, category, inferred, consequence);
     job.exit = span.and_then(|span| span.step.exit.as_ref()).map(|(code, quote)| Exit {
         code: *code,
@@ -68,7 +70,7 @@ pub(super) fn choose<'a>(
 
 /// The first line of an annotation, as a cause.
 pub(super) fn from_annotation(text: &str) -> Cause {
-    Cause { line: None, text: text.trim().lines().next().unwrap_or_default().to_owned(), test: None }
+    Cause { line: None, text: text.trim().lines().next().unwrap_or_default().to_owned(), ..Cause::default() }
 }
 
 fn finding(cause: Cause, category: Category) -> Finding {
@@ -76,7 +78,7 @@ fn finding(cause: Cause, category: Category) -> Finding {
 }
 
 fn at_line(line: u64, text: &str) -> Cause {
-    Cause { line: Some(line), text: text.to_owned(), test: None }
+    Cause { line: Some(line), text: text.to_owned(), ..Cause::default() }
 }
 
 impl<'a> Inquiry<'_, 'a> {
@@ -107,6 +109,16 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
+    fn blames_machine(&mut self, cause: &Cause) -> bool {
+        let signals = self.ranked.iter().filter_map(Candidate::signal).map(|it| (it.line, it.machine));
+        let errors = self.observed.iter().filter_map(|it| it.error).map(|it| (it.line, it.machine));
+        let blames = signals.chain(errors).any(|(line, machine)| machine && Some(line) == cause.line);
+        let text =
+            "This is the machine's fault, and not the code's. Check the runner, its GPU and its driver.";
+        self.notes.extend(blames.then(|| Note { text: text.to_owned(), line: cause.line }));
+        blames
+    }
+
     fn note_allowed_failure(&mut self) {
         if let Some((code, quote)) = self.facts.steps.iter().find_map(|step| step.exit.as_ref()) {
             let text = format!("A step exited with code {code}, and the job went on as if that is allowed.");
@@ -114,10 +126,19 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
-    /// Blames an error that came before a hang or a death, whose own category is `effect`.
-    fn by_prelude(&mut self, signal: &'a Signal, effect: Category, event: Event, index: usize) -> Finding {
-        let what =
-            if matches!(effect, Category::Timeout | Category::TestFailure) { "timeout" } else { "death" };
+    /// Blames an error that came before a hang, a death or a test's failure, whose own category is `effect`.
+    fn by_earlier_error(
+        &mut self,
+        signal: &'a Signal,
+        effect: Category,
+        event: Event,
+        index: usize,
+    ) -> Finding {
+        let what = match effect {
+            Category::Timeout => "timeout",
+            Category::Crash | Category::HostOom | Category::RunnerLost => "death",
+            _ => "failure",
+        };
         let text = format!("This error came first, and the {what} is taken to be its effect.");
         self.say(|| {
             format!(
@@ -132,16 +153,17 @@ impl<'a> Inquiry<'_, 'a> {
         });
         self.notes.push(Note { text, line: Some(signal.line) });
         let test = event.test.as_deref().map(Into::into);
-        if what == "timeout" || signal.kind != Kind::Crash {
-            self.observed.insert(index, fault(&signal.into(), event));
+        let line = Candidate::from(signal);
+        if what != "death" || signal.kind != Kind::Crash {
+            self.observed.insert(index, Observed { explains_next: true, ..fault(&line, event) });
         }
         let own = signal.category.filter(|&own| own != Category::TestFailure);
-        finding(Cause { test, ..at_line(signal.line, &signal.text) }, own.unwrap_or(effect))
+        finding(Cause { test, ..(&line).into() }, own.unwrap_or(effect))
     }
 
     /// The `timeout` command's exit code, where an error shows why there was a hang.
     fn hang_cut_short(&self) -> Option<(Stop, Cause)> {
-        let span = self.ending.step.as_ref().filter(|span| prelude::of_timeout(span).is_some())?;
+        let span = self.ending.step.as_ref().filter(|span| earlier_error::of_timeout(span).is_some())?;
         let (code, quote) = span.step.exit.as_ref()?;
         (exit::category(*code, self.facts) == Some(Category::Timeout))
             .then(|| (Stop::Timeout, at_line(quote.line, &quote.text)))
@@ -150,8 +172,8 @@ impl<'a> Inquiry<'_, 'a> {
     fn by_stop(&mut self, (stop, cause): (Stop, Cause)) -> Finding {
         let span = self.ending.step.as_ref();
         let (category, earlier) = match stop {
-            Stop::Timeout => (Category::Timeout, span.and_then(prelude::of_timeout)),
-            Stop::RunnerLost => (Category::RunnerLost, span.and_then(prelude::of_lost_runner)),
+            Stop::Timeout => (Category::Timeout, span.and_then(earlier_error::of_timeout)),
+            Stop::RunnerLost => (Category::RunnerLost, span.and_then(earlier_error::of_lost_runner)),
             _ => (Category::Other, None),
         };
         self.say(|| format!("It was stopped from outside: {}", cause.text));
@@ -164,7 +186,7 @@ impl<'a> Inquiry<'_, 'a> {
             );
         }
         match earlier {
-            Some(signal) => self.by_prelude(signal, category, Event::default(), index),
+            Some(signal) => self.by_earlier_error(signal, category, Event::default(), index),
             None => finding(cause, category),
         }
     }
@@ -173,7 +195,7 @@ impl<'a> Inquiry<'_, 'a> {
         let name = self.context.name.or(self.facts.job_name.as_deref()).unwrap_or_default();
         let sign = gate::sign(name, self.ending.step.as_ref(), &self.ranked, self.facts)?;
         self.say(|| format!("It failed only because another job did: {sign}."));
-        let cause = self.ranked.first().map(|best| at_line(best.line, best.text));
+        let cause = self.ranked.first().map(Cause::from);
         Some(Finding { cause, category: Some(Category::Other), inferred: false, consequence: true })
     }
 
@@ -182,12 +204,14 @@ impl<'a> Inquiry<'_, 'a> {
         let weigh = |text: &'_ String| {
             let rule = self.context.rules.and_then(|rules| rules.find(text, Scope::Output));
             match (exit_code_in(text).map(|code| exit::category(code, self.facts)), rule) {
-                (Some(Some(category)), _) => (weight::FATAL_EXIT, category, category == Category::HostOom),
-                (Some(None), _) => (weight::EXIT, Category::Unknown, false),
+                (Some(category), _) => {
+                    let is_guess = category == Some(Category::HostOom);
+                    (Candidate::exit_weight(category), category.unwrap_or(Category::Unknown), is_guess)
+                }
                 (None, Some(rule)) if rule.category != Category::Unknown => {
                     (rule.weight, rule.category, false)
                 }
-                (None, _) => (weight::LAST_WORDS, Category::Unknown, false),
+                (None, _) => (Evidence::LastWords.weight(), Category::Unknown, false),
             }
         };
         let weighed = self.context.annotations.iter().rev().map(|text| (weigh(text), text));
@@ -203,8 +227,9 @@ fn fault<'a>(line: &Candidate<'a>, event: Event) -> Observed<'a> {
         kind: if line.kind == Kind::Unknown { Kind::Failure } else { line.kind },
         status: if line.kind == Kind::Crash { Status::Died } else { Status::Error },
         line: line.line,
+        process: line.process.map(Into::into).or(event.process),
         message: Some(Message { line: Some(line.line), text: line.text.into() }),
-        inferred: line.kind == Kind::Crash && line.category == Some(Category::HostOom),
+        inferred: line.is_kill(),
         ..event
     };
     Observed {

@@ -101,6 +101,9 @@ pub const OPENINGS: &[(&str, Mark)] = &[
     ("Command exited with code ", Mark::FatalExit),
 ];
 
+/// How GitHub closes a script that failed.
+pub const EXIT: &str = "Process completed with exit code ";
+
 /// How Travis ends the line about a command, which can have line feeds in it.
 pub const TRAVIS_EXITS: [&str; 2] = ["\" exited with ", "\" failed and exited with "];
 
@@ -177,8 +180,7 @@ pub fn exit_code_in(message: &str) -> Option<i64> {
     let is_azure = |shell: &&str| {
         message.strip_prefix(*shell).is_some_and(|rest| rest.starts_with(" exited with code '"))
     };
-    let closes = message.starts_with("Process completed with exit code ")
-        || ["Bash", "PowerShell", "Cmd.exe"].iter().any(is_azure);
+    let closes = message.starts_with(EXIT) || ["Bash", "PowerShell", "Cmd.exe"].iter().any(is_azure);
     closes.then(|| last_number(message))?
 }
 

@@ -11,8 +11,11 @@ use std::mem;
 
 use firstfault_report::Outcome;
 
-pub use self::marks::{exit_code_in, stop_in};
 use self::{marks::Mark, post::PostSteps, script::Script};
+pub use self::{
+    marks::{exit_code_in, stop_in},
+    post::OPENING as POST_STEP,
+};
 use super::{Facts, Step, Stop, limits::excerpt, lines::Line};
 
 /// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
@@ -22,10 +25,18 @@ const LONGEST_ERROR: u64 = 100;
 /// How an action that has shown its tools' stderr as errors says that it did its job after all.
 const RECOVERED: &str = "Successfully ";
 
+/// How the runner starts a container action.
+const CONTAINER: &str = "/docker run --name ";
+
 /// The words without which a line of output cannot be the service's.
 pub fn markers() -> impl Iterator<Item = &'static str> {
     let openings = marks::OPENINGS.iter().map(|&(opening, _)| opening);
-    openings.chain(marks::TRAVIS_EXITS).chain(post::SIGNS_OF_SUCCESS).chain([post::OPENING, "shell: "])
+    openings.chain(marks::TRAVIS_EXITS).chain(post::SIGNS_OF_SUCCESS).chain([
+        post::OPENING,
+        "shell: ",
+        marks::EXIT,
+        CONTAINER,
+    ])
 }
 
 /// What a line is, as far as the framing goes.
@@ -147,6 +158,7 @@ impl Framing {
 
     fn read_output<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
         let text = line.text;
+        self.step.in_container |= self.step.output_lines == 0 && !self.has_shell && text.contains(CONTAINER);
         if let Some(marked) = text.strip_prefix("##[") {
             self.has_markers = true;
             return self.read_marker(marked, line, facts);
@@ -167,6 +179,8 @@ impl Framing {
                 self.allow_failures(facts);
             }
             return self.begin(line.number, text);
+        } else if let Some(code) = unmarked_exit(line) {
+            return self.exit(Some(code), None, line);
         } else if let Some(message) = text.strip_prefix("Error: ").filter(|_| !self.has_markers) {
             return self.read_error(message, line, facts).unwrap_or_else(|| {
                 self.step.error = is_action(&self.step.command).then(|| line.quote());
@@ -315,12 +329,18 @@ impl Framing {
         step.error.take_if(|error| error.line + LONGEST_ERROR < step.end_line);
         let script = mem::take(&mut self.script);
         if step.failed() {
-            step.purpose = script.purpose();
+            (step.purpose, step.sends_kill) = (script.purpose(), script.sends_kill());
         }
         self.script.push(command);
         self.has_shell = false;
         step
     }
+}
+
+/// The web page, and scripts that clean logs, drop the mark from the runner's closing line.
+fn unmarked_exit(line: &Line<'_>) -> Option<i64> {
+    let text = line.text.trim_ascii_start();
+    line.flagged.then(|| exit_code_in(text.strip_prefix("Error: ").unwrap_or(text)))?
 }
 
 fn shell_in(text: &str) -> Option<&str> {

@@ -122,6 +122,15 @@ impl Script {
         }
     }
 
+    pub fn sends_kill(&self) -> bool {
+        let is_kill = |line: &str| {
+            ["kill -9", "kill -KILL", "kill -SIGKILL", "kill -s KILL", "killall -9"]
+                .iter()
+                .any(|it| line.contains(it))
+        };
+        self.text.lines().any(|line| !is_inert(line.trim()) && is_kill(line))
+    }
+
     pub fn purpose(&self) -> Purpose {
         let text = self.text.to_ascii_lowercase();
         let script = text[..self.settings.unwrap_or(text.len())].replace("pre-commit", "precommit");

@@ -172,7 +172,9 @@ impl Account {
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Option<(Strength, Error)> {
         let strength = if self.draft.is_empty() { self.remark_strength } else { Strength::Stated };
-        if self.draft.is_empty() || self.remark_strength == Strength::Gpu {
+        if self.remark_strength == Strength::Gpu {
+            self.draft.library_error(self.remark.line, &self.remark.text, recorder);
+        } else if self.draft.is_empty() {
             self.draft.headline(self.remark.line, &self.remark.text, recorder);
         }
         for (frame, Quote { line, text }) in self.frames.into_iter().rev() {

@@ -81,7 +81,7 @@ impl Runner for CargoTest {
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
-        !recorder.session_deaths().is_empty()
+        recorder.session_death().is_some()
     }
 }
 

@@ -145,6 +145,10 @@ impl Runner for Ctest {
             record_death(&test.name, test.line, recorder);
         }
     }
+
+    fn is_quoting(&self) -> bool {
+        true
+    }
 }
 
 impl Ctest {

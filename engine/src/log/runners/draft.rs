@@ -1,24 +1,30 @@
 //! Builds a test's error from the many lines of its report.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, mem};
 
 use firstfault_report::{Kind, Quote};
 
 use super::Recorder;
-use crate::log::{
-    Error, Frame,
-    limits::{FRAMES, excerpt},
+use crate::{
+    Evidence,
+    log::{
+        Error, Frame,
+        limits::{FRAMES, excerpt},
+        stack::is_mock,
+    },
 };
 
 /// The best account so far of why a test failed.
 ///
 /// The first line that a rule knows wins, because wrappers and clean-up errors bury the real one.
-/// Failing that, the latest headline does.
+/// Failing that, the latest headline does, unless it is only a wrapper of an earlier one.
 #[derive(Default)]
 pub(crate) struct Draft {
     error: Option<Error>,
     /// The innermost frames, outermost first, each with the line that shows it.
     frames: VecDeque<(Frame, Quote)>,
+    /// Those of the exception before, which come back if this one only wraps it.
+    earlier_frames: VecDeque<(Frame, Quote)>,
     /// The line of source that raised.
     source: Option<Quote>,
     /// Whether the frames are those of a known error, and a later exception's must not replace them.
@@ -28,9 +34,22 @@ pub(crate) struct Draft {
 impl Draft {
     /// Offers the line that states an error.
     pub fn headline(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
-        if !self.is_known() && !text.trim().is_empty() {
-            self.error = Some(recorder.error(line, text));
+        if self.is_known() || text.trim().is_empty() {
+            return;
         }
+        let error = recorder.error(line, text);
+        let says_nothing = |it: &Error| it.evidence.is_secondhand() && it.kind == Kind::Failure;
+        if error.evidence != Evidence::Wrapper || self.error.as_ref().is_none_or(says_nothing) {
+            self.error = Some(error);
+        } else if !self.earlier_frames.is_empty() {
+            (self.frames, self.settled) = (mem::take(&mut self.earlier_frames), true);
+        }
+    }
+
+    /// Offers a GPU library's own line, which beats the test's later account of it.
+    pub fn library_error(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
+        self.error.take_if(|error| error.line > line);
+        self.headline(line, text, recorder);
     }
 
     /// Offers a line that states an error by quoting the test's source, so that no rule applies to it.
@@ -43,6 +62,7 @@ impl Draft {
         if !self.is_known()
             && let Some(rule) = recorder.rule_for(text)
             && (!rule.knock_on || self.error.as_ref().is_none_or(|error| !error.knock_on))
+            && !rule.evidence().is_secondhand()
         {
             self.error = Some(recorder.error_by(Some(rule), line, text));
         }
@@ -69,7 +89,7 @@ impl Draft {
     pub fn next_exception(&mut self) {
         self.settled = self.is_known();
         if !self.settled {
-            self.frames.clear();
+            self.earlier_frames = mem::take(&mut self.frames);
         }
     }
 
@@ -79,6 +99,9 @@ impl Draft {
 
     pub fn finish(self, recorder: &mut Recorder<'_>) -> Option<Error> {
         let mut error = self.error?;
+        if self.frames.back().is_some_and(|(frame, _)| is_mock(&frame.file)) {
+            error = Error { mocked: true, ..recorder.error_by(None, error.line, &error.text) };
+        }
         error.frames = recorder.intern_stack(self.frames.iter().rev().map(|(frame, _)| frame));
         if error.kind == Kind::Oom && error.call.is_none() {
             // A test's own name says what it is about, not what it called.
@@ -93,7 +116,9 @@ impl Draft {
     }
 
     fn is_known(&self) -> bool {
-        self.error.as_ref().is_some_and(|error| error.rule.is_some() && !error.knock_on)
+        self.error
+            .as_ref()
+            .is_some_and(|error| error.rule.is_some() && !error.knock_on && !error.evidence.is_secondhand())
     }
 }
 
@@ -106,6 +131,10 @@ pub(super) fn merely_mentions_errors(text: &str) -> bool {
         Some(condition) => !condition
             .rsplit_once(" == ")
             .is_some_and(|(_, wanted)| wanted.to_ascii_lowercase().contains("success")),
-        None => claim.starts_with("Regex pattern") || claim.starts_with("Failed: DID NOT "),
+        None => {
+            ["Regex pattern", "Failed: DID NOT ", "expected call not found", "Calls not found", "Expected '"]
+                .iter()
+                .any(|opening| claim.starts_with(opening))
+        }
     }
 }

@@ -135,7 +135,7 @@ impl GoTest {
     /// Records that the test that began on line `since` ended the process, of which `line` is the only sign.
     fn record_exit(&mut self, since: u64, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let Quote { line: spoken, text } = &self.last_words;
-        let error = match recorder.session_deaths().last() {
+        let error = match recorder.session_death() {
             Some(death) => death.into(),
             None if *spoken > since => recorder.error(*spoken, text),
             None => recorder.error_by(None, line.number, line.text),

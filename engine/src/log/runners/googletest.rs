@@ -99,7 +99,7 @@ impl Runner for Googletest {
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
-        self.running.0.is_empty() || !recorder.session_deaths().is_empty()
+        self.running.0.is_empty() || recorder.session_death().is_some()
     }
 }
 

@@ -126,7 +126,7 @@ pub(super) fn record_death<'r>(
     line: u64,
     recorder: &'r mut Recorder<'_>,
 ) -> Option<&'r mut TestResult> {
-    let death = recorder.session_deaths().last().map(Error::from);
+    let death = recorder.session_death().map(Error::from);
     if test.is_empty() && death.is_none() {
         return None;
     }

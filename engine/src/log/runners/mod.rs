@@ -4,6 +4,7 @@ mod account;
 mod cargo_test;
 mod ctest;
 mod draft;
+mod go_json;
 mod go_test;
 mod googletest;
 mod gradle;
@@ -22,9 +23,9 @@ mod totals;
 mod unittest;
 mod vitest;
 
-pub(crate) use self::{draft::Draft, recorder::Recorder};
+pub(crate) use self::{draft::Draft, pytest::outside_brackets, recorder::Recorder};
+pub(super) use self::{go_json::Event as GoEvent, pytest::InnerSession, recorder::Parked};
 use super::lines::Line;
-use crate::Rules;
 
 /// The runner whose session a line opens, and its name in reports.
 ///
@@ -46,6 +47,10 @@ fn opened_by(text: &str) -> Option<(&'static str, Box<dyn Runner>)> {
         .or_else(|| named("gradle", gradle::open(text)))
 }
 
+pub(super) fn opens_session(text: &str) -> bool {
+    opened_by(text).is_some()
+}
+
 /// Reads one session of a test runner.
 trait Runner {
     /// Takes the session's next line, starting with the one that opened it.
@@ -56,6 +61,11 @@ trait Runner {
 
     /// Whether the session may have ended without a closing line, so that another runner's can take over.
     fn may_have_ended(&self, _recorder: &Recorder<'_>) -> bool {
+        false
+    }
+
+    /// Whether the next line may be a test's output as the runner repeats it, and so is no other process's.
+    fn is_quoting(&self) -> bool {
         false
     }
 }
@@ -75,55 +85,57 @@ pub(super) enum Heard {
     Over,
 }
 
-/// Hands lines to the session under way, or looks for the start of one.
-pub(super) struct Sessions<'a> {
-    pub recorder: Recorder<'a>,
-    runner: Option<Box<dyn Runner>>,
-}
+/// One process's output. Hands its lines to the session under way, or looks for the start of one.
+#[derive(Default)]
+pub(super) struct Stream(Option<Box<dyn Runner>>);
 
-impl<'a> Sessions<'a> {
-    pub fn new(rules: &'a Rules) -> Self {
-        Self { recorder: Recorder::new(rules), runner: None }
-    }
-
-    pub fn read(&mut self, line: &Line<'_>) -> Heard {
-        match self.pass_on(line) {
-            Some(Heard::Over) | None => self.open(line).unwrap_or(Heard::Other),
-            Some(Heard::Other) if self.is_taken_over(line) => {
-                self.close();
-                self.open(line).unwrap_or(Heard::Other)
+impl Stream {
+    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        match self.pass_on(line, recorder) {
+            Some(Heard::Over) | None => self.open(line, recorder).unwrap_or(Heard::Other),
+            Some(Heard::Other) if self.is_taken_over(line, recorder) => {
+                self.close(recorder);
+                self.open(line, recorder).unwrap_or(Heard::Other)
             }
             Some(heard) => heard,
         }
     }
 
     /// Ends the session under way.
-    pub fn close(&mut self) {
-        if let Some(runner) = self.runner.take() {
-            runner.finish(&mut self.recorder);
-            self.recorder.end_session();
+    pub fn close(&mut self, recorder: &mut Recorder<'_>) {
+        if let Some(runner) = self.0.take() {
+            runner.finish(recorder);
+            recorder.end_session();
         }
     }
 
-    fn is_taken_over(&self, line: &Line<'_>) -> bool {
-        self.runner.as_ref().is_some_and(|runner| runner.may_have_ended(&self.recorder))
-            && opened_by(line.text).is_some_and(|(name, _)| name != self.recorder.session.runner)
+    pub fn is_open(&self) -> bool {
+        self.0.is_some()
     }
 
-    fn open(&mut self, line: &Line<'_>) -> Option<Heard> {
+    pub fn is_quoting(&self) -> bool {
+        self.0.as_ref().is_some_and(|runner| runner.is_quoting())
+    }
+
+    fn is_taken_over(&self, line: &Line<'_>, recorder: &Recorder<'_>) -> bool {
+        self.0.as_ref().is_some_and(|runner| runner.may_have_ended(recorder))
+            && opened_by(line.text).is_some_and(|(name, _)| name != recorder.session.runner)
+    }
+
+    fn open(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<Heard> {
         let (name, runner) = opened_by(line.text)?;
-        self.recorder.begin_session(name, line.number);
-        self.runner = Some(runner);
-        self.pass_on(line)
+        recorder.begin_session(name, line.number);
+        self.0 = Some(runner);
+        self.pass_on(line, recorder)
     }
 
-    fn pass_on(&mut self, line: &Line<'_>) -> Option<Heard> {
-        let heard = self.runner.as_mut()?.read(line, &mut self.recorder);
+    fn pass_on(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<Heard> {
+        let heard = self.0.as_mut()?.read(line, recorder);
         if heard != Heard::Over {
-            self.recorder.session.end_line = line.number;
+            recorder.session.end_line = line.number;
         }
         if matches!(heard, Heard::Last | Heard::Over) {
-            self.close();
+            self.close(recorder);
         }
         Some(heard)
     }

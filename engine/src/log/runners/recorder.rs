@@ -7,16 +7,37 @@ use rustc_hash::FxHashSet;
 
 use super::draft::merely_mentions_errors;
 use crate::{
-    Rule, Rules, Scope,
+    Evidence, Rule, Rules, Scope,
     log::{
         Death, Error, Facts, Frame, Reached, Session, TestResult, Turnout,
         limits::{Budget, FRAMES, ORDER_BYTES, RESULT_BYTES, SECTIONS, excerpt},
         lines::Line,
+        process::are_related,
     },
 };
 
 /// What a result costs besides its texts, here and later as an event.
 const RESULT_OVERHEAD: usize = 2 * size_of::<TestResult>();
+
+/// A session that is set aside while the recorder follows another process's.
+#[derive(Default)]
+pub(crate) struct Parked {
+    session: Session,
+    reached: u32,
+    last_result_line: Option<u64>,
+}
+
+impl Parked {
+    /// A place for the sessions of a process, whose name may be empty.
+    pub fn of(process: &str) -> Self {
+        let process = (!process.is_empty()).then(|| process.into());
+        Self { session: Session { process, ..Session::default() }, ..Self::default() }
+    }
+
+    pub fn first_line(&self) -> u64 {
+        self.session.line
+    }
+}
 
 pub(crate) struct Recorder<'a> {
     rules: &'a Rules,
@@ -28,6 +49,8 @@ pub(crate) struct Recorder<'a> {
     pub deaths: Vec<Death>,
     /// The operating system, if a runner names it.
     pub os: Option<&'static str>,
+    /// The line before the one that reports the session's latest result.
+    last_result_line: Option<u64>,
     sessions: Vec<Session>,
     texts: FxHashSet<Arc<str>>,
     stacks: FxHashSet<Arc<[Box<str>]>>,
@@ -43,12 +66,26 @@ impl<'a> Recorder<'a> {
             reached: 0,
             deaths: Vec::new(),
             os: None,
+            last_result_line: None,
             sessions: Vec::new(),
             texts: FxHashSet::default(),
             stacks: FxHashSet::default(),
             result_budget: Budget::new(RESULT_BYTES),
             order_budget: Budget::new(ORDER_BYTES),
         }
+    }
+
+    /// Records into a parked session for as long as `read` runs.
+    pub fn resume<T>(&mut self, parked: &mut Parked, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut trade_places = |recorder: &mut Self| {
+            mem::swap(&mut recorder.session, &mut parked.session);
+            mem::swap(&mut recorder.reached, &mut parked.reached);
+            mem::swap(&mut recorder.last_result_line, &mut parked.last_result_line);
+        };
+        trade_places(self);
+        let value = read(self);
+        trade_places(self);
+        value
     }
 
     /// Records a pass. `test` is empty if the runner does not name it, and `worker` if it has only one.
@@ -82,7 +119,7 @@ impl<'a> Recorder<'a> {
             Status::Passed => (&mut counts.passed, Turnout::Passed),
         };
         *count = count.saturating_add(1);
-        let position = self.reached;
+        let (position, since) = (self.reached, self.last_result_line);
         self.reach(Reached { test, worker, turnout });
         if !self.has_room_for(RESULT_OVERHEAD + line.text.len()) {
             return None;
@@ -95,6 +132,7 @@ impl<'a> Recorder<'a> {
             line: line.number,
             status_text,
             position,
+            since,
             worker,
             ..TestResult::default()
         };
@@ -131,7 +169,10 @@ impl<'a> Recorder<'a> {
             line,
             kind,
             rule: rule.map(|rule| rule.name.clone()),
-            category: rule.map(|rule| rule.category),
+            category: rule.map(|rule| rule.category).filter(|&category| category != Category::Unknown),
+            evidence: rule.map_or(Evidence::Error, Rule::evidence),
+            poison: rule.and_then(|rule| rule.poison.clone()),
+            machine: rule.is_some_and(|rule| rule.machine),
             knock_on: rule.is_some_and(|rule| rule.knock_on),
             call: call.map(|operation| Box::new((operation, Quote { line, text: text.to_string() }))),
             text,
@@ -139,9 +180,15 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The fatal signals since the session began.
-    pub fn session_deaths(&self) -> &[Death] {
-        &self.deaths[self.deaths.partition_point(|death| death.line < self.session.line)..]
+    /// The fatal signals since the session began that can have struck its process.
+    pub fn session_deaths(&self) -> impl DoubleEndedIterator<Item = &Death> {
+        let since = &self.deaths[self.deaths.partition_point(|death| death.line < self.session.line)..];
+        let process = self.session.process.as_deref();
+        since.iter().filter(move |death| !death.announced && are_related(death.process.as_deref(), process))
+    }
+
+    pub fn session_death(&self) -> Option<&Death> {
+        self.session_deaths().next_back()
     }
 
     /// One shared copy of a text.
@@ -167,12 +214,14 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn begin_session(&mut self, runner: &str, line: u64) {
-        self.session = Session { runner: runner.to_owned(), line, end_line: line, ..Session::default() };
-        self.reached = 0;
+        let (runner, process) = (runner.to_owned(), self.session.process.take());
+        self.session = Session { runner, line, end_line: line, process, ..Session::default() };
+        (self.reached, self.last_result_line) = (0, Some(line));
     }
 
     pub fn end_session(&mut self) {
         let mut session = mem::take(&mut self.session);
+        self.session.process.clone_from(&session.process);
         for result in session.results.iter_mut().filter(|result| result.error.is_some()) {
             result.status_text = None;
         }
@@ -206,7 +255,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn reach(&mut self, entry: Reached<'_>) {
-        self.reached = self.reached.saturating_add(1);
+        (self.reached, self.last_result_line) = (self.reached.saturating_add(1), Some(self.session.end_line));
         if !entry.test.is_empty() && self.order_budget.spend(entry.test.len() + entry.worker.len() + 3) {
             self.session.order.push(entry);
         }

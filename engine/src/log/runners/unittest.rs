@@ -105,7 +105,7 @@ impl Runner for Unittest {
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
-        !self.is_reporting && (recorder.reached == 0 || !recorder.session_deaths().is_empty())
+        !self.is_reporting && (recorder.reached == 0 || recorder.session_death().is_some())
     }
 }
 

@@ -96,9 +96,9 @@ impl<'a> Joiner<'a> {
             let key = traceback
                 .crashed
                 .as_ref()
-                .map_or_else(|| forward_slashes(&traceback.heading), |(test, _)| heading_of(test));
+                .map_or_else(|| with_dots(&traceback.heading), |(test, _)| heading_of(test));
             let status = traceback.status;
-            let named = index.take(status, key).or_else(|| index.take(status, forward_slashes(name)));
+            let named = index.take(status, key).or_else(|| index.take(status, with_dots(name)));
             let repeats = named.is_none() && parent.as_deref() == Some(name);
             parent = is_subtest.then(|| name.to_owned());
             let at = match named {
@@ -131,9 +131,11 @@ impl<'a> Joiner<'a> {
                 (Status::Died, Some(test), Some(worker), None);
         }
         // An xfail is known by its reason, unless its traceback shows what the reason hides.
-        let is_plain = |error: &Error| error.kind == Kind::Failure;
-        let keeps =
-            |old: &Error, new: &Error| is_plain(new) && (!is_plain(old) || result.status == Status::Xfailed);
+        let is_plain =
+            |error: &Error| error.kind == Kind::Failure && error.poison.is_none() && !error.machine;
+        let keeps = |old: &Error, new: &Error| {
+            is_plain(new) && !new.mocked && (!is_plain(old) || result.status == Status::Xfailed)
+        };
         result.error = match (result.error.take(), traceback.error) {
             (Some(old), Some(new)) if keeps(&old, &new) => {
                 Some(Error { frames: Arc::clone(&new.frames), ..old })
@@ -180,7 +182,9 @@ fn forward_slashes(test: &str) -> String {
 
 /// How a traceback's heading names a test: `a.py::C::t[x]` is `C.t[x]`.
 fn heading_of(test: &str) -> String {
-    let name = test.split_once("::").map_or(test, |(_, name)| name);
-    let (path, parameters) = name.split_at(name.find('[').unwrap_or(name.len()));
-    forward_slashes(&(path.replace("::", ".") + parameters))
+    with_dots(test.split_once("::").map_or(test, |(_, name)| name))
+}
+
+fn with_dots(name: &str) -> String {
+    forward_slashes(name).replace("::", ".")
 }

@@ -3,7 +3,7 @@
 use super::syntax::letter;
 
 /// What a dying process writes straight after the last letter.
-const LAST_WORDS: [&str; 4] = ["Fatal Python error", "Windows fatal exception", "+++", "bash: line"];
+pub const LAST_WORDS: [&str; 4] = ["Fatal Python error", "Windows fatal exception", "+++", "bash: line"];
 
 #[derive(Debug, PartialEq)]
 pub struct Row<'a> {

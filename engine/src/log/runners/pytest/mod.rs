@@ -1,23 +1,27 @@
-//! pytest, with xdist, run-parallel, rerunfailures, timeout, repeat and subtests.
+//! pytest, with xdist, run-parallel, rerunfailures, timeout, repeat, subtests, instafail, sugar and pretty.
 //!
 //! A session says each thing in a different place: the order in its progress, the errors in its
 //! tracebacks, and whole names in its summary. Each has a reader, and `join` puts them together.
 
+mod inner;
 mod join;
 mod letters;
 mod progress;
+mod restyled;
 mod summary;
 mod syntax;
 mod traceback;
 
 use std::mem;
 
-use firstfault_report::{Category, Kind, Status};
+use firstfault_report::{Category, Counts, Kind, Phase, Status};
 
+pub(in crate::log) use self::inner::InnerSession;
+pub(crate) use self::syntax::outside_brackets;
 pub(super) use self::traceback::TracebackReader;
 use self::{join::Joiner, progress::Progress, summary::Summary, traceback::Traceback};
 use super::{Heard, Recorder, Runner};
-use crate::log::{Death, Error, lines::Line, stack};
+use crate::log::{Death, Error, TestResult, lines::Line, stack};
 
 const HEADER: &str = "test session starts";
 
@@ -31,6 +35,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
                     !matches!(Section::titled(title), Section::Other) || syntax::totals(title).is_some()
                 })
         }
+        [b'T', b'e', .., b')'] => text.starts_with(restyled::SUGAR_HEADER),
         [.., b']'] | [b'[', b'g', ..] => progress::is_progress(text),
         [b'1'..=b'9', .., b's' | b')'] => text.contains(" passed") && syntax::totals(text).is_some(),
         _ => false,
@@ -56,7 +61,11 @@ enum Section {
     Progress,
     Tracebacks(Status),
     Summary,
-    /// Warnings, durations, coverage, passing tests' output.
+    /// Passing tests' output, in which no error is a cause.
+    Passes,
+    /// The totals as sugar and pretty print them, one to a line.
+    Totals,
+    /// Warnings, durations, coverage.
     Other,
 }
 
@@ -67,6 +76,7 @@ impl Section {
             "FAILURES" => Self::Tracebacks(Status::Failed),
             "RERUNS" => Self::Tracebacks(Status::Rerun),
             "XFAILURES" => Self::Tracebacks(Status::Xfailed),
+            "PASSES" | "XPASSES" => Self::Passes,
             "short test summary info" => Self::Summary,
             _ => Self::Other,
         }
@@ -76,7 +86,15 @@ impl Section {
 impl Runner for Pytest {
     fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
         let text = line.text;
-        let is_replay = self.reader.as_ref().is_some_and(TracebackReader::is_replaying_output);
+        let is_replay = self.section == Section::Passes
+            || self.reader.as_ref().is_some_and(TracebackReader::is_replaying_output);
+        if self.section == Section::Totals {
+            return if restyled::read_total(text, &mut recorder.session.counts) {
+                Heard::Mine
+            } else {
+                Heard::Over
+            };
+        }
         if self.nested {
             self.nested = syntax::totals(text).is_none();
             return Heard::Captured;
@@ -88,6 +106,11 @@ impl Runner for Pytest {
         if let Some(counts) = syntax::totals(text) {
             (recorder.session.counts, recorder.session.finished) = (counts, true);
             return Heard::Last;
+        }
+        if restyled::opens_totals(text) {
+            (recorder.session.counts, recorder.session.finished) = (Counts::default(), true);
+            self.section = Section::Totals;
+            return Heard::Mine;
         }
         if let Some(title) = syntax::title(text, '=').filter(|title| self.ends_section(title, is_replay)) {
             self.end_traceback(recorder);
@@ -101,11 +124,11 @@ impl Runner for Pytest {
         match self.section {
             // With `-q`, no header parts a session that died from the next.
             Section::Progress
-                if !recorder.session_deaths().is_empty() && self.progress.is_restarted_by(text) =>
+                if recorder.session_death().is_some() && self.progress.is_restarted_by(text) =>
             {
                 Heard::Over
             }
-            Section::Progress => self.progress.read(line, recorder),
+            Section::Progress => self.read_progress(line, recorder),
             Section::Tracebacks(status) => self.read_traceback(status, line, recorder),
             Section::Summary => {
                 self.summary.read(line, recorder);
@@ -115,6 +138,7 @@ impl Runner for Pytest {
                     Heard::Mine
                 }
             }
+            Section::Passes | Section::Totals => Heard::Mine,
             Section::Other => Heard::Captured,
         }
     }
@@ -126,9 +150,18 @@ impl Runner for Pytest {
             Joiner::new(mem::take(&mut recorder.session.results), &self.progress.files, self.root.as_deref());
         recorder.session.results = joiner.join(entries, mem::take(&mut self.tracebacks));
         explain_lost_workers(recorder);
+        if self.progress.is_sugared {
+            let is_error =
+                |it: &&mut TestResult| it.status == Status::Failed && it.phase != Some(Phase::Call);
+            recorder.session.results.iter_mut().filter(is_error).for_each(|it| it.status = Status::Error);
+        }
         if self.section == Section::Progress && !recorder.session.finished {
             self.record_last_test(recorder);
         }
+    }
+
+    fn is_quoting(&self) -> bool {
+        self.section != Section::Progress || self.reader.is_some()
     }
 }
 
@@ -136,24 +169,19 @@ impl Pytest {
     /// Tests print titles in rails too, so only pytest's own end the progress or a test's output.
     fn ends_section(&self, title: &str, is_replay: bool) -> bool {
         let is_pytests = Section::titled(title) != Section::Other
-            || [
-                "warnings summary",
-                "slowest ",
-                "PASSES",
-                "XPASSES",
-                "pytest-",
-                "tests coverage",
-                "rerun test",
-            ]
-            .iter()
-            .any(|known| title.starts_with(known));
+            || ["warnings summary", "slowest ", "pytest-", "tests coverage", "rerun test"]
+                .iter()
+                .any(|known| title.starts_with(known));
         is_pytests || self.section != Section::Progress && !is_replay
     }
 
     fn read_header(&mut self, text: &str, recorder: &mut Recorder<'_>) -> bool {
         if let Some(root) = text.strip_prefix("rootdir: ") {
             self.root = root.split(", ").next().map(|root| root.trim_end().to_owned());
-        } else if let Some(platform) = text.strip_prefix("platform ") {
+        } else if let Some(platform) =
+            text.strip_prefix("platform ").or_else(|| text.strip_prefix(restyled::SUGAR_HEADER))
+        {
+            self.progress.is_sugared |= text.starts_with(restyled::SUGAR_HEADER);
             let known = [("linux", "linux"), ("win32", "windows"), ("darwin", "macos")];
             recorder.os = known.iter().find(|(python, _)| platform.starts_with(python)).map(|&(_, os)| os);
         } else if let Some(planned) = planned(text) {
@@ -162,6 +190,38 @@ impl Pytest {
             return text.starts_with("plugins: ") || text.contains(HEADER);
         }
         true
+    }
+
+    /// instafail and sugar print each traceback at once, between the lines of progress.
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        if let Some(title) = self.inline_heading(line.text, recorder) {
+            self.end_traceback(recorder);
+            let status = if title.starts_with("ERROR ") && !self.progress.is_sugared {
+                Status::Error
+            } else {
+                Status::Failed
+            };
+            self.reader = Some(TracebackReader::new(status, title, line.number));
+            return Heard::Mine;
+        }
+        if let Some(reader) = &mut self.reader {
+            let is_last_words =
+                line.flagged && letters::LAST_WORDS.iter().any(|it| line.text.starts_with(it));
+            if !is_last_words && !self.progress.resumes_with(line.text) {
+                return reader.read(line, recorder);
+            }
+            self.end_traceback(recorder);
+        }
+        self.progress.read(line, recorder)
+    }
+
+    fn inline_heading<'t>(&self, text: &'t str, recorder: &Recorder<'_>) -> Option<&'t str> {
+        if self.progress.is_sugared {
+            return syntax::title(text, restyled::SUGAR_RAIL);
+        }
+        let title = syntax::title(text, '_').filter(|title| !title.starts_with("_ _"))?;
+        let latest = recorder.session.results.last()?;
+        (latest.status.is_failure() && latest.position + 1 == recorder.reached).then_some(title)
     }
 
     fn read_traceback(&mut self, status: Status, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
@@ -175,8 +235,10 @@ impl Pytest {
             return reader.read(line, recorder);
         }
         // `--tb=line` has no headings, and a line for each failure.
-        if let Some((_, _, message)) = traceback::location(text) {
-            let error = Some(recorder.error(line.number, message));
+        if let Some((file, _, message)) = traceback::location(text) {
+            let rule = recorder.rule_for(message).filter(|_| !stack::is_mock(file));
+            let error =
+                Some(Error { mocked: stack::is_mock(file), ..recorder.error_by(rule, line.number, message) });
             self.keep(
                 Traceback { error, ..TracebackReader::new(status, "", line.number).finish(recorder) },
                 recorder,
@@ -206,7 +268,7 @@ impl Pytest {
         let was_survived = |death: &&Death| {
             running.is_some_and(|(test, line)| death.line < line && is_elsewhere(death, test))
         };
-        let death = recorder.session_deaths().last().filter(|death| !was_survived(death)).cloned();
+        let death = recorder.session_death().filter(|death| !was_survived(death)).cloned();
         let (test, number) = match (running, &death) {
             (Some((test, _)), Some(death)) if !is_elsewhere(death, test) => (test.to_owned(), death.line),
             (_, Some(death)) => (on_stack(death).unwrap_or_default(), death.line),
@@ -227,7 +289,7 @@ impl Pytest {
 /// Gives each test that took an xdist worker down the dump that the worker left.
 fn explain_lost_workers(recorder: &mut Recorder<'_>) {
     let mut results = mem::take(&mut recorder.session.results);
-    let mut deaths: Vec<_> = recorder.session_deaths().iter().collect();
+    let mut deaths: Vec<_> = recorder.session_deaths().collect();
     for result in results.iter_mut().filter(|result| result.status == Status::Died) {
         let test = result.test.as_deref().unwrap_or_default();
         let unclaimed =

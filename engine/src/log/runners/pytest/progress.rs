@@ -4,6 +4,7 @@ use firstfault_report::{Phase, Status};
 
 use super::{
     letters::Row,
+    restyled,
     syntax::{self, Word},
 };
 use crate::log::{
@@ -22,6 +23,8 @@ pub struct Progress {
     called: bool,
     /// Whether results come as words, so that no line is read as letters.
     verbose: bool,
+    /// Whether pytest-sugar draws them.
+    pub is_sugared: bool,
     pub percent: Option<u8>,
     /// In letter output, each file and the index of its first result.
     pub files: Vec<(usize, String)>,
@@ -52,6 +55,9 @@ fn split_verbose(text: &str) -> Option<(&str, &str)> {
 
 impl Progress {
     pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        if self.is_sugared {
+            return self.read_sugar(line, recorder);
+        }
         let (text, percent) = syntax::split_percent(line.text);
         if text.starts_with("[gw") {
             return self.read_worker(text, line, recorder);
@@ -64,6 +70,16 @@ impl Progress {
             return self.read_late_word(text, percent, line, recorder);
         }
         if self.verbose { Heard::Other } else { self.read_letters(text, percent, line, recorder) }
+    }
+
+    /// Whether a line is progress again, after a traceback that was printed at once.
+    pub fn resumes_with(&self, text: &str) -> bool {
+        if self.is_sugared {
+            return restyled::Row::parse(text).is_some();
+        }
+        // A lone `E` is a blank line of an error's message.
+        let is_letters = || text != "E" && Row::parse(text, false).is_some_and(|row| !row.letters.is_empty());
+        is_progress(text) || if self.verbose { split_verbose(text).is_some() } else { is_letters() }
     }
 
     /// The test that has been named but has had no result, and the line that named it.
@@ -147,6 +163,24 @@ impl Progress {
         self.test.replace_range(.., test);
         self.record(word, "", worker, line, recorder);
         if after.is_empty() { Heard::Mine } else { Heard::Other }
+    }
+
+    fn read_sugar(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        let Some(restyled::Row { name, latest, percent }) = restyled::Row::parse(line.text) else {
+            return Heard::Other;
+        };
+        let test = name.split_once("::").map(|(file, test)| format!("{file}::{}", syntax::with_colons(test)));
+        self.test = test.unwrap_or_default();
+        if self.test.is_empty()
+            && !name.is_empty()
+            && self.files.last().is_none_or(|(_, file)| file != name)
+            && recorder.has_room_for(name.len())
+        {
+            self.files.push((recorder.session.results.len(), name.to_owned()));
+        }
+        self.percent = Some(percent);
+        self.record(latest, "", "", line, recorder);
+        Heard::Mine
     }
 
     fn read_letters(

@@ -85,5 +85,10 @@ fn split_entry(word: Word, rest: &str) -> Option<(&str, &str)> {
         let (file, message) = rest.split_once(" - ").unwrap_or((rest.trim_end(), ""));
         (file.contains(['.', '/']) && !file.contains([' ', ':'])).then_some((file, message))
     })?;
+    // A failure's message follows a dash, so other words are more of its name.
+    let is_failure = matches!(word, Word::Other(Status::Failed | Status::Error)) && test.contains("::");
+    if is_failure && !message.starts_with(['-', '[', '(']) {
+        return Some(rest.split_once(" - ").unwrap_or((rest, "")));
+    }
     Some((test, message.strip_prefix("- ").unwrap_or(message)))
 }

@@ -86,16 +86,17 @@ pub fn letter(letter: char) -> Option<Word> {
 
 /// Takes `[ 52%]` or `[ 13/25]` off the end of a line.
 pub fn split_percent(text: &str) -> (&str, Option<u8>) {
-    let text = text.trim_end();
-    let split = || {
+    fn split(text: &str) -> Option<(&str, u8)> {
         let inner = text.strip_suffix(']')?;
         let open = inner.bytes().rposition(|byte| !matches!(byte, b'0'..=b'9' | b' ' | b'%' | b'/'))?;
         let before = inner.get(..open).filter(|before| {
             inner.as_bytes()[open] == b'[' && (before.is_empty() || before.ends_with(' '))
         })?;
         Some((before.trim_ascii_end(), percent(&inner[open + 1..])?))
-    };
-    split().map_or((text, None), |(before, percent)| (before, Some(percent)))
+    }
+    let Some((before, percent)) = split(text.trim_end()) else { return (text.trim_end(), None) };
+    // pytest-pretty prints it twice after a failure.
+    (split(before).map_or(before, |(before, _)| before), Some(percent))
 }
 
 /// Reads ` 52%` or ` 13/25`.
@@ -118,17 +119,46 @@ pub fn split_node_id(text: &str, ends_id: impl Fn(&str) -> bool) -> Option<(&str
         return None;
     }
     let rest = |end: usize| text[end..].trim_ascii_start();
-    let end = if memchr::memchr(b'[', &head.as_bytes()[colon..]).is_some() {
-        let closings =
-            || memchr::memchr_iter(b']', text.as_bytes()).map(|at| at + 1).filter(|&end| end >= first_space);
-        let before_word = closings().find(|&end| text[end..].starts_with(' ') && ends_id(rest(end)));
-        before_word
-            .or_else(|| closings().find(|&end| end == text.len() || text[end..].starts_with(' ')))
+    let end = if memchr::memchr3(b'[', b'{', b'(', &head.as_bytes()[colon..]).is_some() {
+        let is_gap = |&end: &usize| end >= first_space && (end == text.len() || text[end..].starts_with(' '));
+        let closings = || memchr::memchr_iter(b']', text.as_bytes()).map(|at| at + 1).filter(is_gap);
+        let balanced = outside_brackets(text).map(|(at, _)| at).chain([text.len()]).find(is_gap);
+        let balanced = balanced.filter(|&end| end < text.len() || is_balanced(text));
+        let before_word = |&end: &usize| end < text.len() && ends_id(rest(end));
+        (balanced.filter(before_word).or_else(|| closings().find(before_word)))
+            .or(balanced)
+            .or_else(|| closings().next())
             .unwrap_or(first_space)
     } else {
         first_space
     };
     Some((&text[..end], rest(end)))
+}
+
+/// The characters that are inside no bracket, brace or parenthesis, with their places. Openings count as outside.
+pub fn outside_brackets(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut depth = 0_usize;
+    text.char_indices().filter(move |&(_, character)| {
+        let is_outside = depth == 0;
+        match character {
+            '[' | '{' | '(' => depth += 1,
+            ']' | '}' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_outside
+    })
+}
+
+/// A test's name as a node id has it, where a heading has dots: `C.t[0.5]` is `C::t[0.5]`.
+pub fn with_colons(name: &str) -> String {
+    let (dots, mut name): (Vec<_>, _) =
+        (outside_brackets(name).filter(|&(_, it)| it == '.').collect(), name.to_owned());
+    dots.iter().rev().for_each(|&(at, _)| name.replace_range(at..=at, "::"));
+    name
+}
+
+fn is_balanced(text: &str) -> bool {
+    text.matches(['[', '{', '(']).count() == text.matches([']', '}', ')']).count()
 }
 
 /// Skips what plugins put between a status word and a node id: a duration, a subtest, a reason.
@@ -166,22 +196,25 @@ pub fn totals(text: &str) -> Option<Counts> {
     for item in items.split(", ").filter(|_| items != "no tests ran") {
         let (number, word) = item.split_once(' ')?;
         let number = number.parse().ok()?;
-        let count = match word {
-            "passed" => &mut counts.passed,
-            "failed" => &mut counts.failed,
-            "error" | "errors" => &mut counts.errors,
-            "skipped" => &mut counts.skipped,
-            "xfailed" => &mut counts.xfailed,
-            "xpassed" => &mut counts.xpassed,
-            "rerun" => &mut counts.rerun,
-            _ => {
-                known |= word == "deselected";
-                continue;
-            }
-        };
-        (*count, known) = (number, true);
+        let count = count_of(word, &mut counts);
+        known |= count.is_some() || word == "deselected";
+        count.into_iter().for_each(|count| *count = number);
     }
     known.then_some(counts)
+}
+
+/// The count that a word of the totals stands for.
+pub fn count_of<'c>(word: &str, counts: &'c mut Counts) -> Option<&'c mut u32> {
+    Some(match word {
+        "passed" => &mut counts.passed,
+        "failed" => &mut counts.failed,
+        "error" | "errors" => &mut counts.errors,
+        "skipped" => &mut counts.skipped,
+        "xfailed" => &mut counts.xfailed,
+        "xpassed" => &mut counts.xpassed,
+        "rerun" => &mut counts.rerun,
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -193,6 +226,13 @@ mod tests {
         let split = |text| split_node_id(text, |rest| leading_word(rest).is_some());
         assert_eq!(split("a.py::t[x [1] FAIL: y] PASSED"), Some(("a.py::t[x [1] FAIL: y]", "PASSED")));
         assert_eq!(split("a.py::t[a b] printed [1]"), Some(("a.py::t[a b]", "printed [1]")));
+        let generated = "a.py::C_4_{shapes=((5, 5), 2), axes=[0, 1]}::t";
+        assert_eq!(split_node_id(generated, |_| false), Some((generated, "")));
+        assert_eq!(
+            split("a.py::C_{a=1, b=2}::t[x y] PASSED"),
+            Some(("a.py::C_{a=1, b=2}::t[x y]", "PASSED"))
+        );
+        assert_eq!(split("a.py::t[x) y] PASSED"), Some(("a.py::t[x) y]", "PASSED")));
         assert_eq!(split("a.py::C::t"), Some(("a.py::C::t", "")));
         assert_eq!(split("std::vector<int> x"), None);
     }

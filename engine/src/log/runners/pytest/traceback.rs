@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use firstfault_report::{Kind, Phase, Status};
 
+use super::syntax::{outside_brackets, with_colons};
 use crate::log::{
     Error, Frame,
     lines::Line,
@@ -17,7 +18,7 @@ pub struct Traceback {
     pub phase: Phase,
     /// The test as the heading names it: `TestClass.test_name[parameters]`. Empty with `--tb=line`.
     pub heading: String,
-    /// The file of the first frame, which is usually the test's.
+    /// The test's file, if a frame shows it.
     pub file: Option<String>,
     /// The test and worker, if the report is xdist's account of a crash.
     pub crashed: Option<(Arc<str>, Arc<str>)>,
@@ -165,10 +166,11 @@ impl TracebackReader {
     }
 
     fn frame(&mut self, frame: Frame, line: &Line<'_>) {
-        let name = self.traceback.heading.split('[').next().and_then(|name| name.rsplit('.').next());
-        if name == Some(&frame.function)
-            || self.traceback.file.is_none() && !frame.file.contains("site-packages")
-        {
+        let heading = &self.traceback.heading;
+        let end = outside_brackets(heading).find(|&(_, it)| it == '[').map_or(heading.len(), |(at, _)| at);
+        let is_test = heading[..end].rsplit('.').next() == Some(&frame.function);
+        // A decorator's frames come first, and may be all that there is.
+        if is_test || self.traceback.file.is_none() && stack::is_test_file(&frame.file) {
             self.traceback.file = Some(frame.file.clone());
         }
         self.draft.frame(frame, line.number, line.text);
@@ -200,9 +202,12 @@ impl Traceback {
     /// The heading without a subtest's description, and whether it had one.
     pub fn name(&self) -> (&str, bool) {
         let heading = self.heading.as_str();
-        let after_parameters = match heading.find(['[', ' ']) {
+        let after_parameters = match outside_brackets(heading)
+            .find(|(_, it)| matches!(it, '[' | ' '))
+            .map(|(at, _)| at)
+        {
             Some(at) if heading[at..].starts_with('[') => {
-                ["] [", "] ("].iter().filter_map(|gap| heading.find(gap)).min().map(|at| at + 1)
+                ["] [", "] ("].iter().filter_map(|gap| heading[at..].find(gap)).min().map(|end| at + end + 1)
             }
             Some(at) => heading[at..]
                 .starts_with(" [")
@@ -219,9 +224,7 @@ impl Traceback {
         if self.phase == Phase::Collect {
             return name.to_owned();
         }
-        let (path, parameters) = name.split_at(name.find('[').unwrap_or(name.len()));
         let file = file.map(str::to_owned).or_else(|| Some(stack::relative_path(self.file.as_ref()?, root)));
-        let prefix = file.map(|file| file + "::").unwrap_or_default();
-        format!("{prefix}{}{parameters}", path.replace('.', "::"))
+        file.map(|file| file + "::").unwrap_or_default() + &with_colons(name)
     }
 }

@@ -1,9 +1,13 @@
-//! Errors that come before a hang or a crash, and explain it.
+//! Errors that come before a hang, a crash or a wrapper, and explain it.
 
 use firstfault_report::{Category, Kind, Status};
 
-use super::{ending::Span, observe::Observed};
-use crate::{log::Signal, rules::weight};
+use super::{
+    ending::Span,
+    observe::Observed,
+    rank::{Candidate, origin_near},
+};
+use crate::{Evidence, log::Signal};
 
 /// How far above a death, or the end of a silent step, its reason can be.
 const NEAR: u64 = 150;
@@ -11,7 +15,42 @@ const NEAR: u64 = 150;
 const GAVE_UP: [&str; 5] = ["Timeout", "timeout", "timed out", "queue.Empty", "did not finish"];
 
 /// The error of which a failure is only the effect.
-pub(super) fn of_failure<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<&'a Signal> {
+pub(super) fn of_failure<'a>(
+    failure: &Observed<'_>,
+    span: &Span<'a>,
+    ranked: &[Candidate<'a>],
+) -> Option<&'a Signal> {
+    of_hang_or_death(failure, span).or_else(|| in_another_process(failure, span, ranked))
+}
+
+/// A test that only reports a dead server or child leaves the reason to that process's output.
+fn in_another_process<'a>(
+    failure: &Observed<'_>,
+    span: &Span<'a>,
+    ranked: &[Candidate<'a>],
+) -> Option<&'a Signal> {
+    let result = failure.result?;
+    let live = result.since.unwrap_or(result.line)..=result.line;
+    let report = result.report.map(|(first, last)| first..=last);
+    let own_lines: Vec<_> = [Some(live), report].into_iter().flatten().collect();
+    let found = &ranked[origin_near(ranked, &own_lines)?];
+    let origin = found.origin.and_then(|(line, _)| ranked.iter().find(|it| it.line == line)).unwrap_or(found);
+    let signal = origin.signal().filter(|it| !was_handled(it, result.line, span))?;
+    let is_its_own = own_lines.iter().any(|lines| lines.contains(&signal.line));
+    let explains = match failure.error {
+        Some(error) if error.evidence.is_secondhand() || error.knock_on && error.kind == Kind::Failure => {
+            origin.is_grave() || signal.ends_traceback && !error.knock_on
+        }
+        Some(error) => {
+            let is_uncaught = signal.ends_traceback || signal.kind == Kind::GpuFault;
+            error.rule.is_none() && !error.mocked && origin.is_grave() && is_its_own && is_uncaught
+        }
+        None => failure.event.message.is_none() && failure.event.status != Status::Died && origin.is_grave(),
+    };
+    explains.then_some(signal)
+}
+
+fn of_hang_or_death<'a>(failure: &Observed<'_>, span: &Span<'a>) -> Option<&'a Signal> {
     let line = failure.quote().line;
     let is_death = failure.event.status == Status::Died;
     let report = failure.result.and_then(|result| result.report);
@@ -59,7 +98,9 @@ fn among_warnings<'a>(line: u64, span: &Span<'a>) -> Option<&'a Signal> {
 /// Whoever waits for a thread, a child or a GPU that has died waits for ever.
 fn before_hang<'a>(mut signals: impl Iterator<Item = &'a Signal>) -> Option<&'a Signal> {
     signals.find(|it| {
-        it.in_background || !it.aside && matches!(it.kind, Kind::ClosedResource | Kind::Oom | Kind::GpuFault)
+        let is_peer_s = it.ends_traceback && it.process.as_ref().is_some_and(|name| name.contains("rank "));
+        let is_fatal = is_peer_s || matches!(it.kind, Kind::ClosedResource | Kind::Oom | Kind::GpuFault);
+        !it.evidence().is_secondhand() && (it.in_background || !it.aside && is_fatal)
     })
 }
 
@@ -69,7 +110,9 @@ fn before_death<'a>(
 ) -> Option<&'a Signal> {
     let explains = |it: &&Signal| match (death, it.category) {
         (Some(Category::HostOom), category) => category == death,
-        (_, Some(Category::GpuFault | Category::HostOom | Category::Crash)) => it.weight > weight::DEATH,
+        (_, Some(Category::GpuFault | Category::HostOom | Category::Crash)) => {
+            it.evidence() == Evidence::Fault
+        }
         _ => false,
     };
     signals.filter(|it| !it.aside).filter(explains).rev().max_by_key(|it| it.weight)

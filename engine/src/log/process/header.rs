@@ -1,0 +1,101 @@
+//! The forms of a header: clocks, bracketed tags and `name |`, in any number and order.
+
+use std::sync::LazyLock;
+
+use regex_automata::{Anchored, Input, meta::Regex, util::syntax};
+
+use super::name::{is_level, is_month};
+
+const LONGEST_TAG: usize = 100;
+const LONGEST_NAME: usize = 48;
+const MOST_FIELDS: usize = 8;
+/// What test runners and firstfault's own plugin put in brackets, besides log levels.
+const NOT_TAGS: [&str; 10] =
+    ["ok", "pass", "passed", "fail", "failed", "skip", "skipped", "err", "doctest", "firstfault"];
+
+/// A time of day, with the date and the level that loggers put around it. A level with a colon is left to
+/// the message, where the rules expect it.
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    let level = "(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)";
+    let date = r"(?:(?:\d{4}[-/])?\d\d[-/]\d\d[T_ ]|[A-Z][a-z]{2} +\d\d? |[IWEF]\d{4} )";
+    let time = r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?";
+    let after = format!(r"(?: +\d+ \S+:\d+\]|[ \t|-]+{level}(?: +[|-])?)?(?::? |\t|$)");
+    Regex::builder()
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .build(&format!("(?:{level} +)?{date}?{time}{after}"))
+        .expect("a test uses it")
+});
+
+/// How many of a line's bytes are its header.
+pub fn length(text: &str) -> usize {
+    let mut rest = text;
+    for _ in 0..MOST_FIELDS {
+        let is_first = rest.len() == text.len();
+        // Spaces are the message's indent, unless another field follows them.
+        let start = if is_first { rest } else { rest.trim_ascii_start() };
+        let is_bare_bar = rest.starts_with("  |") && text[..text.len() - rest.len()].ends_with("] ");
+        let after = if is_bare_bar && !is_first { Some(after_space(&rest[3..])) } else { None };
+        match after.or_else(|| after_tag(start).or_else(|| after_clock(start)).or_else(|| after_bar(rest))) {
+            Some(after) => rest = after,
+            None => break,
+        }
+    }
+    text.len() - rest.len()
+}
+
+fn after_space(text: &str) -> &str {
+    text.strip_prefix(' ').unwrap_or(text)
+}
+
+/// `[rank1]: `, `[1,0]<stdout>:` or `(worker pid=7) `.
+fn after_tag(text: &str) -> Option<&str> {
+    let closing = match text.as_bytes().first()? {
+        b'[' => b']',
+        b'(' => b')',
+        _ => return None,
+    };
+    let end = memchr::memchr(closing, &text.as_bytes()[..text.len().min(LONGEST_TAG)])?;
+    let (tag, rest) = (&text[1..end], &text[end + 1..]);
+    let is_tag = if closing == b')' { tag.contains("pid=") } else { can_name_process(tag) };
+    if let Some(rest) = ["<stdout>:", "<stderr>:"].iter().find_map(|stream| rest.strip_prefix(stream)) {
+        return is_tag.then_some(rest);
+    }
+    let is_closed = rest.is_empty() || rest.starts_with([' ', ':', '[']);
+    (is_tag && is_closed).then(|| after_space(rest.strip_prefix(':').unwrap_or(rest)))
+}
+
+fn can_name_process(tag: &str) -> bool {
+    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    // A build's progress, an HTTP status, or an xdist worker, whose lines are pytest's own.
+    let is_count = tag.split_once('/').is_some_and(|(done, all)| is_number(done) && is_number(all))
+        || tag.len() == 3 && is_number(tag) && tag >= "200"
+        || tag.strip_prefix("gw").is_some_and(is_number);
+    tag.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && !tag.ends_with(' ')
+        && !tag.contains(['%', '\'', '"', '['])
+        && !is_count
+        && !is_level(tag)
+        && !NOT_TAGS.iter().any(|word| word.eq_ignore_ascii_case(tag))
+}
+
+fn after_clock(text: &str) -> Option<&str> {
+    let may_be_clock = match text.as_bytes() {
+        [b'0'..=b'9' | b'I' | b'W' | b'E' | b'F', b'0'..=b'9', ..] => true,
+        [b'A'..=b'Z', b'A'..=b'Z', ..] => text.split(' ').next().is_some_and(is_level),
+        [b'A'..=b'Z', _, _, b' ', ..] => is_month(&text[..3]),
+        _ => false,
+    };
+    let clock = may_be_clock.then(|| CLOCK.search_half(&Input::new(text).anchored(Anchored::Yes)))??;
+    text.get(clock.offset()..)
+}
+
+/// `tests-1  | `.
+fn after_bar(text: &str) -> Option<&str> {
+    let bar = memchr::memchr(b'|', &text.as_bytes()[..text.len().min(LONGEST_NAME)])?;
+    let (name, rest) = (text[..bar].strip_suffix(' ')?.trim_ascii_end(), &text[bar + 1..]);
+    let is_name = name.len() > 1
+        && name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte))
+        && !is_level(name);
+    (is_name && (rest.is_empty() || rest.starts_with(' '))).then(|| after_space(rest))
+}
