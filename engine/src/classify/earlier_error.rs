@@ -33,17 +33,26 @@ fn in_another_process<'a>(
     let live = result.since.unwrap_or(result.line)..=result.line;
     let report = result.report.map(|(first, last)| first..=last);
     let own_lines: Vec<_> = [Some(live), report].into_iter().flatten().collect();
-    let found = &ranked[origin_near(ranked, &own_lines)?];
-    let origin = found.origin.and_then(|(line, _)| ranked.iter().find(|it| it.line == line)).unwrap_or(found);
+    let is_own = |line: u64| own_lines.iter().any(|lines| lines.contains(&line));
+    // What lies between it and the session's end is other tests' output.
+    let session = span.sessions().iter().find(|it| (it.line..=it.end_line).contains(&result.line))?;
+    let is_no_later_test_s = |line: u64| !(result.line..=session.end_line).contains(&line);
+    let found = origin_near(ranked, &own_lines, is_own)
+        .or_else(|| origin_near(ranked, &own_lines, is_no_later_test_s));
+    let found = &ranked[found?];
+    let origin = found
+        .origin
+        .filter(|&(line, _)| is_own(line) || !is_own(found.line))
+        .and_then(|(line, _)| ranked.iter().find(|it| it.line == line))
+        .unwrap_or(found);
     let signal = origin.signal().filter(|it| !was_handled(it, result.line, span))?;
-    let is_its_own = own_lines.iter().any(|lines| lines.contains(&signal.line));
     let explains = match failure.error {
         Some(error) if error.evidence.is_secondhand() || error.knock_on && error.kind == Kind::Failure => {
             origin.is_grave() || signal.ends_traceback && !error.knock_on
         }
         Some(error) => {
             let is_uncaught = signal.ends_traceback || signal.kind == Kind::GpuFault;
-            error.rule.is_none() && !error.mocked && origin.is_grave() && is_its_own && is_uncaught
+            error.rule.is_none() && !error.mocked && origin.is_grave() && is_own(signal.line) && is_uncaught
         }
         None => failure.event.message.is_none() && failure.event.status != Status::Died && origin.is_grave(),
     };

@@ -137,8 +137,10 @@ impl<'a> Signals<'a> {
             let is_eligible = |rule: &Rule| !quotes || is_quotation(&rule.example);
             Some((self.rules.find_among(&text[..text.floor_char_boundary(most)], scope, is_eligible)?, text))
         };
+        let message = output.message().text;
+        let holds = |(rule, text): &Match<'_, '_>| text.len() == message.len() || !rule.excepts(message);
         let texts = [Some(output.message()), output.with_header()].into_iter().flatten();
-        texts.filter_map(|line| find(line.text)).min_by_key(|(rule, _)| rule.precedence())
+        texts.filter_map(|line| find(line.text)).filter(holds).min_by_key(|(rule, _)| rule.precedence())
     }
 
     fn signal(&self, output: &Output<'_>, found: Option<Match<'_, '_>>) -> Signal {

@@ -11,11 +11,13 @@ pub const OPENING: &str = "Traceback (most recent call last)";
 pub const FRAME: &str = "  File \"";
 /// What Python says before the traceback of an error that it swallows, as it does at shutdown.
 pub const IGNORED: &str = "Exception ignored";
+/// From an exception to the next traceback of its chain.
+const CHAIN_LINES: u64 = 4;
 /// A frame in one of these shows that a traceback is not the main thread's.
 const BACKGROUND_FRAMES: [&str; 4] = ["in _bootstrap", "in _feed", "in _worker", "in _handle_tasks"];
 
 /// What a traceback says about its exception.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Traceback {
     pub process: Option<Arc<str>>,
     pub clock: Option<u32>,
@@ -43,6 +45,8 @@ pub struct Tracebacks {
     /// The last line that opened one, and its process. A logger puts its header on that line alone.
     latest: Option<(u64, Option<Arc<str>>)>,
     ignored_on: Option<u64>,
+    /// The last one that ended, and on which line.
+    ended: Option<(u64, Traceback)>,
 }
 
 impl Tracebacks {
@@ -72,7 +76,15 @@ impl Tracebacks {
                 was_survived: is_ignored || output.is_minor(),
                 ..Traceback::default()
             };
-            self.open.insert(process.clone(), traceback);
+            // The rest of a chain of exceptions is in the same record as its first.
+            let is_chained =
+                |(number, _): &(u64, _)| number + CHAIN_LINES == line.number && output.label().is_empty();
+            let first = self.ended.take().filter(is_chained).map(|(_, first)| Traceback {
+                column: 0,
+                is_mocked: false,
+                ..first
+            });
+            self.open.insert(process.clone(), first.unwrap_or(traceback));
             self.latest = is_opening.then(|| (line.number, process.clone()));
         } else if line.text.starts_with(IGNORED) {
             self.ignored_on = Some(line.number);
@@ -87,6 +99,7 @@ impl Tracebacks {
         if is_opening || frame.is_some() || words.is_empty() || words.starts_with([' ', '\t']) {
             Part::Stack
         } else if is_exception(words) {
+            self.ended = Some((line.number, traceback.clone()));
             self.open.remove(&process).map_or(Part::None, Part::Exception)
         } else {
             // Another thread's record can land in the middle.

@@ -137,8 +137,11 @@ impl Rule {
 
     /// Whether a line that has one of the keywords passes the patterns too.
     pub(super) fn accepts(&self, text: &str) -> bool {
-        self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
-            && !self.unless.as_ref().is_some_and(|unless| unless.is_match(text))
+        self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text)) && !self.excepts(text)
+    }
+
+    pub(crate) fn excepts(&self, text: &str) -> bool {
+        self.unless.as_ref().is_some_and(|unless| unless.is_match(text))
     }
 
     /// Everything that can change what the rule makes of a line.

@@ -272,3 +272,18 @@ fn a_container_action_that_ends_in_an_error_has_failed_unless_the_job_goes_on() 
     check(&(container.clone() + END), Other);
     assert_eq!(job(&(container + &step("./publish.sh", "done", 0) + END)).outcome, Outcome::Passed);
 }
+
+#[test]
+fn the_container_hook_s_error_is_the_cause_only_if_no_script_failed() {
+    let hook = "##[error]Executing the custom container implementation failed.\n";
+    check(&(step("./ci.sh", ">>>error: too much blue", 1) + hook + END), Other);
+    check(&(step("./ci.sh", "error: a try went wrong", 0) + ">>>" + hook + END), Other);
+}
+
+#[test]
+fn failures_that_a_later_step_excuses_as_quarantined_leave_the_job_green() {
+    let tests = step("pytest", &pytest(&[("a", "FAILED")]), 1);
+    let outcome = |words| job(&(tests.clone() + &action("corp/quarantine@v1", words) + END)).outcome;
+    assert_eq!(outcome("All failed tests are quarantined"), Outcome::Passed);
+    assert_eq!(outcome("Not all failed tests are quarantined"), Outcome::Failed);
+}

@@ -131,3 +131,33 @@ fn another_container_s_complaint_does_not_fail_tests_that_passed() {
         pytest(&[("a", "PASSED")]).lines().map(|line| format!("tests-1  | {line}\n")).collect();
     assert_eq!(job(&(tests + "db-1     | ERROR: the socket went away")).outcome, Outcome::Passed);
 }
+
+#[test]
+fn a_test_s_own_output_is_searched_before_the_next_test_s() {
+    let own = traceback("(Engine pid=7) ", ">>>KeyError: 'size'");
+    let next = format!("FAILED\nt.py::test_c \n{}FAILED\n=====", traceback("(Engine pid=8) ", OOM));
+    check(&test_that_fails(&own, "EngineDeadError: gone", "").replace("FAILED\n=====", &next), TestFailure);
+}
+
+#[test]
+fn a_client_that_waits_for_a_hung_server_is_no_network_fault() {
+    let client =
+        traceback("", "ReadTimeoutError: HTTPConnectionPool(host='10.0.0.2', port=80): Read timed out.");
+    check(&failing(&format!(">>>[TP0] Watchdog timeout (180 s)\n{}{client}", filler(40))), Timeout);
+}
+
+#[test]
+fn a_wrapper_that_lists_its_child_s_stack_ends_in_the_child_s_error() {
+    let child = "ray.exceptions.RayTaskError(KeyError): ray::f()\n  File \"f.py\", line 1, in f\n    g()\n>>>KeyError: 'size'";
+    let report = format!(
+        "ERROR: test_a (t.T.test_a)\n{}\nRan 1 test in 1.0s\n\nFAILED (errors=1)",
+        traceback("", child)
+    );
+    check(&failing(&report), TestFailure);
+}
+
+#[test]
+fn a_server_s_exit_code_can_show_that_it_was_killed() {
+    let job = check(&test_that_fails("", ">>>Exception: Server process exited with code -9.", ""), HostOom);
+    assert!(job.inferred);
+}

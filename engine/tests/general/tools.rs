@@ -37,3 +37,13 @@ fn plain_terminal_output_gives_the_same_cause() {
     let faults = faults(|case| named_step(case).is_none().then(|| filler(40) + case));
     assert!(faults.is_empty(), "{faults}");
 }
+
+#[test]
+fn a_container_s_or_a_clock_s_prefix_gives_the_same_cause() {
+    for prefix in ["build-1  | ", "[pod/ci-7/build] ", "Jan 02 03:04:05 "] {
+        let wrap = |case: &str| case.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>();
+        let is_output = |case: &str| named_step(case).is_none() && !case.contains("##[");
+        let faults = faults(|case| is_output(case).then(|| failing(wrap(case).trim_end())));
+        assert!(faults.is_empty(), "{faults}");
+    }
+}

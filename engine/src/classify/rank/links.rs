@@ -74,9 +74,14 @@ pub fn link(all: &mut [Candidate<'_>]) {
     }
 }
 
-/// The error that best explains a wrapper or a symptom which stands for these lines.
-pub fn origin_near(all: &[Candidate<'_>], lines: &[RangeInclusive<u64>]) -> Option<usize> {
-    best_near(all, lines, |it| it.evidence.is_original() && it.signal().is_some())
+/// The uncaught or grave error, on a line that `may_hold` it, which best explains a test that has these lines.
+pub fn origin_near(
+    all: &[Candidate<'_>],
+    lines: &[RangeInclusive<u64>],
+    may_hold: impl Fn(u64) -> bool,
+) -> Option<usize> {
+    let is_fatal = |it: &Candidate<'_>| it.evidence.is_original() && (it.ends_traceback() || it.is_grave());
+    best_near(all, lines, |it| may_hold(it.line) && is_fatal(it))
 }
 
 fn best_near(
@@ -90,7 +95,9 @@ fn best_near(
         let is_later = it.line > *lines.end();
         let bonus =
             if it.ends_traceback() { UNCAUGHT } else { 0.0 } + if is_later { QUOTED_LATER } else { 0.0 };
-        let can_be_quoted = it.ends_traceback() || it.is_grave() || it.category == Some(Category::Timeout);
+        let can_be_quoted = it.ends_traceback() && it.category != Some(Category::Network)
+            || it.is_grave()
+            || it.category == Some(Category::Timeout);
         if is_later && !can_be_quoted {
             0.0
         } else {

@@ -28,6 +28,9 @@ const RECOVERED: &str = "Successfully ";
 /// How the runner starts a container action.
 const CONTAINER: &str = "/docker run --name ";
 
+/// What a step calls the failures that it excuses.
+const QUARANTINED: &str = " quarantined";
+
 /// The words without which a line of output cannot be the service's.
 pub fn markers() -> impl Iterator<Item = &'static str> {
     let openings = marks::OPENINGS.iter().map(|&(opening, _)| opening);
@@ -36,6 +39,7 @@ pub fn markers() -> impl Iterator<Item = &'static str> {
         "shell: ",
         marks::EXIT,
         CONTAINER,
+        QUARANTINED,
     ])
 }
 
@@ -186,7 +190,9 @@ impl Framing {
                 self.step.error = is_action(&self.step.command).then(|| line.quote());
                 Framed::Output
             });
-        } else if self.step.command == post::OPENING && post::shows_success(text) {
+        } else if self.step.command == post::OPENING && post::shows_success(text)
+            || line.flagged && excuses_failures(text)
+        {
             self.allow_failures(facts);
         } else if self.step.error.is_some() && text.starts_with(RECOVERED) {
             self.step.error = None;
@@ -209,7 +215,9 @@ impl Framing {
         match marked.split_once(']') {
             Some(("error", message)) => {
                 return self.read_error(message, line, facts).unwrap_or_else(|| {
-                    if !self.has_shell && !marks::is_notice(message) || marks::is_runner_error(message) {
+                    let is_fatal =
+                        !self.has_shell && !marks::is_notice(message) || marks::is_runner_error(message);
+                    if is_fatal && !self.follows_failed_step(facts) {
                         self.step.error = Some(line.quote());
                     }
                     Framed::Error(message)
@@ -286,10 +294,17 @@ impl Framing {
         self.begin(line.number + 1, "")
     }
 
+    /// Whether nothing has begun since a step failed, so that the runner is still talking about that one.
+    fn follows_failed_step(&self, facts: &Facts) -> bool {
+        self.step.command.is_empty()
+            && self.step.output_lines == 0
+            && facts.steps.last().is_some_and(Step::failed)
+    }
+
     fn stop(&mut self, stop: Stop, line: &Line<'_>, facts: &mut Facts) -> Framed<'static> {
         // One stop can take several lines, and can follow the exit code of the process that it killed.
-        let is_between_steps = self.step.command.is_empty() && self.step.output_lines == 0;
-        let step = facts.steps.last_mut().filter(|last| is_between_steps && last.failed());
+        let follows_failure = self.follows_failed_step(facts);
+        let step = facts.steps.last_mut().filter(|_| follows_failure);
         let step = step.unwrap_or(&mut self.step);
         if step.stop.as_ref().is_none_or(|(known, _)| *known < stop) {
             step.stop = Some((stop, line.quote()));
@@ -341,6 +356,12 @@ impl Framing {
 fn unmarked_exit(line: &Line<'_>) -> Option<i64> {
     let text = line.text.trim_ascii_start();
     line.flagged.then(|| exit_code_in(text.strip_prefix("Error: ").unwrap_or(text)))?
+}
+
+/// Whether a line says that all the tests which failed are quarantined.
+fn excuses_failures(text: &str) -> bool {
+    let claim = text.split_once(QUARANTINED).map(|(claim, _)| claim.to_ascii_lowercase());
+    claim.is_some_and(|it| it.contains("all ") && it.contains("fail") && !it.contains("not "))
 }
 
 fn shell_in(text: &str) -> Option<&str> {

@@ -17,12 +17,14 @@ const NOT_TAGS: [&str; 10] =
 /// the message, where the rules expect it.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let level = "(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)";
-    let date = r"(?:(?:\d{4}[-/])?\d\d[-/]\d\d[T_ ]|[A-Z][a-z]{2} +\d\d? |[IWEF]\d{4} )";
+    let date = r"(?:(?:\d{4}[-/])?\d\d[-/]\d\d[T_ ]|[IWEF]\d{4} )";
     let time = r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?";
-    let after = format!(r"(?: +\d+ \S+:\d+\]|[ \t|-]+{level}(?: +[|-])?)?(?::? |\t|$)");
+    let after = format!(r"(?: +\d+ \S+:\d+\]|[ \t|-]+{level}(?: +[|-])?)?");
+    // syslog and `ts` name the month, and give no level.
+    let syslog = format!(r"[A-Z][a-z]{{2}} +\d\d? {time}");
     Regex::builder()
         .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .build(&format!("(?:{level} +)?{date}?{time}{after}"))
+        .build(&format!(r"(?:{syslog}|(?:{level} +)?{date}?{time}{after})(?::? |\t|$)"))
         .expect("a test uses it")
 });
 

@@ -81,6 +81,11 @@ impl Account {
                 self.draft.headline(line.number, words, recorder);
                 self.expecting = Expecting::Message;
             }
+            // A wrapper's message goes on with the child's stack, and ends in the child's exception.
+            Expecting::Message if indent >= 2 && Frame::python(words).is_some() => {
+                self.expecting = Expecting::Traceback(indent - 2);
+                self.read(line, recorder);
+            }
             _ if self.read_mark(words, indent, line, recorder) => {}
             // googletest's XML gives the place alone.
             Expecting::Headline if is_place(words) => self.frame(Frame::at(ASSERTION, words), line),
