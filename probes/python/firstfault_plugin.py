@@ -4,13 +4,15 @@ Load it with ``pytest -p firstfault_plugin``, or with ``pytest_plugins = ["first
 top conftest.py. For each distinct OOM, xfailed ones too, it prints one line at once, so that the line
 survives a later crash.
 
-It needs only pytest. It never loads the CUDA driver, creates a context or a pool, or changes a result.
+It needs only pytest. It never loads the CUDA driver, creates a context or a pool, or changes a result. To
+learn who holds the device's memory it asks NVML, the library behind nvidia-smi.
 """
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import json
 import os
 import re
@@ -87,6 +89,86 @@ def device_memory() -> tuple[int, int] | tuple[None, None]:
     return None, None
 
 
+class NvmlProcess(ctypes.Structure):
+    _fields_ = (("pid", ctypes.c_uint), ("bytes", ctypes.c_uint64), ("instances", ctypes.c_uint * 2))
+
+
+@functools.cache
+def nvml() -> ctypes.CDLL | None:
+    with contextlib.suppress(AttributeError, OSError):
+        library = ctypes.CDLL("nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1")
+        if library.nvmlInit_v2() == 0:
+            return library
+    return None
+
+
+def device_processes() -> dict[int, int] | None:
+    """The bytes that each process holds on this one's device, by pid."""
+    device, bus, handle = ctypes.c_int(), ctypes.create_string_buffer(32), ctypes.c_void_p()
+    processes, count = (NvmlProcess * 256)(), ctypes.c_uint(256)
+    with contextlib.suppress(AttributeError, OSError), existing_context() as cuda:
+        if (
+            cuda is not None
+            and (library := nvml()) is not None
+            and cuda.cuCtxGetDevice(ctypes.byref(device)) == 0
+            and cuda.cuDeviceGetPCIBusId(bus, len(bus), device) == 0
+            and library.nvmlDeviceGetHandleByPciBusId_v2(bus, ctypes.byref(handle)) == 0
+            and library.nvmlDeviceGetComputeRunningProcesses_v3(handle, ctypes.byref(count), processes) == 0
+        ):
+            held = {process.pid: process.bytes for process in processes[: count.value]}
+            # WDDM gives all ones for a size, and a sandbox can give every process the same pid.
+            if len(held) == count.value and all(size < 1 << 63 for size in held.values()):
+                return held
+    return None
+
+
+def own_pid(processes: dict[int, int]) -> int | None:
+    """Which of them is this process. In a container, NVML can give the host's pids."""
+    if os.getpid() in processes:
+        return os.getpid()
+    return next(iter(processes)) if len(processes) == 1 else None
+
+
+def proc(pid: int, name: str) -> bytes:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/{name}", "rb") as file:
+        return file.read()
+    return b""
+
+
+def ancestors(pid: int) -> Iterator[int]:
+    while parent := re.search(rb"^PPid:\s*([1-9]\d*)", proc(pid, "status"), re.MULTILINE):
+        pid = int(parent[1])
+        yield pid
+
+
+def relation(pid: int) -> str:
+    lineage = list(ancestors(pid))
+    if os.getpid() in lineage:
+        return "child"
+    if "PYTEST_XDIST_WORKER" in os.environ and os.getppid() in lineage:
+        return "worker"
+    # An orphan has lost its ancestors, but keeps the session and the environment of the test that started it.
+    with contextlib.suppress(AttributeError, OSError):
+        if os.getsid(pid) == os.getsid(0) and b"PYTEST_CURRENT_TEST=" in proc(pid, "environ"):
+            return "child"
+    return "other"
+
+
+def shares(taken: int, total: int) -> dict[str, Any]:
+    """What this process holds, and who holds the rest. What cannot be known is left out."""
+    processes = device_processes() or {}
+    if (own := own_pid(processes)) is None:
+        return {}
+    others = [
+        {"pid": pid, "bytes": size, "relation": relation(pid)}
+        for pid, size in processes.items()
+        if pid != own
+    ]
+    # A container hides its neighbours, and a list without them would clear them.
+    is_whole = taken - sum(processes.values()) < total // 10
+    return {"own": processes[own], **({"holders": others} if is_whole else {})}
+
+
 def address_space() -> tuple[int | None, int | None]:
     """This process's virtual size, and the limit on it."""
     if sys.platform == "win32":
@@ -148,6 +230,7 @@ def evidence(report: pytest.TestReport, error: BaseException) -> dict[str, Any]:
         "total": total,
         "address_space": size,
         "address_space_limit": limit,
+        **({} if free is None or total is None else shares(total - free, total)),
     }
 
 

@@ -8,53 +8,46 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import json
 import os
 import sys
-import time
+from collections import Counter
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any, cast
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from firstfault_plugin import REPORT_FIELD, address_space, device_memory, existing_context
-
-Sizes = dict[str, int]
+from firstfault_channel import Channel, is_nested, read_settings
+from firstfault_gauge import Gauge, Growth, settle, synchronize
+from firstfault_origin import Origin
+from firstfault_plugin import REPORT_FIELD
 
 
 class Tracer:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        self.path = Path(__file__).with_name(f"{time.time_ns()}-{os.getpid()}.jsonl")
-        self.level: Sizes = {"address_space": 0, "device_memory": 0}
+        self.emit = Channel("trace").emit
+        self.gauge = Gauge()
+        #: What the current test has taken so far, without its session's fixtures.
+        self.taken: Counter[str] = Counter()
         self.reports: list[pytest.TestReport] = []
         self.suspects: list[tuple[int, pytest.Item]] = []
-        self.closing: dict[pytest.FixtureDef[Any], Sizes] = {}
+        self.failed: set[str] = set()
+        self.closing: set[pytest.FixtureDef[Any]] = set()
+        self.blind_spots: set[str] = set()
         self.repeating = False
         self.emit("loaded")
 
-    def emit(self, event: str, **fields: object) -> None:
-        with self.path.open("a", encoding="ascii") as events:
-            events.write(json.dumps({"event": event, **fields}) + "\n")
+    def charge(self) -> Growth:
+        """Adds what has been taken since the last reading to the current test, and returns it."""
+        growth = self.gauge.growth()
+        self.taken.update(growth)
+        return growth
 
-    def measure(self) -> Sizes:
-        """What is taken now. A figure that cannot be read keeps its last value."""
-        free, total = device_memory()
-        used = self.level["device_memory"] if free is None or total is None else total - free
-        return {"address_space": address_space()[0] or self.level["address_space"], "device_memory": used}
-
-    def growth(self) -> Sizes:
-        """What has been taken since the last call."""
-        before, self.level = self.level, self.measure()
-        return {name: size - before[name] for name, size in self.level.items()}
-
-    def excuse(self, before: Sizes) -> Sizes:
-        """Leaves the change since `before` out of the current test's growth, and returns it."""
-        change = {name: size - before[name] for name, size in self.measure().items()}
-        self.level = {name: size + change[name] for name, size in self.level.items()}
-        return change
+    def close_account(self) -> Growth:
+        self.charge()
+        taken, self.taken = self.taken, Counter()
+        return dict(taken)
 
     # A session's fixture is no doing of the test that happens to need it first, or to run last.
     @pytest.hookimpl(hookwrapper=True)
@@ -62,17 +55,27 @@ class Tracer:
         if fixturedef.scope != "session":
             yield
             return
-        before = self.measure()
+        self.charge()
+        settings = self.gauge.settings
+        self.gauge.changes()
+        tests_own = self.gauge.settings - settings
         yield
-        growth = self.excuse(before)
+        self.gauge.changes()
+        self.gauge.settings -= tests_own
+        growth = self.gauge.growth()
         # Finalizers run last in, first out, so this one comes just before the fixture's own teardown.
-        fixturedef.addfinalizer(lambda: self.closing.update({fixturedef: self.measure()}))
+        fixturedef.addfinalizer(lambda: self.begin_closing(fixturedef))
         if not self.repeating:
             self.emit("fixture", name=fixturedef.argname, growth=growth)
 
+    def begin_closing(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        self.charge()
+        self.closing.add(fixturedef)
+
     def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
-        if before := self.closing.pop(fixturedef, None):
-            self.excuse(before)
+        if fixturedef in self.closing:
+            self.closing.remove(fixturedef)
+            self.gauge.growth()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
@@ -83,60 +86,100 @@ class Tracer:
         self.emit("started", name=item.nodeid)
         if (yield).excinfo is not None:
             return
-        growth = self.growth()
+        changed, undone = self.gauge.changes()
+        growth = self.close_account()
         failed = [report for report in self.reports if report.failed]
+        self.failed.update(report.nodeid for report in failed)
         # An xfail is reported as a skip too, although its test has run.
         skipped = any(report.skipped and not hasattr(report, "wasxfail") for report in self.reports)
-        outcome = {"failed": bool(failed), "skipped": skipped and not failed, "oom": first_oom(failed)}
-        self.emit("test", name=item.nodeid, growth=growth, **outcome)
+        self.emit(
+            "test",
+            name=item.nodeid,
+            growth=growth,
+            changed=changed,
+            undone=undone,
+            poisoned=self.settings["synchronize"] and not synchronize(),
+            failed=bool(failed),
+            skipped=skipped and not failed,
+            oom=first_oom(failed),
+        )
+        for spot in sorted(self.gauge.blind_spots - self.blind_spots):
+            self.blind_spots.add(spot)
+            self.emit("blind", spot=spot)
         if self.is_large(growth):
-            self.suspects.append((max(growth.values()), item))
+            self.suspects.append((max(growth["address_space"], growth["device_memory"]), item))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
+        self.gauge.changes()
         if (wanted := self.settings["only"]) is not None:
             self.repeat([item for item in session.items if item.nodeid in wanted])
             # Leave at once, so that the real run's JUnit and coverage files are not overwritten.
             os._exit(0)
-        self.emit("collected", growth=self.growth())
+        self.emit("collected", growth=self.close_account())
         outcome = yield
         if outcome.excinfo is None or outcome.excinfo[0] is session.Failed:
-            self.suspects.sort(key=lambda suspect: -suspect[0])
-            self.repeat([item for _, item in self.suspects[: self.settings["most_repeats"]]])
+            self.repeat(most_telling(self.suspects)[: self.settings["most_repeats"]])
             self.emit("finished")
 
     def repeat(self, items: list[pytest.Item]) -> None:
+        if not items:
+            return
         self.repeating = True
         lift_budget()
-        if items:
-            self.settled_growth()
+        # A suite that was stopped early has left its last module's fixtures up.
+        with contextlib.suppress(Exception):
+            items[0].session._setupstate.teardown_exact(cast(pytest.Item, items[0].session))
+        self.settled_growth()
+        # From here on, a collection looks only at what the repeats make.
+        gc.freeze()
         for item in items:
             with contextlib.suppress(Exception):
-                growth, refused = self.run_again(item)
-                # A cache that has been emptied fills once more. Only a leak keeps growing.
-                if self.is_large(growth):
-                    growth, refused = self.run_again(item)
-                self.emit("repeat", name=item.nodeid, growth=growth, refused=refused)
+                self.emit("repeat", name=item.nodeid, **self.examine(item))
+        gc.unfreeze()
 
-    def run_again(self, item: pytest.Item) -> tuple[Sizes, bool]:
-        """What a test leaves behind this time, and whether it met an OOM."""
+    def examine(self, item: pytest.Item) -> dict[str, Any]:
+        first = self.run_again(item)
+        if not self.is_large(first["growth"]):
+            return first
+        # A cache that has been emptied fills once more. Only a leak keeps growing.
+        resource = max(("address_space", "device_memory"), key=lambda name: first["growth"][name])
+        origin = Origin(item.config.rootpath, lambda: self.charge()[resource])
+        with origin.watching():
+            second = self.run_again(item)
+        # With no room for a third helping, the second is the evidence.
+        result = first if second["refused"] and not self.is_large(second["growth"]) else second
+        if (leaked := second["growth"][resource]) >= self.settings["threshold"][resource]:
+            result.update(origin.explain(leaked))
+        # The search for the origin takes memory of its own.
+        self.settled_growth()
+        return result
+
+    def run_again(self, item: pytest.Item) -> dict[str, Any]:
+        """What a test leaves behind this time, and whether something kept it from running as before."""
         # As the next item, the session keeps its own fixtures and lets all others go.
         reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.session))
-        return self.settled_growth(), first_oom(reports) is not None
+        fails_anew = item.nodeid not in self.failed and any(report.failed for report in reports)
+        return {"growth": self.settled_growth(), "refused": fails_anew or first_oom(reports) is not None}
 
-    def is_large(self, growth: Sizes) -> bool:
-        return any(size >= self.settings["threshold"][name] for name, size in growth.items())
+    def is_large(self, growth: Growth) -> bool:
+        return any(growth[name] >= size for name, size in self.settings["threshold"].items())
 
-    def settled_growth(self) -> Sizes:
+    def settled_growth(self) -> Growth:
         """The growth that survives a collection and the retiring of pending frees."""
-        # pytest keeps the last failure's frames here, and with them whatever that test held.
-        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
-            vars(sys).pop(name, None)
-        gc.collect()
-        with existing_context() as cuda:
-            if cuda is not None:
-                cuda.cuCtxSynchronize()
-        return self.growth()
+        settle()
+        return self.close_account()
+
+
+def most_telling(suspects: list[tuple[int, pytest.Item]]) -> list[pytest.Item]:
+    """The largest first, but a case of each test before a second case of any."""
+    cases: Counter[str] = Counter()
+    turns = []
+    for _, item in sorted(suspects, key=lambda suspect: -suspect[0]):
+        function = item.nodeid.partition("[")[0]
+        cases[function] += 1
+        turns.append((cases[function], item))
+    return [item for _, item in sorted(turns, key=lambda turn: turn[0])]
 
 
 def first_oom(reports: list[pytest.TestReport]) -> object:
@@ -151,18 +194,14 @@ def lift_budget() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
 
 
-def read_settings() -> dict[str, Any]:
-    settings: dict[str, Any] = json.loads(Path(__file__).with_name("settings.json").read_bytes())
-    return settings
-
-
 @pytest.hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     # A few repeats need no xdist workers.
-    if read_settings()["only"] is not None and hasattr(config.option, "numprocesses"):
+    if read_settings("trace")["only"] is not None and hasattr(config.option, "numprocesses"):
         config.option.numprocesses = 0
     yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(Tracer(read_settings()))
+    if not is_nested():
+        config.pluginmanager.register(Tracer(read_settings("trace")))

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long a process may take to go, once it has been told to or has said that it will.
-const GRACE: Duration = Duration::from_secs(5);
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// Runs each probe in a fresh copy of the current program, under a watchdog.
 #[derive(Clone, Debug)]

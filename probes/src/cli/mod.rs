@@ -20,9 +20,10 @@ use crate::{
     confirm::Tables,
     machine::Machine,
     scenario::{Runs, Scenario, Settings},
+    suite::PLUGIN,
     task::Task,
     text::printable,
-    trace::{PLUGIN, Trace},
+    trace::Trace,
 };
 
 /// Every probe command but `confirm`, whose input differs between the two programs.
@@ -140,6 +141,9 @@ pub struct TraceArgs {
     /// Kill the suite after this long, and report on the tests that ran
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
+    /// List the one-time costs and what was held for a while in the text, as the JSON does
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     output: Output,
     /// The command that runs pytest
@@ -156,7 +160,8 @@ impl TraceArgs {
         // Asking the GPU takes half a second, and only scaling needs the answer.
         let machine = self.budget.is_scaled().then(|| Machine::identify(launcher));
         let budget = self.budget.resolve(machine.transpose().map_err(Error::Unavailable)?.as_ref())?;
-        Trace::run(&self.command, budget, self.threshold, self.timeout.map(Duration::from_secs))
+        let trace = Trace::run(&self.command, budget, self.threshold, self.timeout.map(Duration::from_secs))?;
+        Ok(trace.showing_all(self.all))
     }
 }
 

@@ -8,5 +8,8 @@ mod os;
 
 pub(crate) use self::{
     gpu::{Block, Gpu, Pool, PoolKind},
-    os::{address_space, address_space_limit, limit_address_space, limit_address_space_of},
+    os::{
+        address_space, address_space_limit, isolate, kill, kill_group, limit_address_space,
+        limit_address_space_of,
+    },
 };

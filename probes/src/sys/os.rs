@@ -1,4 +1,4 @@
-//! The process's address space: how much is taken, and the limit on it.
+//! The process's address space, the limit on it, and the ending of other processes.
 
 pub(crate) use platform::*;
 
@@ -45,6 +45,29 @@ mod platform {
         unsafe { command.pre_exec(move || limit_address_space(bytes)) };
         Ok(())
     }
+
+    /// Gives a command a process group of its own. On Linux it also dies if this process is killed.
+    pub(crate) fn isolate(command: &mut Command) {
+        command.process_group(0);
+        #[cfg(target_os = "linux")]
+        // SAFETY: the closure makes one system call.
+        unsafe {
+            command.pre_exec(|| {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                Ok(())
+            });
+        }
+    }
+
+    pub(crate) fn kill(pid: i32) {
+        // SAFETY: `kill` has no preconditions.
+        unsafe { libc::kill(pid, libc::SIGKILL) };
+    }
+
+    /// Kills the group of a command that was [`isolate`]d.
+    pub(crate) fn kill_group(leader: u32) {
+        kill(-leader.cast_signed());
+    }
 }
 
 #[cfg(windows)]
@@ -87,5 +110,15 @@ mod platform {
 
     pub(crate) fn limit_address_space_of(_command: &mut Command, bytes: u64) -> io::Result<()> {
         limit_address_space(bytes)
+    }
+
+    pub(crate) fn isolate(_command: &mut Command) {}
+
+    pub(crate) fn kill(pid: i32) {
+        Command::new("taskkill").args(["/F", "/T", "/PID", &pid.to_string()]).output().ok();
+    }
+
+    pub(crate) fn kill_group(leader: u32) {
+        kill(leader.cast_signed());
     }
 }

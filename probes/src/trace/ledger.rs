@@ -1,14 +1,15 @@
 //! Matches what tests took with what later tests gave back.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
-use super::{Event, Growth};
+use super::{
+    event::{Event, Growth, Origin, Repeat},
+    repeats::Repeats,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Resource {
+pub(crate) enum Resource {
     AddressSpace,
     DeviceMemory,
 }
@@ -24,16 +25,10 @@ impl Resource {
     }
 }
 
-impl Growth {
-    pub(super) fn reaches(self, threshold: Self) -> bool {
-        Resource::ALL.iter().any(|resource| resource.of(self) >= resource.of(threshold))
-    }
-}
-
 /// What became of something that a test left behind.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Fate {
+pub(crate) enum Fate {
     /// Kept, but not taken again when the test was repeated.
     OneTime,
     /// Kept, and the test could not be repeated.
@@ -46,29 +41,28 @@ pub(super) enum Fate {
 
 /// Something that a test, or a session's fixture, left behind.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(super) struct Entry {
-    pub(super) test: String,
-    pub(super) resource: Resource,
-    pub(super) bytes: u64,
-    pub(super) fate: Fate,
-    pub(super) returned_in: Option<String>,
+pub(crate) struct Entry {
+    pub(crate) test: String,
+    pub(crate) resource: Resource,
+    pub(crate) bytes: u64,
+    pub(crate) fate: Fate,
+    pub(crate) returned_in: Option<String>,
+    #[serde(flatten)]
+    pub(crate) origin: Origin,
 }
 
 /// The entries of one process.
-pub(super) fn entries(events: &[Event], repeats: &HashMap<String, Growth>, threshold: Growth) -> Vec<Entry> {
+pub(super) fn entries(events: &[Event], repeats: &Repeats, threshold: Growth) -> Vec<Entry> {
     let of_resource = |resource: Resource| {
         let mut ledger = Ledger { resource, threshold: resource.of(threshold), entries: Vec::new() };
         for event in events {
             match event {
                 Event::Fixture { name, growth } => {
-                    ledger.take(&format!("session fixture {name}"), resource.of(*growth), Fate::OneTime);
+                    let name = format!("session fixture {name}");
+                    ledger.take(&name, resource.of(*growth), Fate::OneTime, Origin::default());
                 }
-                Event::Test { name, growth, .. } => {
-                    ledger.post(
-                        name,
-                        resource.of(*growth),
-                        repeats.get(name).map(|again| resource.of(*again)),
-                    );
+                Event::Test(test) => {
+                    ledger.post(&test.name, resource.of(test.growth), || repeats.of(&test.name))
                 }
                 _ => {}
             }
@@ -85,23 +79,24 @@ struct Ledger {
 }
 
 impl Ledger {
-    fn post(&mut self, test: &str, bytes: i64, again: Option<i64>) {
-        match again {
-            _ if bytes < 0 => self.give_back(test, bytes.unsigned_abs()),
-            None => self.take(test, bytes, Fate::Unchecked),
-            // The first test to use the default pool can leak one of its own as well.
-            Some(again) => {
-                let leaked = if again >= self.threshold { again.min(bytes) } else { 0 };
-                self.take(test, bytes - leaked, Fate::OneTime);
-                self.take(test, leaked, Fate::Leaked);
-            }
+    fn post<'a>(&mut self, test: &str, bytes: i64, repeat: impl FnOnce() -> Option<&'a Repeat>) {
+        if bytes < self.threshold {
+            return self.give_back(test, bytes.min(0).unsigned_abs());
         }
+        let Some(Repeat { growth, origin, .. }) = repeat() else {
+            return self.take(test, bytes, Fate::Unchecked, Origin::default());
+        };
+        // The first test to use the default pool can leak one of its own as well.
+        let again = self.resource.of(*growth);
+        let leaked = if again >= self.threshold { again.min(bytes) } else { 0 };
+        self.take(test, bytes - leaked, Fate::OneTime, Origin::default());
+        self.take(test, leaked, Fate::Leaked, origin.clone());
     }
 
-    fn take(&mut self, test: &str, bytes: i64, fate: Fate) {
+    fn take(&mut self, test: &str, bytes: i64, fate: Fate, origin: Origin) {
         if bytes >= self.threshold {
-            let (test, resource) = (test.into(), self.resource);
-            self.entries.push(Entry { test, resource, bytes: bytes.unsigned_abs(), fate, returned_in: None });
+            let (test, resource, bytes) = (test.into(), self.resource, bytes.unsigned_abs());
+            self.entries.push(Entry { test, resource, bytes, fate, returned_in: None, origin });
         }
     }
 
@@ -131,20 +126,19 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::trace::event::Test;
 
     /// Each test is its name, what it took in GiB, and what it took when repeated.
     fn fates(tests: &[(&str, i64, Option<i64>)]) -> Vec<String> {
-        let growth = |gib: i64| Growth { address_space: gib << 30, device_memory: 0 };
-        let event = |&(name, gib, _): &(&str, _, _)| Event::Test {
-            name: name.into(),
-            growth: growth(gib),
-            failed: false,
-            skipped: false,
-            oom: None,
-        };
-        let events: Vec<_> = tests.iter().map(event).collect();
-        let repeats =
-            tests.iter().filter_map(|&(name, _, again)| Some((name.into(), growth(again?)))).collect();
+        let growth = |gib: i64| Growth { address_space: gib << 30, ..Default::default() };
+        let events = tests.iter().flat_map(|&(name, gib, again)| {
+            let test = Test { name: name.into(), growth: growth(gib), ..Default::default() };
+            let repeat = |gib| Repeat { name: name.into(), growth: growth(gib), ..Default::default() };
+            [Some(Event::Test(test)), again.map(repeat).map(Event::Repeat)]
+        });
+        let events: Vec<_> = events.flatten().collect();
+        let mut repeats = Repeats::new(Growth::THRESHOLD);
+        repeats.learn(&events);
         let entries = entries(&events, &repeats, Growth::THRESHOLD);
         entries.iter().map(|entry| format!("{} {} {:?}", entry.test, entry.bytes >> 30, entry.fate)).collect()
     }
@@ -170,6 +164,15 @@ mod tests {
             ("gc", -280, None),
         ];
         assert_eq!(fates(&tests), ["default 280 OneTime", "leak 280 Leaked", "cycle 280 Returned"]);
+    }
+
+    #[test]
+    fn a_case_that_was_not_repeated_goes_by_the_others_only_if_they_agree() {
+        let third = |second| fates(&[("t[0]", 1, Some(1)), ("t[1]", 1, second), ("t[2]", 1, None)]).remove(2);
+        assert_eq!(
+            [Some(1), Some(0), None].map(third),
+            ["t[2] 1 Leaked", "t[2] 1 Unchecked", "t[2] 1 Unchecked"]
+        );
     }
 
     #[test]

@@ -1,58 +1,32 @@
 //! `probe trace`: run the user's suite under a budget, and name the tests that leave something behind.
+//!
+//! The tracer writes [`event`]s. With the [`repeats`], the [`ledger`] tells leaks from one-time costs, and
+//! [`changes`] follows everything but memory.
 
+mod changes;
+pub(crate) mod event;
+mod leaks;
 mod ledger;
+mod repeats;
 mod suite;
+mod text;
 
-use std::{collections::HashMap, ffi::OsString, fmt, time::Duration};
+use std::{ffi::OsString, time::Duration};
 
 use firstfault_report::{plural, size};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use self::{
+pub(crate) use self::{
+    changes::Change,
     ledger::{Entry, Fate, Resource},
+};
+use self::{
+    event::{Event, Growth, Oom, Settings, tests},
+    leaks::Leak,
+    repeats::Repeats,
     suite::Suite,
 };
-use crate::{Error, budget::MIB, text};
-
-/// The plugin that projects vendor, and that `trace` builds on.
-pub(crate) const PLUGIN: &str = include_str!("../../python/firstfault_plugin.py");
-/// The most tests that are run a second time, largest first.
-const MOST_REPEATS: usize = 25;
-
-/// A change in each resource, in bytes.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Growth {
-    address_space: i64,
-    device_memory: i64,
-}
-
-impl Growth {
-    /// Above what threads and the heap take by themselves.
-    const THRESHOLD: Self = Self { address_space: 256 * MIB as i64, device_memory: 32 * MIB as i64 };
-}
-
-/// One line from `python/firstfault_trace.py`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
-    Loaded,
-    Collected { growth: Growth },
-    Started { name: String },
-    Fixture { name: String, growth: Growth },
-    Test { name: String, growth: Growth, failed: bool, skipped: bool, oom: Option<Oom> },
-    Repeat { name: String, growth: Growth, refused: bool },
-    Finished,
-}
-
-/// The state in which a test failed for lack of memory.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Oom {
-    test: String,
-    call: Option<String>,
-    free: Option<u64>,
-    total: Option<u64>,
-    address_space: Option<u64>,
-}
+use crate::Error;
 
 /// The result of `probe trace`.
 #[derive(Debug, Default, Serialize)]
@@ -68,10 +42,17 @@ pub(crate) struct Trace {
     skipped: usize,
     /// The tests that failed for lack of GPU memory.
     ooms: usize,
-    first_oom: Option<Oom>,
+    pub(crate) first_oom: Option<Oom>,
     /// The tests in which a process died or was stopped.
     unfinished: Vec<String>,
-    entries: Vec<Entry>,
+    /// The entries that are leaks, with the cases of a test together.
+    leaks: Vec<Leak>,
+    pub(crate) changes: Vec<Change>,
+    /// What could not be seen, and so could hide a leak.
+    blind_spots: Vec<String>,
+    pub(crate) entries: Vec<Entry>,
+    #[serde(skip)]
+    shows_all: bool,
 }
 
 impl Trace {
@@ -81,23 +62,45 @@ impl Trace {
         threshold: Option<u64>,
         timeout: Option<Duration>,
     ) -> Result<Self, Error> {
-        let same = |bytes| Growth { address_space: bytes, device_memory: bytes };
-        let threshold =
-            threshold.map_or(Growth::THRESHOLD, |bytes| same(bytes.try_into().unwrap_or(i64::MAX)));
-        let suite = Suite::new(command, threshold, timeout)?;
-        let ran = suite.run(budget)?;
-        let mut repeats = repeats_in(&ran.processes, threshold);
-        let unsettled = unsettled(&ran.processes, &repeats, threshold);
-        if !unsettled.is_empty() && !ran.interrupted {
-            eprintln!("\nrunning {} again, in a new process", plural(unsettled.len(), "test"));
-            repeats.extend(repeats_in(&suite.repeat(&unsettled)?.processes, threshold));
+        let mut settings = Settings::default();
+        if let Some(bytes) = threshold.map(|bytes| bytes.try_into().unwrap_or(i64::MAX)) {
+            (settings.threshold.address_space, settings.threshold.device_memory) = (bytes, bytes);
         }
-        let mut trace = Self { budget, ended: ran.ended, seconds: ran.seconds, ..Default::default() };
-        for events in &ran.processes {
+        let suite = Suite::new(command, timeout)?;
+        let ran = suite.run(&settings, budget)?;
+        let mut repeats = Repeats::new(settings.threshold);
+        ran.processes.iter().for_each(|events| repeats.learn(events));
+        let mut missing = repeats.missing(&ran.processes);
+        missing.truncate(settings.most_repeats);
+        if !missing.is_empty() && !ran.interrupted {
+            eprintln!("\nrunning {} again, in a new process", plural(missing.len(), "test"));
+            suite.repeat(&settings, &missing)?.processes.iter().for_each(|events| repeats.learn(events));
+        }
+        let trace = Self::of_processes(&ran.processes, &repeats, settings.threshold);
+        Ok(Self { budget, ended: ran.ended, seconds: ran.seconds, ..trace })
+    }
+
+    /// What the events of one run show by themselves.
+    pub(crate) fn of(processes: &[Vec<Event>], threshold: Growth) -> Self {
+        let mut repeats = Repeats::new(threshold);
+        processes.iter().for_each(|events| repeats.learn(events));
+        Self::of_processes(processes, &repeats, threshold)
+    }
+
+    fn of_processes(processes: &[Vec<Event>], repeats: &Repeats, threshold: Growth) -> Self {
+        let mut trace = Self::default();
+        for events in processes {
             trace.count(events);
-            trace.entries.extend(ledger::entries(events, &repeats, threshold));
+            trace.entries.extend(ledger::entries(events, repeats, threshold));
+            trace.changes.extend(changes::changes(events, repeats));
         }
-        Ok(trace)
+        trace.leaks = leaks::group(&trace.entries, Fate::Leaked);
+        trace.note_blind_spots(processes, threshold);
+        trace
+    }
+
+    pub(crate) fn showing_all(self, shows_all: bool) -> Self {
+        Self { shows_all, ..self }
     }
 
     fn count(&mut self, events: &[Event]) {
@@ -108,120 +111,45 @@ impl Trace {
                 Event::Collected { growth } | Event::Fixture { growth, .. } => {
                     self.used_gpu |= growth.device_memory != 0
                 }
-                Event::Test { growth, failed, skipped, oom, .. } => {
-                    self.used_gpu |= growth.device_memory != 0;
+                Event::Test(test) => {
+                    self.used_gpu |= test.growth.device_memory != 0;
                     running = None;
                     self.tests += 1;
-                    self.failed += usize::from(*failed);
-                    self.skipped += usize::from(*skipped);
-                    self.ooms += usize::from(oom.is_some());
-                    self.first_oom = self.first_oom.take().or_else(|| oom.clone());
+                    self.failed += usize::from(test.failed);
+                    self.skipped += usize::from(test.skipped);
+                    self.ooms += usize::from(test.oom.is_some());
+                    self.first_oom = self.first_oom.take().or_else(|| test.oom.clone());
+                }
+                Event::Blind { spot } if !self.blind_spots.contains(spot) => {
+                    self.blind_spots.push(spot.clone())
                 }
                 _ => {}
             }
         }
         self.unfinished.extend(running.cloned());
     }
-}
 
-/// What each test took when it ran again. A refusal proves nothing, unless the test grew all the same.
-fn repeats_in(processes: &[Vec<Event>], threshold: Growth) -> HashMap<String, Growth> {
-    let settled = |event: &Event| match event {
-        Event::Repeat { name, growth, refused } if !refused || growth.reaches(threshold) => {
-            Some((name.clone(), *growth))
-        }
-        _ => None,
-    };
-    processes.iter().flatten().filter_map(settled).collect()
-}
-
-/// The tests that their own process could not repeat, because it died or had no memory left.
-fn unsettled<'a>(
-    processes: &'a [Vec<Event>],
-    repeats: &HashMap<String, Growth>,
-    threshold: Growth,
-) -> Vec<&'a str> {
-    let mut tests = Vec::new();
-    for events in processes {
-        let died = !matches!(events.last(), Some(Event::Finished));
-        tests.extend(events.iter().filter_map(|event| match event {
-            Event::Test { name, growth, .. } if died && growth.reaches(threshold) => Some((name, growth)),
-            Event::Repeat { name, growth, .. } => Some((name, growth)),
-            _ => None,
-        }));
-    }
-    tests.retain(|(name, _)| !repeats.contains_key(*name));
-    tests.sort_by_key(|(_, growth)| -growth.address_space.max(growth.device_memory));
-    tests.into_iter().take(MOST_REPEATS).map(|(name, _)| name.as_str()).collect()
-}
-
-impl fmt::Display for Trace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let budget =
-            self.budget.map(|bytes| format!(" under a budget of {}", size(bytes))).unwrap_or_default();
-        let checked = self.tests - self.skipped;
-        let (tests, Self { failed, ooms, ended, .. }) = (plural(checked, "test"), self);
-        writeln!(f, "{tests} ran{budget}: {failed} failed, {ooms} of them with an OOM ({ended})")?;
-        if self.skipped > 0 {
-            writeln!(f, "skipped, and so not checked: {}", plural(self.skipped, "test"))?;
-        }
-        if let Some(oom) = &self.first_oom {
-            writeln!(f, "first OOM: {}", text::printable(&oom.to_string()))?;
-        }
-        for test in &self.unfinished {
-            writeln!(f, "never finished: {}", text::printable(test))?;
-        }
-        if !self.used_gpu {
-            writeln!(f, "device memory: unavailable, since no test left a CUDA context")?;
-        }
-        if checked == 0 {
-            writeln!(f, "\nNo test ran to its end, so nothing was checked.")?;
-        } else if self.entries.iter().all(|entry| !matches!(entry.fate, Fate::Leaked | Fate::Unchecked)) {
-            let rest =
-                if self.unfinished.is_empty() { "" } else { " The suite was cut short, so others may leak." };
-            writeln!(f, "\nNo leak in the {tests} that ran.{rest}")?;
-        }
-        let sections = [
-            (Fate::Leaked, "Leaks, taken again each time the test runs:"),
-            (Fate::Unchecked, "Leaks or one-time costs; these tests could not be run again:"),
-            (Fate::Returned, "Held for a while:"),
-            (Fate::OneTime, "One-time costs, such as the context and the default pool:"),
+    /// An OOM has a cause, so beside one, everything that the trace passes over is worth telling.
+    fn note_blind_spots(&mut self, processes: &[Vec<Event>], threshold: Growth) {
+        let Some(oom) = self.first_oom.as_ref().filter(|_| self.leaks.is_empty()) else { return };
+        let growths = || processes.iter().flat_map(|events| tests(events)).map(|test| test.growth);
+        let sum = |sizes: &mut dyn Iterator<Item = i64>| sizes.sum::<i64>().max(0).unsigned_abs();
+        let small =
+            sum(&mut growths().map(|it| it.device_memory).filter(|it| it.abs() < threshold.device_memory));
+        let others = || Some(oom.total?.saturating_sub(oom.free?).saturating_sub(oom.own?));
+        let spots = [
+            format!(
+                "leaks of less than {} a test, which came to {} in all; --threshold lowers that",
+                size(threshold.device_memory.unsigned_abs()),
+                size(small)
+            ),
+            match others() {
+                Some(bytes) => format!("other processes, which held {} at the first OOM", size(bytes)),
+                None => "other processes on the device".into(),
+            },
+            "what a test takes and returns while it runs, and gaps in an allocator's cache".into(),
+            "the caches of allocators other than those of PyTorch, CuPy, RMM and JAX".into(),
         ];
-        sections.into_iter().try_for_each(|(fate, heading)| {
-            let rows: Vec<_> =
-                self.entries.iter().filter(|entry| entry.fate == fate).map(entry_row).collect();
-            if rows.is_empty() {
-                Ok(())
-            } else {
-                writeln!(f, "\n{heading}").and_then(|()| text::table(f, rows))
-            }
-        })
-    }
-}
-
-fn entry_row(entry: &Entry) -> [String; 3] {
-    let resource = match entry.resource {
-        Resource::AddressSpace => "address space",
-        Resource::DeviceMemory => "device memory",
-    };
-    let fate = match (&entry.returned_in, entry.fate) {
-        (Some(test), _) => format!(", returned in {test}"),
-        (None, Fate::OneTime) => String::new(),
-        (None, _) => ", never returned".into(),
-    };
-    [entry.test.clone(), resource.into(), format!("+{}{fate}", size(entry.bytes))]
-}
-
-impl fmt::Display for Oom {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let facts = [
-            Some(self.test.clone()),
-            self.call.as_ref().map(|call| format!("in {call}")),
-            self.free
-                .zip(self.total)
-                .map(|(free, total)| format!("{} of the device free", text::percent(free, total))),
-            self.address_space.map(|bytes| format!("{} of address space taken", size(bytes))),
-        ];
-        f.write_str(&facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        self.blind_spots.extend(spots);
     }
 }

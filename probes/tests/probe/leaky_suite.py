@@ -4,6 +4,7 @@ The others hold what a tracer could mistake for a leak: the context, the default
 """
 
 import ctypes
+import os
 
 import pytest
 
@@ -72,7 +73,7 @@ def test_copy(case):
         return
     pool = create_pool()
     round_trip(pool, case)
-    if case in (40, 90, 150):
+    if case in (40, 90, 150) and "FIXED" not in os.environ:
         LEAKED.append(pool)
     else:
         check(cuda.cuMemPoolDestroy(pool))

@@ -148,5 +148,5 @@ fn the_plugin_uses_only_a_driver_and_a_context_that_are_there_needs_pytest() {
     assert_eq!(run("yes", ""), (None, "cuCtxGetCurrent ".into()));
     let borrowed = "cuCtxGetCurrent cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 \
                     cuDevicePrimaryCtxRelease_v2 ";
-    assert_eq!(run("yes", "popped"), (Some(79 << 30), borrowed.into()));
+    assert_eq!(run("yes", "popped"), (Some(79 << 30), borrowed.repeat(2)));
 }

@@ -1,0 +1,130 @@
+"""Measures what this process holds, and what has been changed in it."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import firstfault_libraries as libraries
+from firstfault_libraries import Setting
+from firstfault_plugin import (
+    address_space,
+    device_memory,
+    device_processes,
+    existing_context,
+    own_pid,
+    proc,
+    relation,
+)
+
+#: A change in each resource: `address_space`, `device_memory`, `cache` and `descriptors`.
+Growth = dict[str, int]
+
+#: Processes that Python and its libraries start once, and keep on purpose.
+HELPER = re.compile(r"resource_tracker|forkserver|compile_worker|torch_shm_manager|loky")
+
+
+class Gauge:
+    def __init__(self) -> None:
+        self.level: Counter[str] = Counter()
+        self.processes: dict[int, int] = {}
+        self.last_state: object = None
+        self.settings: set[Setting] = set()
+        #: What could not be measured, each as the end of a sentence.
+        self.blind_spots: set[str] = set()
+
+    def growth(self) -> Growth:
+        """What has been taken since the last call."""
+        before, self.level = self.level, self.read()
+        change = {name: self.level[name] - before[name] for name in self.level}
+        live, reserved, taken = (change.get(name, 0) for name in ("live", "reserved", "taken"))
+        return {
+            "address_space": beyond(change.get("address_space", 0), taken),
+            "device_memory": live + taken - reserved,
+            "cache": reserved - live,
+            "descriptors": change.get("descriptors", 0),
+        }
+
+    def read(self) -> Counter[str]:
+        """What is taken now. A figure that cannot be read keeps its last value."""
+        level = self.level.copy()
+        # During a capture, a call to the driver can invalidate the graph.
+        if all(kind != "capture" for kind, _ in self.settings):
+            self.read_device(level)
+        level["address_space"] = address_space()[0] or level["address_space"]
+        with contextlib.suppress(OSError):
+            level["descriptors"] = len(os.listdir("/proc/self/fd"))
+        return level
+
+    def read_device(self, level: Counter[str]) -> None:
+        free, total = device_memory()
+        if free is None or total is None:
+            return
+        with existing_context():
+            usages, unreadable = libraries.usages()
+        self.blind_spots.update(
+            f"what is live in {name}'s cache, which it did not tell" for name in unreadable
+        )
+        outside = level["taken"] - level["reserved"]
+        level["live"] = sum(usage.live for usage in usages.values())
+        level["reserved"] = sum(usage.reserved for usage in usages.values())
+        is_worker = "PYTEST_XDIST_WORKER" in os.environ
+        # NVML is slow, and has nothing new to say while nothing moves.
+        if self.last_state != (state := (free, level["reserved"])):
+            self.last_state, self.processes = state, device_processes() or {}
+        if (pid := own_pid(self.processes)) is not None:
+            level["taken"] = self.processes[pid]
+        elif is_worker or self.processes:
+            level["taken"] = level["reserved"] + outside
+            self.blind_spots.add(
+                "device memory outside the allocators, since NVML does not name this process"
+            )
+        else:
+            level["taken"] = total - free
+            self.blind_spots.add("which process took device memory, since NVML did not answer")
+
+    def changes(self) -> tuple[list[Setting], list[Setting]]:
+        """The settings that have come about since the last call, and those that have been undone."""
+        before, self.settings = self.settings, {*self.children(), *libraries.settings()}
+        return sorted(self.settings - before), sorted(before - self.settings)
+
+    def children(self) -> list[Setting]:
+        pids = {pid for pid in self.processes if pid != os.getpid() and relation(pid) == "child"}
+        with contextlib.suppress(OSError):
+            pids.update(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
+        # One that has ended has no command line.
+        commands = {pid: proc(pid, "cmdline").replace(b"\0", b" ").decode(errors="replace") for pid in pids}
+        return [
+            ("process", f"process {pid} is running")
+            for pid, command in commands.items()
+            if command and not HELPER.search(command)
+        ]
+
+
+def beyond(address_space: int, memory: int) -> int:
+    """A change in address space, less the part that only maps a change in device memory."""
+    if address_space * memory <= 0:
+        return address_space
+    return max(address_space - memory, 0) if memory > 0 else min(address_space - memory, 0)
+
+
+def settle() -> bool:
+    """Lets go of garbage, and waits for the device. Says whether the context is still usable."""
+    # pytest keeps the last failure's frames here, and with them whatever that test held.
+    for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+        vars(sys).pop(name, None)
+    gc.collect()
+    with existing_context() as cuda:
+        if cuda is not None:
+            libraries.release()
+    return synchronize()
+
+
+def synchronize() -> bool:
+    with existing_context() as cuda:
+        return cuda is None or bool(cuda.cuCtxSynchronize() == 0)
