@@ -21,6 +21,7 @@ mod event;
 mod family;
 mod job;
 mod probe;
+mod reproduction;
 mod row;
 mod units;
 mod verdict;
@@ -37,6 +38,7 @@ pub use crate::{
     family::*,
     job::*,
     probe::*,
+    reproduction::{Clue, Conclusion, Replay, Reproduction},
     row::*,
     units::*,
     verdict::*,
@@ -68,6 +70,12 @@ pub struct Report {
     pub families: Vec<Family>,
     /// What a GPU said about the verdicts.
     pub probes: Vec<Confirmation>,
+    /// What `reproduce` needs to replay the first few failures on another machine.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replays: Vec<Replay>,
+    /// What `reproduce` found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reproductions: Vec<Reproduction>,
 }
 
 impl Default for Report {
@@ -82,6 +90,8 @@ impl Default for Report {
             jobs: Vec::new(),
             families: Vec::new(),
             probes: Vec::new(),
+            replays: Vec::new(),
+            reproductions: Vec::new(),
         }
     }
 }
