@@ -82,7 +82,7 @@ class CuPy(Library):
     def settings(self, cupy: Any) -> Iterator[Setting]:
         allocator, default = cupy.cuda.get_allocator(), cupy.get_default_memory_pool()
         if getattr(allocator, "__self__", None) is not default:
-            yield "allocator", f"CuPy's allocator is {getattr(allocator, '__qualname__', 'replaced')}"
+            yield "allocator", "CuPy's allocator is not its default pool"
         if not is_driver_started():
             return
         if (limit := default.get_limit()) and "CUPY_GPU_MEMORY_LIMIT" not in os.environ:

@@ -19,6 +19,7 @@ from _pytest.runner import runtestprotocol
 
 from firstfault_channel import Channel, is_nested, read_settings
 from firstfault_gauge import Gauge, Growth, settle, synchronize
+from firstfault_libraries import Setting
 from firstfault_origin import Origin
 from firstfault_plugin import REPORT_FIELD
 
@@ -33,6 +34,7 @@ class Tracer:
         self.reports: list[pytest.TestReport] = []
         self.suspects: list[tuple[int, pytest.Item]] = []
         self.failed: set[str] = set()
+        self.left_changed: set[Setting] = set()
         self.closing: set[pytest.FixtureDef[Any]] = set()
         self.blind_spots: set[str] = set()
         self.repeating = False
@@ -87,6 +89,7 @@ class Tracer:
         if (yield).excinfo is not None:
             return
         changed, undone = self.gauge.changes()
+        self.left_changed = (self.left_changed | set(changed)) - set(undone)
         growth = self.close_account()
         failed = [report for report in self.reports if report.failed]
         self.failed.update(report.nodeid for report in failed)
@@ -160,7 +163,10 @@ class Tracer:
         # As the next item, the session keeps its own fixtures and lets all others go.
         reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.session))
         fails_anew = item.nodeid not in self.failed and any(report.failed for report in reports)
-        return {"growth": self.settled_growth(), "refused": fails_anew or first_oom(reports) is not None}
+        # Under these, a test can run to its end and its memory still not show.
+        is_masked = any(kind in ("allocator", "capture") for kind, _ in self.left_changed)
+        refused = fails_anew or is_masked or first_oom(reports) is not None
+        return {"growth": self.settled_growth(), "refused": refused}
 
     def is_large(self, growth: Growth) -> bool:
         return any(growth[name] >= size for name, size in self.settings["threshold"].items())

@@ -83,7 +83,7 @@ pub(crate) struct Test {
 pub(crate) struct Repeat {
     pub(super) name: String,
     pub(super) growth: Growth,
-    /// Whether an OOM or a new failure cut it short.
+    /// Whether it could not run as before, as after an OOM.
     pub(super) refused: bool,
     #[serde(flatten)]
     pub(super) origin: Origin,

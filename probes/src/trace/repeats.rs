@@ -17,7 +17,7 @@ impl Repeats {
         Self { by_test: BTreeMap::new(), threshold }
     }
 
-    /// A repeat that was cut short proves nothing, unless the test grew all the same.
+    /// A repeat that was hindered proves nothing, unless the test grew all the same.
     pub(super) fn learn(&mut self, events: &[Event]) {
         for event in events {
             if let Event::Repeat(repeat) = event

@@ -83,8 +83,8 @@ impl Trace {
             section(f, "Held for a while:", held)?;
             section(f, "One-time costs, such as the context and the default pool:", once)
         } else if held.len() + once.len() > 0 {
-            let once = plural(once.len(), "one-time cost");
-            writeln!(f, "\nNot leaks: {once}, and {} held for a while. --all lists them.", held.len())
+            let count = plural(held.len() + once.len(), "one-time or passing cost");
+            writeln!(f, "\nNot leaks: {count}, such as the CUDA context; --all lists them.")
         } else {
             Ok(())
         }
