@@ -71,6 +71,10 @@ impl BudgetArgs {
         }
     }
 
+    pub(crate) fn is_stated(&self) -> bool {
+        self.va_bits.is_some() || self.budget.is_some() || self.is_scaled()
+    }
+
     pub(crate) fn is_scaled(&self) -> bool {
         self.like.is_some()
     }
@@ -90,7 +94,7 @@ fn parse_budget(text: &str) -> Result<u64, &'static str> {
         .ok_or("expected a size of 1GiB or more, such as 600GiB")
 }
 
-fn parse_card(text: &str) -> Result<u64, String> {
+pub(crate) fn parse_card(text: &str) -> Result<u64, String> {
     let name = text.to_ascii_lowercase().replace("nvidia", "").replace([' ', '-', '_'], "");
     let known = CARDS.iter().find(|(card, _)| *card == name).map(|(_, mib)| mib * MIB);
     known.or_else(|| parse_budget(text).ok()).ok_or_else(|| {

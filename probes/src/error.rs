@@ -52,6 +52,17 @@ pub enum Error {
         "no pytest ran ({0}); trace a command that starts one and passes on PYTHONPATH and PYTEST_PLUGINS"
     )]
     NotPytest(String),
+    /// The command to replay with never got to any tests.
+    #[error("the command ran no {runner} ({ending}); give the one that runs the log's tests")]
+    NotRunner {
+        /// What the log's tests ran under.
+        runner: &'static str,
+        /// How the command ended.
+        ending: String,
+    },
+    /// The failure cannot be replayed, for this reason.
+    #[error("{0}")]
+    NoReplay(String),
     /// The plugin would overwrite another file.
     #[error("{0} exists and is not this plugin; name another file")]
     NotOurFile(String),

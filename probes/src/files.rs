@@ -7,7 +7,7 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytes;
-use firstfault_report::{Confirmation, Report};
+use firstfault_report::{Confirmation, Report, Reproduction};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -21,6 +21,11 @@ pub fn read_report(path: &Path) -> Result<Report, Error> {
 /// Reads the JSON that `probe confirm` printed from a file, or from stdin for `-`.
 pub fn read_confirmation(path: &Path) -> Result<Confirmation, Error> {
     read(path, &["trials"], "a result of `probe confirm --format json`")
+}
+
+/// Reads the JSON that `reproduce` printed from a file, or from stdin for `-`.
+pub fn read_reproduction(path: &Path) -> Result<Reproduction, Error> {
+    read(path, &["culprits"], "a result of `reproduce --format json`")
 }
 
 /// Every field of these types is optional, so any JSON object would pass without one of `keys`.

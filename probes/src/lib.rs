@@ -1,4 +1,5 @@
-//! GPU probes: they reproduce memory-pool pressure, test a verdict against hardware, and find leaking tests.
+//! GPU probes: they reproduce memory-pool pressure, test a verdict against hardware, find leaking tests, and
+//! shrink a failure's test order to its culprits.
 //!
 //! The program that the user starts never loads the CUDA driver. Through a [`Launcher`] it starts a copy of
 //! itself for each job, which streams every driver call back. So each job begins in a clean process, and a
@@ -33,9 +34,9 @@ mod text;
 mod trace;
 
 pub use crate::{
-    cli::{Command, ConfirmOptions},
+    cli::{Command, ConfirmOptions, ReproduceOptions},
     confirm::Target,
     error::Error,
-    files::{read_confirmation, read_report},
+    files::{read_confirmation, read_report, read_reproduction},
     launcher::Launcher,
 };

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use firstfault_probes::{Command, ConfirmOptions, Error, Launcher, read_report};
+use firstfault_probes::{Command, ConfirmOptions, Error, Launcher, ReproduceOptions, read_report};
 
 /// The commands of `firstfault probe`, for a GPU runner
 #[derive(Debug, Parser)]
@@ -20,22 +20,33 @@ enum Cli {
         #[command(flatten)]
         options: ConfirmOptions,
     },
+    /// Replay a report's failure in this checkout, and shrink it to the tests that cause it
+    #[command(after_help = "Example:\n  firstfault-probe reproduce report.json -- pytest tests/")]
+    Reproduce {
+        /// A report's JSON, or - for stdin
+        report: PathBuf,
+        #[command(flatten)]
+        options: ReproduceOptions,
+    },
 }
 
-fn run(cli: Cli) -> Result<(), Error> {
+fn run(cli: Cli) -> Result<ExitCode, Error> {
     let launcher = Launcher::new(&[]);
     match cli {
-        Cli::Shared(command) => command.run(&launcher),
-        Cli::Confirm { report, options } => options.confirm(&read_report(&report)?, &launcher).map(|_| ()),
+        Cli::Shared(command) => command.run(&launcher)?,
+        Cli::Confirm { report, options } => drop(options.confirm(&read_report(&report)?, &launcher)?),
+        Cli::Reproduce { report, options } => {
+            let report = read_report(&report)?;
+            let result = options.reproduce(&report, options.replay_in(&report)?, &[], &launcher)?;
+            return Ok(ExitCode::from(u8::from(options.fails_the_gate(&result))));
+        }
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        }
-    }
+    run(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
 }

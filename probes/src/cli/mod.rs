@@ -1,6 +1,7 @@
 //! The commands that `firstfault probe` and `firstfault-probe` share.
 
 mod output;
+mod reproduce;
 
 use std::{
     ffi::OsString,
@@ -13,6 +14,7 @@ use clap::ValueEnum;
 use firstfault_report::{Confirmation, Mechanism, Report, parse_size};
 
 use self::output::{Output, write};
+pub use self::reproduce::ReproduceOptions;
 use crate::{
     Error, Launcher, Target,
     budget::BudgetArgs,
@@ -26,7 +28,7 @@ use crate::{
     trace::Trace,
 };
 
-/// Every probe command but `confirm`, whose input differs between the two programs.
+/// Every probe command but `confirm` and `reproduce`, whose input differs between the two programs.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Describe this machine's GPU, and measure what each kind of pool costs

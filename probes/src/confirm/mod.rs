@@ -18,8 +18,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::stage::Seen;
-pub(crate) use self::stage::Stage;
 pub use self::target::Target;
+pub(crate) use self::{stage::Stage, target::family_with};
 use crate::{Launcher, machine::Machine, record::Record, task::Task, text};
 
 /// Every mechanism, tried against one log on one machine. This is what `--record` saves.

@@ -42,15 +42,19 @@ impl Target {
             let found = family(false).or_else(|| family(true)).or_else(job);
             return found.ok_or_else(|| Error::NoVerdict("the input".into()));
         };
-        let matching: Vec<_> =
-            report.families.iter().filter(|family| family.id.starts_with(prefix)).collect();
-        match matching[..] {
-            [family] => Self::of(family),
-            [] => Err(Error::NoSuchFamily(prefix.into())),
-            _ => {
-                let ids: Vec<_> = matching.iter().map(|family| family.id.as_str()).collect();
-                Err(Error::AmbiguousFamily { prefix: prefix.into(), ids: ids.join(", ") })
-            }
+        Self::of(family_with(report, prefix)?)
+    }
+}
+
+/// The one family whose id starts with `prefix`.
+pub(crate) fn family_with<'r>(report: &'r Report, prefix: &str) -> Result<&'r Family, Error> {
+    let matching: Vec<_> = report.families.iter().filter(|family| family.id.starts_with(prefix)).collect();
+    match matching[..] {
+        [family] => Ok(family),
+        [] => Err(Error::NoSuchFamily(prefix.into())),
+        _ => {
+            let ids: Vec<_> = matching.iter().map(|family| family.id.as_str()).collect();
+            Err(Error::AmbiguousFamily { prefix: prefix.into(), ids: ids.join(", ") })
         }
     }
 }

@@ -1,1 +1,28 @@
+//! `reproduce`: replay a log's failure in a checkout, and shrink it to the tests that cause it.
+//!
+//! ```text
+//! Case + Conditions -> Session: counts, keeps and resumes the runs of a runner
+//!                   -> investigate: a first run, its leads, the search -> Reproduction
+//!                   -> verify
+//! ```
 
+mod case;
+mod conditions;
+mod fault;
+mod folder;
+mod investigate;
+mod leads;
+mod runner;
+mod search;
+mod session;
+mod story;
+mod verify;
+
+pub(crate) use self::{
+    case::Case,
+    conditions::{ConditionArgs, Conditions},
+    investigate::investigate,
+    session::Limits,
+    story::Story,
+    verify::verify,
+};

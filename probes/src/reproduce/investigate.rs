@@ -1,0 +1,239 @@
+//! From the log's whole order to its culprits.
+
+use std::slice;
+
+use firstfault_report::{Clue, Conclusion, Reproduction, plural};
+
+use super::{
+    case::Case,
+    conditions::Conditions,
+    fault::Fault,
+    leads::{self, Trait},
+    runner::{Halt, Plan, Run, Runner, Step, Test},
+    search::{Bench, Found, Search, Seen},
+    session::{Limits, Session, ending},
+};
+use crate::Error;
+
+/// How often the whole order is tried. A fault that strikes half of the time escapes once in 64.
+const TRIES: usize = 6;
+const MOST_CHECKPOINTS: usize = 64;
+/// What the victim's runs at checkpoints may add to a run, unless the whole order takes longer.
+const CHECKPOINT_SECONDS: f64 = 30.0;
+
+type Ending = (Conclusion, String);
+
+pub(crate) fn investigate(
+    case: &Case,
+    command: &[String],
+    conditions: &Conditions,
+    limits: Limits,
+    restart: bool,
+) -> Result<Reproduction, Error> {
+    let mut session = Session::new(case, command, conditions, limits)?;
+    if restart {
+        session.folder.forget_runs();
+    }
+    session.resume();
+    if case.faults[0].is_vague() {
+        session
+            .note("The log has lost the test's error, so any failure of it was taken for the fault.".into());
+    }
+    let ending = explain_cascade(&mut session);
+    session.finish(ending)
+}
+
+/// A cascade's first failure can be its cause too. It then fails alone, and is the culprit of the next.
+fn explain_cascade(session: &mut Session) -> Result<Ending, Halt> {
+    let faults = &session.case.faults;
+    let first = explain(session, faults)?;
+    if first.0 != Conclusion::FailsAlone || faults.len() == 1 {
+        return Ok(first);
+    }
+    let mut alone = session.result.clone();
+    match explain(session, &faults[1..]) {
+        Ok(next @ (Conclusion::Culprits, _)) => {
+            session.note(format!("{}, the cascade's first failure, fails alone.", alone.victim));
+            Ok(next)
+        }
+        Err(failed @ Halt::Failed(_)) => Err(failed),
+        Ok(_) | Err(Halt::Stopped(_)) => {
+            (alone.runs, alone.seconds) = (session.result.runs, session.result.seconds);
+            session.result = alone;
+            Ok(first)
+        }
+    }
+}
+
+fn explain(session: &mut Session, faults: &[Fault]) -> Result<Ending, Halt> {
+    let tries = TRIES.min(session.runs_allowed()).max(1);
+    let plans = session.case.plans(faults);
+    let mut last_ending = String::new();
+    for attempt in 0..tries {
+        // Measuring could hide the fault, so some tries go without.
+        let tracer = (attempt % 4 != 2).then(|| leads::tracer_for(&faults[0]));
+        let plan = Plan { tracer, ..plans[attempt % plans.len()].clone() };
+        let is_shared = attempt % plans.len() == 1;
+        let what = if is_shared { "all workers' tests" } else { "the log's order" };
+        let (seen, run) = session.run(&plan, faults, what, tries - attempt)?;
+        session.compare_with_log(&plan, &run)?;
+        session.stop_at_a_hang(seen, &run)?;
+        if let (Seen::Struck, Some(step)) = (seen, &run.last) {
+            if is_shared {
+                session.note(
+                    "The fault needs tests of other workers, which were run first, in one process.".into(),
+                );
+            }
+            return shrink(session, faults, &run, step, attempt / plans.len());
+        }
+        last_ending = ending(&run, faults);
+    }
+    Ok((
+        Conclusion::NotReproduced,
+        format!("Did not reproduce in {}: in the last, {last_ending}.", plural(tries, "run")),
+    ))
+}
+
+/// `first` is the run of the whole order that struck, in `step`, after so many misses.
+fn shrink(
+    session: &mut Session,
+    faults: &[Fault],
+    first: &Run,
+    step: &Step,
+    misses: usize,
+) -> Result<Ending, Halt> {
+    let mut fault = faults.iter().find(|fault| fault.test == step.test).unwrap_or(&faults[0]).clone();
+    let (candidates, victim) = (&first.tests[..step.index], &first.tests[step.index]);
+    session.result.reproduced = true;
+    (session.result.victim, session.result.error) = (victim.id.clone(), fault.text.clone());
+    fault.pin_to(&step.outcome);
+    let (leads, traits) = leads::leads(&first.traits, candidates, &session.case.suspects, &fault);
+    let checkpoints = match session.case.runner {
+        Runner::Pytest => {
+            ((first.seconds.max(CHECKPOINT_SECONDS) / step.seconds) as usize).clamp(2, MOST_CHECKPOINTS)
+        }
+        Runner::Googletest => 0,
+    };
+    let mut trial = Trial { session, candidates, fault, checkpoints };
+    let mut search = Search::new(&mut trial, candidates.len(), misses);
+    let found = search.find(&leads);
+    let guilty: Vec<_> = search.guilty().iter().map(|&test| &candidates[test]).collect();
+    let (strikes, tries) = search.tally(search.guilty());
+    let Trial { session, fault, .. } = trial;
+    (session.result.strikes, session.result.tries) = (strikes as u32, tries as u32);
+    let found = found.inspect_err(|_| {
+        session.note(format!(
+            "The fault still strikes with {} of the {}.",
+            guilty.len(),
+            plural(candidates.len(), "earlier test")
+        ));
+    })?;
+
+    let arguments = session.case.runner.selecting(&[&guilty[..], &[victim]].concat());
+    session.result.command = shell_command(&[&first.command[..], &arguments].concat(), session.result.budget);
+    let tally = format!("{strikes} of {}", plural(tries, "run"));
+    if guilty.is_empty() {
+        look_at_imports(session, &fault, victim)?;
+        return Ok((
+            Conclusion::FailsAlone,
+            format!("The test fails alone, in {tally}, so it is not the order."),
+        ));
+    }
+    name(&mut session.result, &found, candidates, &traits);
+    let needed = match found.culprits.len() {
+        1 => "1 culprit".to_owned(),
+        count => format!("{count} culprits, all needed,"),
+    };
+    let summary = format!(
+        "Found {needed} among {}. The smallest set struck in {tally}.",
+        plural(candidates.len(), "earlier test")
+    );
+    Ok((Conclusion::Culprits, summary))
+}
+
+fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], traits: &[&Trait]) {
+    let ids = |tests: &[usize]| tests.iter().map(|&test| candidates[test].id.clone()).collect::<Vec<_>>();
+    (result.culprits, result.also_needed) = (ids(&found.culprits), ids(&found.also_needed));
+    let clue = |test: &String| Some(Clue::new(test, &leads::worst(traits, test)?.words));
+    result.clues = result.culprits.iter().chain(&result.also_needed).filter_map(clue).collect();
+}
+
+/// Every run imports the whole suite, so a test that fails alone can still be another file's victim.
+fn look_at_imports(session: &mut Session, fault: &Fault, victim: &Test) -> Result<(), Halt> {
+    if session.case.runner != Runner::Pytest
+        || session.result.strikes < session.result.tries
+        || session.runs_allowed() == 0
+    {
+        return Ok(());
+    }
+    let alone = vec![victim.name.clone()];
+    let plan = Plan {
+        tests: Some(alone.clone()),
+        victims: alone,
+        files: Some(vec![victim.argument.clone()]),
+        tracer: None,
+    };
+    if session.run(&plan, slice::from_ref(fault), "the test with only its own file imported", 1)?.0
+        == Seen::Passed
+    {
+        session.note("It passed once with only its own file imported, so another file may do harm when it is imported.".into());
+        session.result.command = None;
+    }
+    Ok(())
+}
+
+fn shell_command(words: &[String], budget: Option<u64>) -> Option<String> {
+    let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+    Some(budget.map_or_else(|| command.clone(), |bytes| format!("(ulimit -Sv {} && {command})", bytes >> 10)))
+}
+
+/// The search's runs, for one victim.
+struct Trial<'t, 'a> {
+    session: &'t mut Session<'a>,
+    candidates: &'t [Test],
+    fault: Fault,
+    checkpoints: usize,
+}
+
+impl Trial<'_, '_> {
+    /// Runs each leg and the victim after it.
+    fn run_legs(&mut self, legs: &[Vec<usize>], what: &str, runs_left: usize) -> Result<(Seen, Run), Halt> {
+        let victim = &self.fault.test;
+        let names =
+            legs.iter().flat_map(|leg| leg.iter().map(|&test| &self.candidates[test].name).chain([victim]));
+        let plan = Plan {
+            tests: Some(names.cloned().collect()),
+            victims: vec![victim.clone()],
+            ..Default::default()
+        };
+        self.session.run(&plan, slice::from_ref(&self.fault), what, runs_left)
+    }
+}
+
+impl Bench for Trial<'_, '_> {
+    type Halt = Halt;
+
+    fn run(&mut self, tests: &[usize], runs_left: usize) -> Result<Seen, Halt> {
+        let what = if tests.is_empty() {
+            "the test alone".into()
+        } else {
+            format!("after {}", plural(tests.len(), "test"))
+        };
+        Ok(self.run_legs(&[tests.to_vec()], &what, runs_left)?.0)
+    }
+
+    fn checkpoints(&self) -> usize {
+        self.checkpoints
+    }
+
+    fn scout(&mut self, legs: &[Vec<usize>], runs_left: usize) -> Result<Option<usize>, Halt> {
+        let what = format!(
+            "{} checkpoints among {}",
+            legs.len(),
+            plural(legs.iter().map(Vec::len).sum::<usize>(), "test")
+        );
+        let (seen, run) = self.run_legs(legs, &what, runs_left)?;
+        let before = run.last.filter(|_| seen == Seen::Struck).map(|step| &run.tests[..step.index]);
+        Ok(before.map(|tests| tests.iter().filter(|test| test.name == self.fault.test).count()))
+    }
+}

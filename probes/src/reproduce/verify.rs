@@ -1,0 +1,97 @@
+//! `--verify`: replays after a fix, often enough to say that the fault is gone.
+
+use std::slice;
+
+use firstfault_report::{Conclusion, Reproduction, plural};
+
+use super::{
+    case::Case,
+    conditions::Conditions,
+    runner::{Halt, Plan},
+    search::{Seen, doubt},
+    session::{Limits, Session, ending},
+};
+use crate::Error;
+
+/// The greatest chance that a fault which is still there missed every run.
+const DOUBT: f64 = 0.025;
+/// For a fault that has never been seen here, the share of runs in which it is supposed to strike.
+const SUPPOSED_RATE: f64 = 0.5;
+
+pub(crate) fn verify(
+    case: &Case,
+    command: &[String],
+    conditions: &Conditions,
+    limits: Limits,
+) -> Result<Reproduction, Error> {
+    let mut session = Session::new(case, command, conditions, limits)?;
+    let known = session.folder.result().or_else(|| case.known.cloned());
+    let ending = replay(&mut session, known.as_ref());
+    session.finish(ending)
+}
+
+/// The whole order runs first, since other tests may do the same harm. The repeats need only the culprits.
+fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclusion, String), Halt> {
+    let faults = &session.case.faults[..];
+    let doubt_after = |runs: usize| match known {
+        Some(known) => doubt((known.strikes.min(known.tries) as usize, known.tries as usize), runs),
+        None => (1.0 - SUPPOSED_RATE).powi(runs as i32),
+    };
+    let allowed = session.runs_allowed();
+    let plans = session.case.plans(faults);
+    let runs = (plans.len()..allowed).find(|&runs| doubt_after(runs) <= DOUBT).unwrap_or(allowed);
+    let mut smallest = None;
+    for number in 0..runs {
+        let (plan, faults, what) = match &smallest {
+            Some((plan, fault)) if number >= plans.len() => (plan, slice::from_ref(*fault), "the culprits"),
+            _ => (&plans[number % plans.len()], faults, "the log's order"),
+        };
+        let (seen, run) = session.run(plan, faults, what, runs - number)?;
+        if number < plans.len() {
+            session.compare_with_log(plan, &run)?;
+        }
+        session.result.reproduced = seen == Seen::Struck;
+        let verdict =
+            |words| Ok((Conclusion::NotFixed, format!("Not fixed: in run {}, {words}.", number + 1)));
+        match seen {
+            Seen::Struck => return verdict("the same fault struck".into()),
+            Seen::Other => return verdict(format!("the fault did not strike, but {}", ending(&run, faults))),
+            Seen::Passed => {}
+        }
+        if let Some(known) = known.filter(|_| number < plans.len()) {
+            let is_needed = |id: &String| known.culprits.contains(id) || known.also_needed.contains(id);
+            let victim = run.tests.iter().find(|test| test.id == known.victim);
+            let fault = faults
+                .iter()
+                .find(|fault| victim.is_some_and(|test| test.name == fault.test))
+                .unwrap_or(&faults[0]);
+            let tests = run
+                .tests
+                .iter()
+                .filter(|test| is_needed(&test.id))
+                .map(|test| &test.name)
+                .chain([&fault.test]);
+            let victims = vec![fault.test.clone()];
+            smallest =
+                Some((Plan { tests: Some(tests.cloned().collect()), victims, ..Default::default() }, fault));
+        }
+    }
+    let (passed, sure) = (plural(runs, "run"), (100.0 * (1.0 - doubt_after(runs))).floor());
+    let basis = match known {
+        Some(known) => {
+            format!("The fault struck in {} of {} before", known.strikes, plural(known.tries, "run"))
+        }
+        None => {
+            session.note(
+                "The fault was never seen on this machine, so it might not strike here even without the fix."
+                    .into(),
+            );
+            "If the fault struck in half of all runs".into()
+        }
+    };
+    let joint = if known.is_some() { ", so" } else { "," };
+    Ok((
+        Conclusion::Fixed,
+        format!("Fixed: the test passed in {runs} of {passed}. {basis}{joint} this is {sure}% sure."),
+    ))
+}
