@@ -92,7 +92,7 @@ impl Watch {
         let printed = self.printed();
         let mut lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
         let complaint =
-            lines.clone().find(|line| line.to_lowercase().contains("error:")).or(lines.next_back());
+            lines.clone().rfind(|line| line.to_lowercase().contains("error:")).or(lines.next_back());
         let said = complaint.map(|line| format!(", and said `{line:.200}`")).unwrap_or_default();
         let status = if let Outcome::Died(status) = ending { status.as_str() } else { "" };
         Error::NotRunner { runner, ending: printable(&format!("{status}{said}")) }.into()

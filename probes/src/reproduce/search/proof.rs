@@ -4,6 +4,8 @@ use super::{Bench, Search, without};
 
 /// The greatest chance, for each test, that the runs without it all missed by luck.
 const DOUBT: f64 = 0.005;
+/// The same for a fault that is known to come and go. The search then errs often, so the proof must not.
+const DOUBT_IF_UNSTEADY: f64 = 0.000_1;
 /// The strikes that are asked of a set, besides one for each of its tests. More of them save controls.
 const STRIKES: usize = 4;
 /// What the proof of one test takes if the fault always strikes: five strikes and four controls.
@@ -23,10 +25,11 @@ impl<B: Bench> Search<'_, B> {
             let controls = self.guilty.iter().map(|&test| without(&self.guilty, &[test]));
             let Some(control) = controls.min_by_key(|control| self.tally(control).1) else { return Ok(()) };
             let (tally, misses) = (self.tally(&self.guilty), self.tally(&control).1);
+            let by_luck = self.miss_rate().powi(misses as i32);
             // A first round of controls comes before the repeats, which a smaller set would make worthless.
             if misses > 0 && tally.0 < STRIKES + self.guilty.len() {
                 self.strikes(&self.guilty.clone())?;
-            } else if doubt(tally, misses) > DOUBT {
+            } else if doubt(tally, misses) > DOUBT || by_luck > DOUBT_IF_UNSTEADY {
                 self.strikes(&control)?;
             } else {
                 return Ok(());
