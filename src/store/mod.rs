@@ -11,12 +11,12 @@
 //!   logs/JOB.facts.zst        what the log says, which outlives it
 //!   logs/JOB.notes.json       the messages of the job's annotations; null if they were refused
 //!   probes/                   what a GPU said
+//!   reproductions/            what `reproduce` found
 //! ```
 //!
 //! Every file is written under `tmp/` and placed by rename, so readers need no lock.
 
 mod attempts;
-mod confirmations;
 mod error;
 mod files;
 mod gaps;
@@ -25,6 +25,7 @@ mod locate;
 mod logs;
 mod prune;
 mod records;
+mod results;
 mod writer;
 
 use std::{
