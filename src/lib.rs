@@ -10,4 +10,5 @@ pub mod config;
 pub mod github;
 pub mod history;
 mod publish;
+mod reproduction;
 pub mod store;

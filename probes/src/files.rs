@@ -23,9 +23,39 @@ pub fn read_confirmation(path: &Path) -> Result<Confirmation, Error> {
     read(path, &["trials"], "a result of `probe confirm --format json`")
 }
 
-/// Reads the JSON that `reproduce` printed from a file, or from stdin for `-`.
-pub fn read_reproduction(path: &Path) -> Result<Reproduction, Error> {
-    read(path, &["culprits"], "a result of `reproduce --format json`")
+/// What a command found on a GPU runner.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Measured {
+    /// The result of `probe confirm`.
+    Confirmation(Confirmation),
+    /// The result of `reproduce`.
+    Reproduction(Reproduction),
+}
+
+impl Measured {
+    /// The id of the family that it is about.
+    pub fn family(&self) -> Option<&str> {
+        match self {
+            Self::Confirmation(result) => result.family.as_deref(),
+            Self::Reproduction(result) => result.family.as_deref(),
+        }
+    }
+}
+
+/// Reads the JSON that `probe confirm` or `reproduce` printed from a file, or from stdin for `-`.
+pub fn read_result(path: &Path) -> Result<Measured, Error> {
+    let expected = "a result of `probe confirm --format json` or `reproduce --format json`";
+    let value: Value = read(path, &["trials", "culprits"], expected)?;
+    let result = match value.get("trials") {
+        Some(_) => serde_json::from_value(value).map(Measured::Confirmation),
+        None => serde_json::from_value(value).map(Measured::Reproduction),
+    };
+    result.map_err(|error| Error::WrongFile {
+        file: path.display().to_string(),
+        expected,
+        problem: error.to_string(),
+    })
 }
 
 /// Every field of these types is optional, so any JSON object would pass without one of `keys`.

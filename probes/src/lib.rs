@@ -37,6 +37,6 @@ pub use crate::{
     cli::{Command, ConfirmOptions, ReproduceOptions},
     confirm::Target,
     error::Error,
-    files::{read_confirmation, read_report, read_reproduction},
+    files::{Measured, read_confirmation, read_report, read_result},
     launcher::Launcher,
 };

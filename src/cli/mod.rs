@@ -12,6 +12,7 @@ mod probe;
 mod prune;
 mod publish;
 mod report;
+mod reproduce;
 mod source;
 mod why;
 
@@ -66,6 +67,7 @@ enum Command {
     Report(report::Args),
     Dash(dash::Args),
     Why(why::Args),
+    Reproduce(reproduce::Args),
     Export(export::Args),
     Publish(publish::Args),
     Prune(prune::Args),
@@ -96,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Report(args) => args.run(&globals),
         Command::Dash(args) => args.run(&globals),
         Command::Why(args) => args.run(&globals),
+        Command::Reproduce(args) => args.run(&globals),
         Command::Export(args) => args.run(&globals),
         Command::Publish(args) => args.run(&globals),
         Command::Prune(args) => args.run(&globals),

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use firstfault_dashboards::safe;
-use firstfault_probes::{ConfirmOptions, Launcher, Target, read_confirmation, read_report};
+use firstfault_probes::{ConfirmOptions, Launcher, Measured, Target, read_report, read_result};
 use firstfault_report::{Answer, Confirmation, Family, Report, Repository};
 
 use super::{Exit, Globals, analyze, output, source::Source};
@@ -44,7 +44,7 @@ impl Args {
     }
 }
 
-fn launcher() -> Launcher {
+pub(super) fn launcher() -> Launcher {
     Launcher::new(&["probe"])
 }
 
@@ -65,7 +65,7 @@ struct ConfirmArgs {
 
 impl ConfirmArgs {
     fn run(mut self, globals: &Globals) -> Result<()> {
-        let Some(id) = family_id(&self.input) else {
+        let Some(id) = stored_id(&self.input) else {
             self.options.confirm(&report_in(&self.input, globals)?, &launcher())?;
             return Ok(());
         };
@@ -81,21 +81,24 @@ fn report_in(input: &Path, globals: &Globals) -> Result<Report> {
     if input.to_str().is_some_and(|text| text.parse::<Link>().is_ok()) {
         bail!("`confirm` takes no link; pipe `firstfault analyze LINK --format json` into `confirm -`");
     }
-    let holds_report = if input == Path::new("-") {
-        // What is peeked at stays in stdin's buffer.
-        opens_report(io::stdin().lock())
-    } else {
-        input.extension().is_some_and(|extension| extension == "json")
-            || input.is_file() && File::open(input).is_ok_and(|file| opens_report(BufReader::new(file)))
-    };
-    if holds_report {
+    if holds_report(input) {
         Ok(read_report(input)?)
     } else {
         analyze::report_on(&[input.into()], &globals.config()?)
     }
 }
 
-fn family_id(input: &Path) -> Option<&str> {
+pub(super) fn holds_report(input: &Path) -> bool {
+    if input == Path::new("-") {
+        // What is peeked at stays in stdin's buffer.
+        opens_report(io::stdin().lock())
+    } else {
+        input.extension().is_some_and(|extension| extension == "json")
+            || input.is_file() && File::open(input).is_ok_and(|file| opens_report(BufReader::new(file)))
+    }
+}
+
+pub(super) fn stored_id(input: &Path) -> Option<&str> {
     input.to_str().filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()) && !input.exists())
 }
 
@@ -133,7 +136,7 @@ fn keep(confirmation: &Confirmation, store: &Store) -> Result<()> {
     Ok(())
 }
 
-/// Take results of `confirm` from a GPU machine into the store, so that reports show them
+/// Take results of `confirm` and `reproduce` from a GPU machine into the store, so that reports show them
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   firstfault report --format json -o report.json
@@ -164,17 +167,26 @@ impl ImportArgs {
 }
 
 fn import(file: &Path, store: &Store, families: &[Family]) -> Result<()> {
-    let (confirmation, name) = (read_confirmation(file)?, file.display());
-    let Confirmation { family, claim, answer, .. } = &confirmation;
-    let family = family.as_ref().with_context(|| {
-        format!("{name} is about no family; run `confirm` on the JSON of `firstfault report`")
+    let (result, name) = (read_result(file)?, file.display());
+    let family = result.family().with_context(|| {
+        format!("{name} is about no family; run its command on the JSON of `firstfault report`")
     })?;
-    if *answer == Answer::Unavailable {
-        bail!("{name} comes from a machine with no usable GPU; run `confirm` on one that has");
-    }
-    store.save_confirmation(&confirmation)?;
-    eprintln!("imported family {}: {claim} is {answer}", safe::line(family));
-    if families.iter().all(|known| known.id != *family) {
+    let outcome = match &result {
+        Measured::Confirmation(Confirmation { answer: Answer::Unavailable, .. }) => {
+            bail!("{name} comes from a machine with no usable GPU; run `confirm` on one that has")
+        }
+        Measured::Confirmation(confirmation) => {
+            store.save_confirmation(confirmation)?;
+            format!("{} is {}", confirmation.claim, confirmation.answer)
+        }
+        Measured::Reproduction(reproduction) => {
+            store.save_reproduction(reproduction)?;
+            safe::line(&reproduction.summary)
+        }
+        _ => bail!("{name} is a result that the store does not keep"),
+    };
+    eprintln!("imported family {}: {outcome}", safe::line(family));
+    if families.iter().all(|known| known.id != family) {
         let repository = &store.origin().repository.name;
         output::warning(format_args!("{repository} has no family {family}; check --repository and --store"));
     }

@@ -14,6 +14,7 @@ mod inputs;
 mod manual;
 mod probe;
 mod publish;
+mod reproduce;
 mod schema;
 mod store;
 mod support;
