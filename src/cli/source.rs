@@ -71,6 +71,7 @@ impl Source {
             let path = path.display();
             output::warning(format_args!("{path} is not a probe's result; import it again, or delete it"));
         }
+        super::reproduce::add_to(&mut report, store, &config);
         self.add_findings(&mut report, &config)?;
         Ok(report)
     }

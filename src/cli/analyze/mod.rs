@@ -17,7 +17,7 @@ use super::{
     output::{self, Output},
     report::Gate,
 };
-use crate::{config::Config, history};
+use crate::{config::Config, history, reproduction};
 
 /// Say what broke first in logs that you have, or in one job or run on GitHub
 #[derive(Debug, clap::Args)]
@@ -71,6 +71,9 @@ impl Args {
                 origins.get(&key(job)).context("the job has no log")?.copy(text)
             })?;
         } else {
+            if self.output.format() == output::Format::Json {
+                reproduction::add_shuffles(&mut report, |job, text| origins[&key(job)].copy(text));
+            }
             self.output.print(&mut report)?;
         }
         Ok(exit)
@@ -122,7 +125,10 @@ fn report(mut logs: Vec<Loaded>, baselines: &[Loaded], explain: bool, config: &C
     let mut jobs: Vec<_> = logs.into_par_iter().map(diagnose).collect();
     // What only fell over after another job comes after it.
     jobs.sort_by_key(|(job, _)| job.consequence || job.outcome == Outcome::Cancelled);
-    Ok(history::report_on_files(jobs, config)?)
+    let replays = reproduction::of_files(&jobs);
+    let mut report = history::report_on_files(jobs, config)?;
+    reproduction::attach(&mut report, replays);
+    Ok(report)
 }
 
 fn learn<'a>(mut baseline: Baseline, logs: impl IntoIterator<Item = &'a Loaded>) -> Baseline {
