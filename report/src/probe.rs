@@ -77,4 +77,7 @@ pub struct Comparison {
     pub seen: String,
     /// Whether they agree.
     pub matches: bool,
+    /// Whether that is only because this feature cannot tell them apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undecided: bool,
 }

@@ -13,39 +13,54 @@ use crate::{
 /// A full device still reports a little free memory, which the driver does not grant.
 const UNUSABLE: u64 = 32 * MIB;
 
+enum About {
+    Device,
+    Limit,
+    Addresses,
+}
+
 struct Feature {
     name: &'static str,
-    /// Whether it is about device memory, and not address space.
-    physical: bool,
+    about: About,
     shown: fn(&Fingerprint) -> Option<String>,
     answer: fn(&Fingerprint) -> Option<bool>,
 }
 
 const FEATURES: [Feature; 7] = [
-    Feature { name: "size asked for", physical: true, shown: |f| shown(f, request(f)), answer: is_oversized },
-    Feature { name: "free memory", physical: true, shown: |f| shown(f, f.free), answer: is_short },
+    Feature {
+        name: "size asked for",
+        about: About::Device,
+        shown: |f| shown(f, request(f)),
+        answer: is_oversized,
+    },
+    Feature { name: "free memory", about: About::Device, shown: |f| shown(f, f.free), answer: is_short },
     Feature {
         name: "own allocations",
-        physical: true,
+        about: About::Device,
         shown: |f| shown(f, f.allocated),
         answer: is_self_inflicted,
     },
     Feature {
         name: "allocator's cache",
-        physical: true,
+        about: About::Device,
         shown: |f| shown(f, f.cached),
         answer: is_fragmented,
     },
-    Feature { name: "other processes", physical: true, shown: |f| shown(f, others(f)), answer: has_tenant },
+    Feature {
+        name: "other processes",
+        about: About::Device,
+        shown: |f| shown(f, others(f)),
+        answer: has_tenant,
+    },
     Feature {
         name: "allocator's limit",
-        physical: true,
+        about: About::Limit,
         shown: |f| shown(f, f.limit),
         answer: is_over_limit,
     },
     Feature {
         name: "address space left",
-        physical: false,
+        about: About::Addresses,
         shown: |f| headroom(f).map(size),
         answer: is_out_of_addresses,
     },
@@ -53,21 +68,38 @@ const FEATURES: [Feature; 7] = [
 
 /// One comparison for each feature that `log` has a figure for.
 pub(super) fn compare(log: &Fingerprint, seen: &Fingerprint) -> Vec<Comparison> {
-    // Both must be asked the same question, and it depends on whether the size is known.
-    let seen = Fingerprint { requested: seen.requested.filter(|_| request(log).is_some()), ..seen.clone() };
+    let seen = as_logged(seen, log);
     // A busy device says nothing about why a call that takes no memory failed.
     let memory_matters = takes_memory(log.call) || is_short(log) == Some(false);
+    // Nor about a request over an allocator's limit, which never reaches the device.
+    let is_capped = exceeds_limit(log) == Some(true) && seen.limit.is_some();
     let comparison = |feature: &Feature| {
-        let answers = (feature.answer)(log).zip((feature.answer)(&seen));
-        let differs = answers.is_some_and(|(a, b)| a != b) && (memory_matters || !feature.physical);
+        let counts = match feature.about {
+            About::Device => memory_matters && !is_capped,
+            About::Limit => memory_matters,
+            About::Addresses => true,
+        };
+        let answers = (feature.answer)(log).zip((feature.answer)(&seen)).filter(|_| counts);
         Some(Comparison {
             feature: feature.name.into(),
             expected: (feature.shown)(log)?,
             seen: (feature.shown)(&seen).unwrap_or_else(|| "no limit".into()),
-            matches: !differs,
+            matches: answers.is_none_or(|(expected, seen)| expected == seen),
+            undecided: answers.is_none(),
         })
     };
     FEATURES.iter().filter_map(comparison).collect()
+}
+
+/// A trial's figures as the log would have given them, so that both are asked the same questions.
+fn as_logged(seen: &Fingerprint, log: &Fingerprint) -> Fingerprint {
+    let mut seen =
+        Fingerprint { requested: seen.requested.filter(|_| request(log).is_some()), ..seen.clone() };
+    // An allocator that gives one figure, as CuPy does, counts its cache in it.
+    if log.allocated.is_some() && log.cached.is_none() {
+        (seen.allocated, seen.cached) = (held(&seen), None);
+    }
+    seen
 }
 
 /// Whether the log gives nothing to compare.
@@ -99,8 +131,22 @@ pub(super) fn request(f: &Fingerprint) -> Option<u64> {
 
 /// What the log says that others hold, or else what it leaves unaccounted for.
 pub(super) fn others(f: &Fingerprint) -> Option<u64> {
-    f.others
-        .or_else(|| Some([f.free?, f.allocated?, f.cached?].into_iter().fold(f.total?, u64::saturating_sub)))
+    f.others.or_else(|| unaccounted(f))
+}
+
+/// What the process's allocator holds, in use or not.
+fn held(f: &Fingerprint) -> Option<u64> {
+    Some(f.allocated?.saturating_add(f.cached.unwrap_or(0)))
+}
+
+fn unaccounted(f: &Fingerprint) -> Option<u64> {
+    Some([f.free?, held(f)?, f.others.unwrap_or(0)].into_iter().fold(f.total?, u64::saturating_sub))
+}
+
+/// Whether much is taken that is neither the allocator's nor that of the processes that were counted. It may be a
+/// second allocator's or a hidden process's, so neither this process nor the others are cleared.
+fn has_gap(f: &Fingerprint) -> bool {
+    f.others.is_some() && share(f, unaccounted(f)).is_some_and(|gap| gap >= 0.25)
 }
 
 fn headroom(f: &Fingerprint) -> Option<u64> {
@@ -131,7 +177,7 @@ fn blame(f: &Fingerprint, question: impl FnOnce() -> Option<bool>) -> Option<boo
 fn is_self_inflicted(f: &Fingerprint) -> Option<bool> {
     blame(f, || {
         let needed = share(f, f.allocated)? + share(f, request(f))?;
-        decide(needed >= 0.99 && is_fragmented(f) != Some(true), needed <= 0.75)
+        decide(needed >= 0.99 && is_fragmented(f) != Some(true), needed <= 0.75 && !has_gap(f))
     })
 }
 
@@ -146,13 +192,19 @@ fn is_fragmented(f: &Fingerprint) -> Option<bool> {
 }
 
 fn has_tenant(f: &Fingerprint) -> Option<bool> {
-    blame(f, || share(f, others(f)).and_then(|others| decide(others >= 0.25, others <= 0.05)))
+    blame(f, || share(f, others(f)).and_then(|others| decide(others >= 0.25, others <= 0.05 && !has_gap(f))))
 }
 
-fn is_over_limit(f: &Fingerprint) -> Option<bool> {
+fn exceeds_limit(f: &Fingerprint) -> Option<bool> {
     let Some(limit) = f.limit else { return Some(false) };
-    let needed = [f.allocated, f.cached].into_iter().flatten().fold(request(f)?, u64::saturating_add);
-    decide(is_short(f) != Some(true), f.allocated.is_some() && needed <= limit)
+    let exceeds = request(f)?.saturating_add(held(f).unwrap_or(0)) > limit;
+    (exceeds || held(f).is_some()).then_some(exceeds)
+}
+
+/// Whether the limit alone stood in the way. Where the device would have refused too, there is no answer.
+fn is_over_limit(f: &Fingerprint) -> Option<bool> {
+    let had_room = is_short(f) != Some(true) && is_oversized(f) != Some(true);
+    decide(had_room && request(f).is_some(), exceeds_limit(f) == Some(false))
 }
 
 fn is_out_of_addresses(f: &Fingerprint) -> Option<bool> {

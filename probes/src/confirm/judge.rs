@@ -112,7 +112,13 @@ impl Attempt {
     fn compare(&self, log: &Fingerprint, seen: &Seen) -> Vec<Comparison> {
         let row = |feature: String, expected: bool, seen: bool| {
             let word = |refused| if refused { "refused" } else { "granted" }.to_owned();
-            Comparison { feature, expected: word(expected), seen: word(seen), matches: expected == seen }
+            Comparison {
+                feature,
+                expected: word(expected),
+                seen: word(seen),
+                matches: expected == seen,
+                undecided: false,
+            }
         };
         let afterwards = |operation: &Operation, refused| {
             row(format!("then {operation}"), refused, seen.fingerprint.also_failed.contains(operation))

@@ -13,7 +13,7 @@ mod tests;
 
 use std::fmt;
 
-use firstfault_report::{Answer, Confirmation, Fingerprint, Mechanism, Trial};
+use firstfault_report::{Answer, Comparison, Confirmation, Fingerprint, Mechanism, Trial};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -115,7 +115,11 @@ fn write_trial(f: &mut fmt::Formatter<'_>, trial: &Trial) -> fmt::Result {
         (None, _) => {
             writeln!(f, "{}", if trial.fits { "fits" } else { "does not fit" })?;
             let rows = trial.comparisons.iter().map(|row| {
-                let mark = if row.matches { "" } else { "<- differs" };
+                let mark = match row {
+                    Comparison { matches: false, .. } => "<- differs",
+                    Comparison { undecided: true, .. } => "(decides nothing)",
+                    _ => "",
+                };
                 [row.feature.as_str(), &row.expected, &row.seen, mark].map(String::from)
             });
             text::table(f, [["", "expected", "seen", ""].map(String::from)].into_iter().chain(rows))

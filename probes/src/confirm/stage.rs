@@ -87,7 +87,7 @@ impl Stage {
             }
             Mechanism::AllocatorCap => stage.limit = Some(granules(stage.requested / 2)),
             Mechanism::CoTenant => {
-                let others = scaled(features::others(log)).filter(|&bytes| bytes >= total / 4);
+                let others = scaled(features::others(log)).filter(|&bytes| bytes > total / 20);
                 stage.others = others.unwrap_or(taken).min(taken);
             }
             Mechanism::Fragmentation => stage.requested = stage.requested.min(stage.free + taken / 5 * 2),

@@ -154,3 +154,45 @@ fn every_plan_matches_its_own_log_on_any_card_and_no_figure_breaks_one() {
         }
     }
 }
+
+/// The mechanisms whose trials, if they went as planned, would match these figures in GiB of an 80 GiB card.
+fn standing([requested, free, allocated, others, limit]: [Option<u64>; 5]) -> Vec<Mechanism> {
+    let gib = |figure: Option<u64>| figure.map(|gib| gib * GIB);
+    let Experiment { mut machine, mut log, .. } = recorded(LEAK);
+    (machine.total, log.total, log.cached) = (80 * GIB, Some(80 * GIB), None);
+    [log.requested, log.free, log.allocated, log.others, log.limit] =
+        [requested, free, allocated, others, limit].map(gib);
+    let stands = |&mechanism: &Mechanism| {
+        features::compare(&log, &Stage::plan(mechanism, &log, &machine).aim()).iter().all(|row| row.matches)
+    };
+    [DeviceExhausted, Fragmentation, CoTenant, OversizedRequest, AllocatorCap]
+        .into_iter()
+        .filter(stands)
+        .collect()
+}
+
+#[test]
+fn an_allocators_one_figure_counts_its_cache() {
+    assert_eq!(standing([Some(9), Some(6), Some(0), None, None]), [CoTenant]);
+    assert_eq!(standing([Some(12), Some(9), Some(25), Some(45), None]), [CoTenant]);
+    assert_eq!(standing([Some(50), Some(29), Some(50), Some(0), None]), [DeviceExhausted, Fragmentation]);
+}
+
+#[test]
+fn figures_that_do_not_add_up_clear_nobody() {
+    assert_eq!(
+        standing([Some(9), Some(6), Some(0), Some(0), None]),
+        [DeviceExhausted, Fragmentation, CoTenant]
+    );
+}
+
+#[test]
+fn a_limit_stands_although_the_device_would_have_refused_too() {
+    assert_eq!(standing([Some(60), None, Some(30), None, Some(37)]), [AllocatorCap]);
+    assert!(standing([Some(60), Some(49), Some(30), None, Some(37)]).contains(&AllocatorCap));
+    assert_eq!(standing([Some(200), None, Some(0), None, Some(37)]), [OversizedRequest, AllocatorCap]);
+    assert!(
+        !standing([Some(6), Some(1), Some(30), None, Some(37)]).contains(&AllocatorCap),
+        "it was within it"
+    );
+}
