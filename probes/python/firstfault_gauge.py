@@ -32,6 +32,7 @@ HELPER = re.compile(r"resource_tracker|forkserver|compile_worker|torch_shm_manag
 class Gauge:
     def __init__(self) -> None:
         self.level: Counter[str] = Counter()
+        self.usages: dict[str, libraries.Usage] = {}
         self.processes: dict[int, int] = {}
         self.last_state: object = None
         self.settings: set[Setting] = set()
@@ -71,8 +72,10 @@ class Gauge:
             f"what is live in {name}'s cache, which it did not tell" for name in unreadable
         )
         outside = level["taken"] - level["reserved"]
-        level["live"] = sum(usage.live for usage in usages.values())
-        level["reserved"] = sum(usage.reserved for usage in usages.values())
+        # An allocator that has been replaced still holds what it had.
+        self.usages.update(usages)
+        level["live"] = sum(usage.live for usage in self.usages.values())
+        level["reserved"] = sum(usage.reserved for usage in self.usages.values())
         is_worker = "PYTEST_XDIST_WORKER" in os.environ
         # NVML is slow, and has nothing new to say while nothing moves.
         if self.last_state != (state := (free, level["reserved"])):

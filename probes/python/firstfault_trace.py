@@ -142,6 +142,9 @@ class Tracer:
         gc.unfreeze()
 
     def examine(self, item: pytest.Item) -> dict[str, Any]:
+        # Under these, a test's memory would show otherwise or not at all. It needs a new process.
+        if any(kind in ("allocator", "capture") for kind, _ in self.left_changed):
+            return {"growth": {}, "refused": True}
         first = self.run_again(item)
         if not self.is_large(first["growth"]):
             return first
@@ -163,10 +166,7 @@ class Tracer:
         # As the next item, the session keeps its own fixtures and lets all others go.
         reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.session))
         fails_anew = item.nodeid not in self.failed and any(report.failed for report in reports)
-        # Under these, a test can run to its end and its memory still not show.
-        is_masked = any(kind in ("allocator", "capture") for kind, _ in self.left_changed)
-        refused = fails_anew or is_masked or first_oom(reports) is not None
-        return {"growth": self.settled_growth(), "refused": refused}
+        return {"growth": self.settled_growth(), "refused": fails_anew or first_oom(reports) is not None}
 
     def is_large(self, growth: Growth) -> bool:
         return any(growth[name] >= size for name, size in self.settings["threshold"].items())

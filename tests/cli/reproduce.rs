@@ -205,7 +205,7 @@ fn a_stopped_search_goes_on_and_verify_fails_until_the_fix_needs_pytest() {
     assert_eq!((unfixed.code, result(&unfixed).reproduced), (Some(1), true));
     checkout.scratch.write("fixed", "");
     let summary = result(&verify().succeeded()).summary;
-    assert!(summary.ends_with("struck in 5 of 5 runs before, so this is 98% sure."), "{summary}");
+    assert!(summary.ends_with("struck in 6 of 6 runs before, so this is 99% sure."), "{summary}");
     checkout.scratch.write("broken", "");
     assert_eq!(verify().code, Some(1), "another failure is no fix");
 }

@@ -118,7 +118,7 @@ fn shrink(
     let mut search = Search::new(&mut trial, candidates.len(), misses);
     let found = search.find(&leads);
     let guilty: Vec<_> = search.guilty().iter().map(|&test| &candidates[test]).collect();
-    let (strikes, tries) = search.tally(search.guilty());
+    let (strikes, tries) = if guilty.is_empty() { search.tally(&[]) } else { search.tally_with_guilty() };
     let Trial { session, fault, .. } = trial;
     (session.result.strikes, session.result.tries) = (strikes as u32, tries as u32);
     let found = found.inspect_err(|_| {
@@ -140,13 +140,11 @@ fn shrink(
         ));
     }
     name(&mut session.result, &found, candidates, &traits);
-    let needed = match found.culprits.len() {
-        1 => "1 culprit".to_owned(),
-        count => format!("{count} culprits, all needed,"),
-    };
+    let (culprits, earlier) =
+        (plural(found.culprits.len(), "culprit"), plural(candidates.len(), "earlier test"));
+    let (them, one) = if guilty.len() == 1 { ("it", "it") } else { ("all the needed tests", "one of them") };
     let summary = format!(
-        "Found {needed} among {}. The smallest set struck in {tally}.",
-        plural(candidates.len(), "earlier test")
+        "Found {culprits} among {earlier}. The fault struck in {tally} with {them}, and not without {one}."
     );
     Ok((Conclusion::Culprits, summary))
 }

@@ -16,7 +16,7 @@ use super::{
     conditions::Conditions,
     fault::Fault,
     folder::{Folder, digest},
-    runner::{Halt, Harness, Outcome, Plan, Run, Watch},
+    runner::{Halt, Harness, Outcome, Plan, Run, Step, Watch},
     search::Seen,
 };
 use crate::{Error, suite::Interrupt, text::printable};
@@ -194,17 +194,19 @@ impl<'a> Session<'a> {
                 self.folder.forget_runs();
                 self.folder.keep_result(&self.result)?;
             }
-            _ => self.folder.forget_runs(),
+            Conclusion::NotReproduced => self.folder.forget_runs(),
+            _ => {}
         }
         Ok(self.result)
     }
 
     /// Stops the work if a run never got to its victim because another test hung.
-    pub(super) fn stop_at_a_hang(&self, seen: Seen, run: &Run) -> Result<(), Halt> {
+    pub(super) fn stop_at_a_hang(&mut self, seen: Seen, run: &Run) -> Result<(), Halt> {
         match &run.last {
             Some(step) if seen != Seen::Struck && matches!(step.outcome, Outcome::Hung) => {
-                // The run would only be given back.
+                // To resume would only be to read of the hang again.
                 self.folder.forget_runs();
+                self.kept = None;
                 let seconds = self.harness.watch.patience.as_secs();
                 Err(Halt::Stopped(format!(
                     "{} hung, and was killed after {seconds} s (--test-timeout)",
@@ -217,7 +219,7 @@ impl<'a> Session<'a> {
 }
 
 fn seen(run: &Run, faults: &[Fault]) -> Seen {
-    let judge = |step: &super::runner::Step| {
+    let judge = |step: &Step| {
         let fault = faults.iter().find(|fault| fault.test == step.test)?;
         let has_passed = matches!(step.outcome, Outcome::Passed).then_some(Seen::Passed);
         fault.is(&step.outcome).then_some(Seen::Struck).or(has_passed)

@@ -83,7 +83,9 @@ impl Ledger {
         if bytes < self.threshold {
             return self.give_back(test, bytes.min(0).unsigned_abs());
         }
-        let Some(Repeat { growth, origin, .. }) = repeat() else {
+        // A hindered repeat can show a leak of this resource, but cannot clear one.
+        let repeat = repeat().filter(|it| !it.refused || self.resource.of(it.growth) >= self.threshold);
+        let Some(Repeat { growth, origin, .. }) = repeat else {
             return self.take(test, bytes, Fate::Unchecked, Origin::default());
         };
         // The first test to use the default pool can leak one of its own as well.

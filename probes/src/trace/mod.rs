@@ -21,7 +21,7 @@ pub(crate) use self::{
     ledger::{Entry, Fate, Resource},
 };
 use self::{
-    event::{Event, Growth, Oom, Settings, tests},
+    event::{Event, Growth, Oom, Setting, Settings, tests},
     leaks::Leak,
     repeats::Repeats,
     suite::Suite,
@@ -129,9 +129,11 @@ impl Trace {
         self.unfinished.extend(running.cloned());
     }
 
-    /// An OOM has a cause, so beside one, everything that the trace passes over is worth telling.
+    /// An OOM has a cause, so beside an unexplained one, everything that the trace passes over is worth telling.
     fn note_blind_spots(&mut self, processes: &[Vec<Event>], threshold: Growth) {
-        let Some(oom) = self.first_oom.as_ref().filter(|_| self.leaks.is_empty()) else { return };
+        let limits = |change: &Change| change.setting == Setting::MemoryLimit;
+        let is_explained = !self.leaks.is_empty() || self.changes.iter().any(limits);
+        let Some(oom) = self.first_oom.as_ref().filter(|_| !is_explained) else { return };
         let growths = || processes.iter().flat_map(|events| tests(events)).map(|test| test.growth);
         let sum = |sizes: &mut dyn Iterator<Item = i64>| sizes.sum::<i64>().max(0).unsigned_abs();
         let small =

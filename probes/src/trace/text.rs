@@ -32,10 +32,7 @@ impl fmt::Display for Trace {
         write_leaks(f, "Leaks or one-time costs; these tests could not be run again:", &unchecked)?;
         let alike = changes.chunk_by(|a, b| function(&a.test) == function(&b.test) && a.value == b.value);
         section(f, "Left changed:", alike.map(change_row).collect())?;
-        // A change explains the OOMs at least as well as anything that was not seen.
-        if changes.is_empty() || self.shows_all {
-            section(f, "Not seen:", self.blind_spots.iter().map(|spot| [spot.clone()]).collect())?;
-        }
+        section(f, "Not seen:", self.blind_spots.iter().map(|spot| [spot.clone()]).collect())?;
         self.write_harmless(f, self.ooms > 0 && self.leaks.is_empty() && changes.is_empty())
     }
 }

@@ -79,6 +79,8 @@ pub(super) struct Search<'b, B> {
     record: Vec<(Vec<usize>, Seen)>,
     /// Whether checkpoints have shown that the fault does not always strike.
     has_wavered: bool,
+    /// While measurements are being tried, the runs that they would settle it in.
+    runs_foreseen: Option<usize>,
 }
 
 impl<'b, B: Bench> Search<'b, B> {
@@ -87,7 +89,7 @@ impl<'b, B: Bench> Search<'b, B> {
         let all: Vec<_> = (0..count).collect();
         let mut record = vec![(all.clone(), Seen::Passed); misses];
         record.push((all.clone(), Seen::Struck));
-        Self { bench, guilty: all.clone(), all, record, has_wavered: false }
+        Self { bench, guilty: all.clone(), all, record, has_wavered: false, runs_foreseen: None }
     }
 
     pub(super) fn guilty(&self) -> &[usize] {
@@ -99,8 +101,16 @@ impl<'b, B: Bench> Search<'b, B> {
         (self.seen_with(tests).filter(|&seen| seen == Seen::Struck).count(), self.seen_with(tests).count())
     }
 
+    /// The same for the runs that had all the guilty tests, with or without others.
+    pub(super) fn tally_with_guilty(&self) -> (usize, usize) {
+        let able = || self.record.iter().filter(|(ran, _)| self.guilty.iter().all(|&test| has(ran, test)));
+        (able().filter(|(_, seen)| *seen == Seen::Struck).count(), able().count())
+    }
+
     pub(super) fn find(&mut self, leads: &Leads) -> Result<Found, B::Halt> {
-        if !self.follow(&leads.measured)? && !self.guilty.is_empty() && !self.strikes(&[])? {
+        let is_settled = self.follow(&leads.measured)?;
+        self.runs_foreseen = None;
+        if !is_settled && !self.guilty.is_empty() && !self.strikes(&[])? {
             let hunch: Vec<_> =
                 leads.hunch.iter().copied().filter(|test| self.guilty.contains(test)).collect();
             if (1..self.guilty.len()).contains(&hunch.len()) {
@@ -116,6 +126,7 @@ impl<'b, B: Bench> Search<'b, B> {
     /// needs few of them.
     fn follow(&mut self, choices: &[Vec<Group>]) -> Result<bool, B::Halt> {
         for groups in choices {
+            self.runs_foreseen = Some(self.record.len() + groups.len() + 2);
             let tests: Vec<_> = groups.iter().flat_map(|group| group.tests.iter().copied()).collect();
             if !self.strikes(&tests)? {
                 continue;
@@ -179,19 +190,17 @@ impl<'b, B: Bench> Search<'b, B> {
 
     /// How often a run that has all that the fault needs misses all the same. Zero until one has.
     fn miss_rate(&self) -> f64 {
-        let able = self.record.iter().filter(|(ran, _)| self.guilty.iter().all(|test| has(ran, *test)));
-        let (tries, misses) =
-            able.fold((0, 0), |(n, misses), (_, seen)| (n + 1, misses + u32::from(*seen != Seen::Struck)));
+        let (strikes, tries) = self.tally_with_guilty();
         // The runs that were kept are those that struck, so the count flatters.
-        if misses > 0 || self.has_wavered {
-            (f64::from(misses + 1) / f64::from(tries + 2)).max(0.5)
-        } else {
-            0.0
-        }
+        let rate = ((tries - strikes + 1) as f64 / (tries + 2) as f64).max(0.5);
+        if strikes < tries || self.has_wavered { rate } else { 0.0 }
     }
 
     /// If one test is to blame, and the fault always strikes.
     fn runs_left(&self) -> usize {
+        if let Some(runs) = self.runs_foreseen {
+            return runs.saturating_sub(self.record.len()).max(1);
+        }
         let (count, ways) = (self.guilty.len().max(1), self.bench.checkpoints().max(2));
         let to_narrow = (count as f64).log(ways as f64).ceil() as usize;
         let done = self.tally(&self.guilty).1 + self.tally(&[]).1;

@@ -5,7 +5,7 @@ use super::{Bench, Search, without};
 /// The greatest chance, for each test, that the runs without it all missed by luck.
 const DOUBT: f64 = 0.005;
 /// The same for a fault that is known to come and go. The search then errs often, so the proof must not.
-const DOUBT_IF_UNSTEADY: f64 = 0.000_1;
+const DOUBT_IF_UNSTEADY: f64 = 0.000_01;
 /// The strikes that are asked of a set, besides one for each of its tests. More of them save controls.
 const STRIKES: usize = 4;
 /// What the proof of one test takes if the fault always strikes: five strikes and four controls.
