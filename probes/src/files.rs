@@ -28,9 +28,9 @@ pub fn read_confirmation(path: &Path) -> Result<Confirmation, Error> {
 #[non_exhaustive]
 pub enum Measured {
     /// The result of `probe confirm`.
-    Confirmation(Confirmation),
+    Confirmation(Box<Confirmation>),
     /// The result of `reproduce`.
-    Reproduction(Reproduction),
+    Reproduction(Box<Reproduction>),
 }
 
 impl Measured {

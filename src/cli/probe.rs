@@ -172,7 +172,7 @@ fn import(file: &Path, store: &Store, families: &[Family]) -> Result<()> {
         format!("{name} is about no family; run its command on the JSON of `firstfault report`")
     })?;
     let outcome = match &result {
-        Measured::Confirmation(Confirmation { answer: Answer::Unavailable, .. }) => {
+        Measured::Confirmation(confirmation) if confirmation.answer == Answer::Unavailable => {
             bail!("{name} comes from a machine with no usable GPU; run `confirm` on one that has")
         }
         Measured::Confirmation(confirmation) => {
