@@ -29,6 +29,8 @@ pub struct Finding {
     pub rule: Rule,
     /// What is wrong, and what to do.
     pub message: String,
+    /// The name by which it is shown: its rule's, or `unrestored-setting` for a setting other than the fraction.
+    pub name: &'static str,
 }
 
 /// A rule. A comment of its name and `-ok` silences it for one statement.
@@ -43,7 +45,7 @@ pub enum Rule {
     UnmarkedPool,
     /// A call creates the device's default pool, which is never given back.
     DefaultPool,
-    /// PyTorch's memory fraction is set and never restored.
+    /// PyTorch's memory fraction, or another setting of the whole process, is set and never restored.
     MemoryFraction,
 }
 

@@ -171,6 +171,7 @@ fn describe(definition: Node, Surroundings { classes, marks }: Surroundings) -> 
         fixture: named("fixture").next().map(|mark| Fixture {
             name: mark.keyword("name").map_or(name, Node::last_name).to_owned(),
             autouse: mark.keyword("autouse").is_some_and(|value| value.text() == "True"),
+            is_session: mark.keyword("scope").is_some_and(|value| value.last_name() == "session"),
         }),
         requests: requests.map(|request| request.last_name().to_owned()).collect(),
         ..Function::default()

@@ -23,6 +23,8 @@ pub struct Function {
 pub struct Fixture {
     pub name: String,
     pub autouse: bool,
+    /// Whether it lasts for the whole session.
+    pub is_session: bool,
 }
 
 /// One name that an import binds.
@@ -37,6 +39,14 @@ pub struct Import {
 impl Function {
     pub fn is_test(&self) -> bool {
         self.fixture.is_none() && self.name.starts_with("test")
+    }
+
+    pub fn is_set_up(&self) -> bool {
+        self.fixture.is_some() || self.name.to_ascii_lowercase().starts_with("setup")
+    }
+
+    pub fn is_teardown(&self) -> bool {
+        self.name.to_ascii_lowercase().starts_with("teardown")
     }
 
     /// Whether it is the target of a call written as `callee`, in its own module.

@@ -93,18 +93,33 @@ struct Item {
     line: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<&'static str>,
+    /// The rule's name, or a finer one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'static str>,
     message: String,
 }
 
 impl From<&Finding> for Item {
-    fn from(Finding { file, line, rule, message }: &Finding) -> Self {
-        Self { file: portable(file), line: Some(*line), rule: Some(rule.name()), message: message.clone() }
+    fn from(Finding { file, line, rule, message, name }: &Finding) -> Self {
+        Self {
+            file: portable(file),
+            line: Some(*line),
+            rule: Some(rule.name()),
+            name: Some(name),
+            message: message.clone(),
+        }
     }
 }
 
 impl From<&Error> for Item {
     fn from(error: &Error) -> Self {
-        Self { file: portable(error.path()), line: error.line(), rule: None, message: error.to_string() }
+        Self {
+            file: portable(error.path()),
+            line: error.line(),
+            rule: None,
+            name: None,
+            message: error.to_string(),
+        }
     }
 }
 
@@ -115,8 +130,8 @@ fn portable(path: &Path) -> String {
 impl std::fmt::Display for Item {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let rule = self.rule.map(|rule| format!(" [{rule}]")).unwrap_or_default();
-        write!(formatter, "{}{line}: {}{rule}", safe::line(&self.file), self.message)
+        let name = self.name.map(|name| format!(" [{name}]")).unwrap_or_default();
+        write!(formatter, "{}{line}: {}{name}", safe::line(&self.file), self.message)
     }
 }
 
@@ -129,7 +144,7 @@ impl Item {
         writeln!(
             out,
             "::error file={file}{line},title={}::{}",
-            self.rule.unwrap_or("not checked"),
+            self.name.unwrap_or("not checked"),
             escape(&self.message)
         )
     }

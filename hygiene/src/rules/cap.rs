@@ -1,20 +1,23 @@
 //! A device or pinned pool is capped.
 
-use super::{Context, Found};
+use super::{Context, Found, flow::is_meant_to_fail};
 use crate::syntax::Node;
 
 const CONSEQUENCE: &str = "so its pool reserves address space for twice the installed memory";
 const RAW_CREATORS: [&str; 2] = ["cuMemPoolCreate", "cudaMemPoolCreate"];
 const RAW_CAP: &str = "maxSize";
+/// One of these is in any source that makes a pool other than cuda.core's, or asks for one.
+pub(super) const WORDS: [&str; 3] = ["emPool", "MemoryResource", "pool_allocator"];
 
 pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
-    let Context { module, scope, config } = *context;
+    let Context { module, scope, config, .. } = *context;
     let cap = config.cap.as_str();
     let objects = context.calls().filter(|&(name, call)| {
         // A second positional argument is the cap in cuda.core, and could be anywhere.
         config.options.iter().any(|options| options == name)
             && call.positional(1).is_none()
             && !is_capped(context, call, cap)
+            && !only_fails(context, call)
     });
     let dictionaries = context.pools(&config.pools).filter_map(|(name, call, options)| {
         let value = module.value_of(scope, options);
@@ -24,9 +27,54 @@ pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     let raw = context
         .calls()
         .filter(|&(name, call)| RAW_CREATORS.contains(&name) && is_uncapped_raw(context, call));
+    let others = context.calls().filter_map(|(name, call)| Some((call, other_library(name, call)?)));
 
     let finding = |cap| move |(name, call)| (call, format!("{name} has no {cap}, {CONSEQUENCE}; set one"));
-    objects.chain(dictionaries).map(finding(cap)).chain(raw.map(finding(RAW_CAP))).collect()
+    let found = objects.chain(dictionaries).map(finding(cap)).chain(raw.map(finding(RAW_CAP))).chain(others);
+    found.filter(|&(call, _)| !is_meant_to_fail(call)).collect()
+}
+
+/// What is wrong with a pool of CuPy's or RMM's, if this call makes one that is too large.
+fn other_library(name: &str, call: Node) -> Option<String> {
+    let is_sized = |keywords: &[&str], position| {
+        let given =
+            keywords.iter().filter_map(|keyword| call.keyword(keyword)).chain(call.positional(position));
+        call.arguments().any(Node::is_splat) || given.into_iter().any(|size| size.kind() != "none")
+    };
+    let half = |size: &str| {
+        format!("{name} has no {size}, so its pool takes half of the free device memory; set one")
+    };
+    let sizes = ["initial_pool_size", "maximum_pool_size"];
+    match name {
+        "memPoolCreate" | "CudaAsyncMemoryResource" => Some(format!(
+            "{name} cannot be capped, {CONSEQUENCE}; make one pool for all tests, or a capped one"
+        )),
+        "PoolMemoryResource" if !is_sized(&sizes, 1) => Some(half(sizes[0])),
+        "ArenaMemoryResource" if !is_sized(&["arena_size"], 1) => Some(half("arena_size")),
+        "reinitialize" if call.keyword("pool_allocator")?.text() == "True" && !is_sized(&sizes, 2) => {
+            Some(half(sizes[0]))
+        }
+        _ => None,
+    }
+}
+
+/// Whether options go only to calls that are meant to fail, so that no pool comes of them.
+fn only_fails<'a>(context: &Context<'_, 'a>, options: Node<'a>) -> bool {
+    let names = context
+        .scope
+        .node
+        .descendants()
+        .filter(|it| it.kind() == "identifier" && it.start() > options.start());
+    let is_argument = |it: &Node| {
+        it.ancestors()
+            .next()
+            .is_some_and(|outer| outer.field("name").is_none_or(|name| name.start() != it.start()))
+    };
+    let mut uses = names
+        .filter(is_argument)
+        .filter(|&it| context.module.value_of(context.scope, it).start() == options.start())
+        .peekable();
+    uses.peek().is_some() && uses.all(is_meant_to_fail)
 }
 
 /// Whether a call or a dictionary sets the cap, or might, or has it set afterwards.

@@ -1,148 +1,84 @@
-//! A device or pinned pool is closed where it is made.
+//! A device or pinned pool is closed, whatever becomes of its test.
 
-use super::{Context, Found};
-use crate::{module::is_attribute, syntax::Node};
+use super::{
+    Context, Found,
+    flow::{self, is_meant_to_fail},
+    holders::{is_closing, is_returned, mentions},
+};
+use crate::syntax::Node;
 
-const CONSEQUENCE: &str = "so its address space stays reserved; call close() on it";
+const CONSEQUENCE: &str = "so its address space stays reserved";
+/// Factories that call factories are followed this far, which also ends a recursion.
+const DEEPEST_FACTORY: usize = 3;
 
 pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     let function = &context.scope.function.name;
     let place = if function.is_empty() { "this module" } else { function };
-    context
-        .pools(&context.config.pools)
-        .filter(|&(_, call, _)| !is_closed(context, call))
-        .map(|(name, call, _)| (call, format!("{name} is not closed in {place}, {CONSEQUENCE}")))
-        .collect()
-}
-
-fn is_closed<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> bool {
-    if is_closing(pool) {
-        return true;
-    }
-    let mut holders = first_holders(context, pool);
-    let mut next = 0;
-    while let Some(&name) = holders.get(next) {
-        for used in uses(context, name, pool) {
-            if is_closing(used) {
-                return true;
-            }
-            let passed_on = element_of(used).or_else(|| kept_in(context, used));
-            holders.extend(passed_on.filter(|name| !holders.contains(name)));
-        }
-        next += 1;
-    }
-    false
-}
-
-/// The names that a new pool is given, or that of the collection that it is put in.
-fn first_holders<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> Vec<&'a str> {
-    // In `buffer = Pool(...).allocate(8)`, the name is the buffer's.
-    if pool.ancestors().next().is_some_and(|parent| parent.kind() == "attribute") {
-        return Vec::new();
-    }
-    let assignments = context.scope.assignments.iter().filter(|it| it.value.contains(pool));
-    appended_to(pool).into_iter().chain(assignments.map(|it| collection_of(it.target))).collect()
-}
-
-/// Where a name that holds a pool is stored in turn.
-fn kept_in<'a>(context: &Context<'_, 'a>, used: Node<'a>) -> Option<&'a str> {
-    let value = outermost_collection(taken_from(used));
-    let assignment = context
-        .scope
-        .assignments
-        .iter()
-        .find(|it| it.value.start() == value.start() && it.value.text() == value.text());
-    appended_to(used).or(assignment.map(|it| collection_of(it.target)))
-}
-
-/// `pools` for `pools[0]`.
-fn collection_of(target: Node<'_>) -> &str {
-    target.field("value").unwrap_or(target).text()
-}
-
-/// The list or tuple literal around an expression, or else the expression.
-fn outermost_collection(node: Node<'_>) -> Node<'_> {
-    let collections =
-        node.ancestors().take_while(|it| matches!(it.kind(), "list" | "tuple" | "expression_list"));
-    collections.last().unwrap_or(node)
-}
-
-/// The call that this is an argument of.
-fn taker(argument: Node<'_>) -> Option<Node<'_>> {
-    let mut outer = argument.ancestors();
-    outer.next().filter(|list| list.kind() == "argument_list").and_then(|_| outer.next())
-}
-
-fn appended_to(pool: Node<'_>) -> Option<&str> {
-    let call = taker(pool).filter(|call| matches!(call.last_name(), "append" | "add"))?;
-    Some(call.field("function")?.field("object")?.text())
-}
-
-/// The variable of a loop over this collection, also through `zip`, `enumerate`, `items` and the like.
-fn element_of(used: Node<'_>) -> Option<&str> {
-    let each = used.ancestors().find(|it| matches!(it.kind(), "for_statement" | "for_in_clause"))?;
-    let mut source = each.field("right").filter(|source| source.contains(used))?;
-    let mut variable = each.field("left")?;
-    while source.kind() == "call" {
-        let argument = source.arguments().enumerate().find(|(_, argument)| argument.contains(used));
-        let (position, inner) = argument.or_else(|| Some((0, source.field("function")?.field("object")?)))?;
-        let part = match source.last_name() {
-            "zip" => variable.children().nth(position),
-            "enumerate" | "items" => variable.children().nth(1),
-            _ => None,
+    let finding = |(what, pool): (String, Node<'a>)| {
+        let mentions = mentions(context, pool);
+        let closes: Vec<_> = mentions.iter().copied().filter(|&used| is_closing(used)).collect();
+        let message = if hands_over(context, &mentions) {
+            return None;
+        } else if closes.is_empty() {
+            format!("{what} is not closed in {place}, {CONSEQUENCE}; call close() on it")
+        } else {
+            let checks = closes.iter().map(|&close| check_before(context, pool, close));
+            let line = checks.collect::<Option<Vec<_>>>()?.last()?.line();
+            format!("{what} is not closed if line {line} fails, {CONSEQUENCE}; close it in a finally block")
         };
-        (source, variable) = (inner, part.unwrap_or(variable));
-    }
-    // Of a list of pairs, the pool is taken to be the second.
-    Some(variable.children().last().unwrap_or(variable).text())
-}
-
-/// The `pools[0]` or `pools.pop()` around `pools`, or else that itself.
-fn taken_from(collection: Node<'_>) -> Node<'_> {
-    let starts_with_it = |outer: &Node| outer.start() == collection.start();
-    let takes = |outer: &Node| outer.kind() == "subscript" || outer.last_name() == "pop";
-    collection
-        .ancestors()
-        .take_while(|outer| starts_with_it(outer) && takes(outer))
-        .last()
-        .unwrap_or(collection)
-}
-
-/// The places that mention a name while it can still hold this pool.
-fn uses<'a>(context: &Context<'_, 'a>, name: &str, pool: Node<'a>) -> Vec<Node<'a>> {
-    let Context { module, scope, .. } = *context;
-    let outlives = is_attribute(name) || scope.function.lines.is_none();
-    let within = if outlives { module.scopes[0].node } else { scope.node };
-    // A second pool under the same name, later in the same block, leaves the first out of reach.
-    let block_of = |node: Node<'a>| node.ancestors().find(|it| it.kind() == "block").map(Node::start);
-    let replaced = context.pools(&context.config.pools).map(|(_, call, _)| call).find(|&other| {
-        other.start() > pool.start()
-            && scope
-                .assignments
-                .iter()
-                .any(|it| it.target.text() == name && it.value.start() == other.start())
-            && block_of(other) == block_of(pool)
-    });
-    // What comes first counts only if it runs later: a finalizer, or a loop over a collection.
-    let is_stale = |used: Node<'a>| {
-        !outlives
-            && used.start() < pool.start()
-            && !used.ancestors().any(|it| {
-                matches!(it.kind(), "lambda" | "function_definition" | "for_statement" | "while_statement")
-                    && it.start() > scope.node.start()
-            })
+        Some((pool, message))
     };
-    within
-        .descendants()
-        .filter(|node| node.text() == name && matches!(node.kind(), "identifier" | "attribute"))
-        .filter(|&used| !is_stale(used) && replaced.is_none_or(|other| used.start() < other.start()))
-        .collect()
+    made_in(*context, DEEPEST_FACTORY).into_iter().filter_map(finding).collect()
 }
 
-/// Whether `close` is called on this or handed to a finalizer, or this is given to `contextlib.closing`.
-fn is_closing(node: Node) -> bool {
-    let mut outer = taken_from(node).ancestors();
-    let is_close = outer.next().is_some_and(|it| it.kind() == "attribute" && it.last_name() == "close")
-        && outer.next().is_some_and(|it| it.kind() != "expression_statement");
-    is_close || taker(node).is_some_and(|call| call.last_name() == "closing")
+/// The calls that give a scope a pool to close, each with what to call that pool.
+fn made_in<'a>(context: Context<'_, 'a>, depth: usize) -> Vec<(String, Node<'a>)> {
+    let pools = &context.config.pools;
+    let is_factory = |other: Context<'_, 'a>| {
+        let made = made_in(other, depth - 1);
+        made.iter()
+            .any(|&(_, pool)| is_factory(&other) && mentions(&other, pool).into_iter().any(is_returned))
+    };
+    let from_factories = context.calls().filter(|&(name, call)| {
+        let callee = call.field_text("function");
+        depth > 0
+            && !pools.contains_key(name)
+            && !is_meant_to_fail(call)
+            && context.all().filter(|other| other.scope.function.answers_to(callee)).any(is_factory)
+    });
+    let direct = context.pools(pools).map(|(name, call, _)| (name.to_owned(), call));
+    direct.chain(from_factories.map(|(name, call)| (format!("The pool from {name}"), call))).collect()
+}
+
+/// Whether what a function returns is its caller's to close. Nobody closes what a fixture or a cache returns.
+fn is_factory(context: &Context) -> bool {
+    let function = &context.scope.function;
+    function.fixture.is_none()
+        && !function.is_test()
+        && !function.marks.iter().any(|mark| mark.ends_with("cache"))
+}
+
+fn hands_over<'a>(context: &Context<'_, 'a>, mentions: &[Node<'a>]) -> bool {
+    mentions.iter().any(|&used| is_returned(used) && (is_factory(context) || flow::is_inner(context, used)))
+}
+
+/// A check between a pool's creation and a `close()`, whose failure would skip that.
+fn check_before<'a>(context: &Context<'_, 'a>, pool: Node<'a>, close: Node<'a>) -> Option<Node<'a>> {
+    let is_called = close
+        .ancestors()
+        .any(|it| it.kind() == "call" && it.start() == close.start() && it.last_name() == "close");
+    if !is_called
+        || !context.scope.node.contains(close)
+        || flow::is_inner(context, close) && !flow::is_inner(context, pool)
+    {
+        return None;
+    }
+    // Within a `try`, a failure still leads to its `finally` or `except`.
+    let handler = close.ancestors().find(|it| matches!(it.kind(), "finally_clause" | "except_clause"));
+    let safe_from = handler.and_then(|handler| handler.ancestors().next()).unwrap_or(close).start();
+    let between =
+        context.scope.node.descendants().filter(|it| (pool.start()..safe_from).contains(&it.start()));
+    between
+        .filter(|&it| flow::is_inner(context, it) == flow::is_inner(context, pool))
+        .find(|&it| flow::is_check(it) && flow::can_follow(pool, it))
 }

@@ -20,10 +20,12 @@ pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     found.collect()
 }
 
-/// `Get` for `cuDeviceGetMemPool`, and the same for its relatives in the driver and runtime APIs.
+/// `Get` for `cuDeviceGetMemPool`, and the same for its relatives in the driver and runtime APIs and in CuPy.
 fn verb(name: &str) -> Option<&str> {
     let name = name.strip_suffix("MemPool")?;
-    ["cuDevice", "cudaDevice", "cuMem", "cudaMem"].iter().find_map(|prefix| name.strip_prefix(prefix))
+    ["cuDevice", "cudaDevice", "cuMem", "cudaMem", "device"]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))
 }
 
 fn is_setter(name: &str) -> bool {

@@ -3,8 +3,10 @@
 mod cap;
 mod close;
 mod default_pool;
-mod fraction;
+mod flow;
+mod holders;
 mod marker;
+mod setting;
 #[cfg(test)]
 mod tests;
 
@@ -20,35 +22,38 @@ use crate::{
 type Found<'a> = Vec<(Node<'a>, String)>;
 type Check = for<'a> fn(&Context<'_, 'a>) -> Found<'a>;
 
-const RULES: [(Rule, Check); 5] = [
-    (Rule::UncappedPool, cap::check),
-    (Rule::UnclosedPool, close::check),
-    (Rule::UnmarkedPool, marker::check),
-    (Rule::DefaultPool, default_pool::check),
-    (Rule::MemoryFraction, fraction::check),
+/// Each check, with its rule and any name of its own. The list of rules is released, and so cannot grow.
+const CHECKS: [(Rule, Option<&str>, Check); 6] = [
+    (Rule::UncappedPool, None, cap::check),
+    (Rule::UnclosedPool, None, close::check),
+    (Rule::UnmarkedPool, None, marker::check),
+    (Rule::DefaultPool, None, default_pool::check),
+    (Rule::MemoryFraction, None, setting::check_fraction),
+    (Rule::MemoryFraction, Some("unrestored-setting"), setting::check_others),
 ];
 
 /// Whether any name that a rule looks for is in this source. Most files need no more than parsing.
 pub fn could_apply(source: &str, config: &Config) -> bool {
     let pools = config.pools.keys().chain(config.uncappable_pools.keys());
     let names = pools.chain(&config.options).chain(&config.uncappable_options).map(String::as_str);
-    names.chain(["MemPool", fraction::SETTER]).any(|name| source.contains(name))
+    names.chain(cap::WORDS).chain(setting::words()).any(|name| source.contains(name))
 }
 
 /// A module's findings, by line. Those of the marker rule are included whether or not the project uses it.
 pub fn check(module: &Module, path: &Path, config: &Config) -> Vec<Finding> {
     let mut findings = Vec::new();
     for scope in &module.scopes {
-        for (rule, check) in RULES.into_iter().filter(|(rule, _)| !config.ignore.contains(rule)) {
-            let found = check(&Context { module, scope, config }).into_iter();
-            findings.extend(
-                found.filter(|&(node, _)| !is_silenced(module, node, rule)).map(|(node, message)| Finding {
-                    file: path.to_owned(),
-                    line: node.line(),
-                    rule,
-                    message,
-                }),
-            );
+        for (rule, name, check) in CHECKS.into_iter().filter(|(rule, ..)| !config.ignore.contains(rule)) {
+            let name = name.unwrap_or(rule.name());
+            let found = check(&Context { module, scope, path, config }).into_iter();
+            let finding = |(node, message): (Node, _)| Finding {
+                file: path.to_owned(),
+                line: node.line(),
+                rule,
+                message,
+                name,
+            };
+            findings.extend(found.filter(|&(node, _)| !is_silenced(module, node, rule, name)).map(finding));
         }
     }
     findings.sort();
@@ -57,7 +62,7 @@ pub fn check(module: &Module, path: &Path, config: &Config) -> Vec<Finding> {
 }
 
 /// Looks for the rule's comment on the lines of a call, or in the comment lines above it or its statement.
-fn is_silenced(module: &Module, node: Node, rule: Rule) -> bool {
+fn is_silenced(module: &Module, node: Node, rule: Rule, name: &str) -> bool {
     let is_argument = |outer: &Node| matches!(outer.kind(), "argument_list" | "keyword_argument" | "call");
     let call = node.ancestors().take_while(is_argument).last().unwrap_or(node);
     let statement = node
@@ -70,9 +75,8 @@ fn is_silenced(module: &Module, node: Node, rule: Rule) -> bool {
     let mut comments = beside.chain(above(call)).chain(statement.into_iter().flat_map(above));
     // A pool that is uncapped on purpose is one whose creation is meant to fail, so there is nothing to close.
     let also = if rule == Rule::UnclosedPool { Rule::UncappedPool } else { rule };
-    comments.any(|comment| {
-        [rule, also].iter().any(|rule| comment.text().contains(&format!("{}-ok", rule.name())))
-    })
+    comments
+        .any(|comment| [name, also.name()].iter().any(|name| comment.text().contains(&format!("{name}-ok"))))
 }
 
 /// The scope that a rule is looking at.
@@ -80,6 +84,7 @@ fn is_silenced(module: &Module, node: Node, rule: Rule) -> bool {
 struct Context<'m, 'a> {
     module: &'m Module<'a>,
     scope: &'m Scope<'a>,
+    path: &'m Path,
     config: &'m Config,
 }
 
@@ -89,7 +94,7 @@ impl<'m, 'a> Context<'m, 'a> {
         self.scope.calls.iter().map(move |&(name, call)| (self.module.original(name), call))
     }
 
-    /// Its calls that give options to one of `pools`, each with its name and those options.
+    /// Its calls that make one of `pools`, by giving it options. Each comes with its name and those options.
     fn pools(
         self,
         pools: &'m BTreeMap<String, usize>,
@@ -101,13 +106,18 @@ impl<'m, 'a> Context<'m, 'a> {
                 .or_else(|| call.keyword("config"))
                 .or_else(|| call.positional(position));
             let options = options.or_else(|| call.arguments().find(|it| it.kind() == "dictionary_splat"))?;
-            (options.kind() != "none").then_some((name, call, options))
+            (options.kind() != "none" && !flow::is_meant_to_fail(call)).then_some((name, call, options))
         })
     }
 
     /// The module's scopes.
     fn all(self) -> impl Iterator<Item = Self> {
         self.module.scopes.iter().map(move |scope| Self { scope, ..self })
+    }
+
+    /// The scope that a node is in.
+    fn around(self, node: Node<'a>) -> Self {
+        self.all().filter(|other| other.scope.node.contains(node)).last().unwrap_or(self)
     }
 
     /// This scope, and the module's functions that it calls, however indirectly.

@@ -102,8 +102,6 @@ def test_unknown(props):
 fn a_pool_that_is_not_closed_is_found() {
     let source = r#"
 POOL = DeviceMemoryResource(device, options) #!
-def make():
-    return PinnedMemoryResource(options) #!
 def test_a():
     pool = DeviceMemoryResource(device, options=options) #!
     buffer = pool.allocate(8)
@@ -358,4 +356,159 @@ def test_a(): PinnedMemoryResource(options)
 def test_b(): PinnedMemoryResource(options) #!
 "#;
     assert_rule(Rule::UnmarkedPool, source);
+}
+
+#[test]
+fn a_pool_whose_creation_is_meant_to_fail_is_left_alone() {
+    let source = r#"
+def test_a(self):
+    options = DeviceMemoryResourceOptions(ipc_enabled=True)
+    with pytest.raises(RuntimeError, match="IPC"):
+        DeviceMemoryResource(device, options=options)
+    with self.assertRaises(ValueError):
+        pool = PinnedMemoryResource(PinnedMemoryResourceOptions())
+    with pytest.raises(MemoryError):
+        pool = PinnedMemoryResource(PinnedMemoryResourceOptions()) #!
+        pool.allocate(HUGE)
+"#;
+    assert_rule(Rule::UncappedPool, source);
+    assert_rule(Rule::UnclosedPool, source);
+}
+
+#[test]
+fn a_list_on_self_is_followed_into_the_method_that_closes_it() {
+    let source = r#"
+class Harness:
+    def test_main(self):
+        try: self.act()
+        finally:
+            for pool in self.pools: pool.close()
+class TestA(Harness):
+    def act(self):
+        pool = PinnedMemoryResource(options)
+        self.pools.append(pool)
+        assert pool
+    def forget(self):
+        pool = PinnedMemoryResource(options) #!
+        self.others.append(pool)
+"#;
+    assert_rule(Rule::UnclosedPool, source);
+}
+
+#[test]
+fn a_factorys_pool_is_its_callers_to_close() {
+    let source = r#"
+def make():
+    pool = PinnedMemoryResource(options)
+    return pool
+def make_again(): return make() if flat else make_again()
+def address(): return PinnedMemoryResource(options).handle #!
+MAKERS = [lambda: PinnedMemoryResource(options)]
+@functools.cache
+def shared(): return make() #!
+@pytest.fixture
+def pool(): return PinnedMemoryResource(options) #!
+def test_closes():
+    with closing(make()): shared()
+def test_forgets():
+    pool = make_again() #!
+"#;
+    assert_rule(Rule::UnclosedPool, source);
+}
+
+#[test]
+fn a_close_that_a_failed_check_would_skip_is_found() {
+    let source = r#"
+def test_asserts():
+    pool = PinnedMemoryResource(options) #!
+    assert pool.size
+    pool.close()
+def test_guards_too_late():
+    pool = PinnedMemoryResource(options) #!
+    if not pool.works: pytest.skip()
+    try: use(pool)
+    finally: pool.close()
+def test_guards(request):
+    try: pool = PinnedMemoryResource(options)
+    except OSError: pytest.skip()
+    try: assert pool.size
+    finally: pool.close()
+    other = PinnedMemoryResource(options)
+    request.addfinalizer(lambda: other.close())
+    assert other
+def test_checks_afterwards():
+    pool = PinnedMemoryResource(options)
+    pool.close()
+    assert pool.is_closed
+    pool.close()
+@pytest.fixture
+def pool():
+    pool = PinnedMemoryResource(options)
+    yield pool
+    pool.close()
+"#;
+    assert_rule(Rule::UnclosedPool, source);
+}
+
+#[test]
+fn the_pools_of_cupy_and_rmm_are_found() {
+    let source = r#"
+def test_a():
+    runtime.memPoolCreate(runtime.MemPoolProps(1, 0, 1, 0)) #!
+    rmm.mr.CudaAsyncMemoryResource(initial_pool_size=0) #!
+    rmm.mr.PoolMemoryResource(upstream) #!
+    rmm.mr.PoolMemoryResource(upstream, initial_pool_size=None) #!
+    rmm.mr.ArenaMemoryResource(upstream) #!
+    rmm.reinitialize(pool_allocator=True) #!
+    rmm.mr.PoolMemoryResource(upstream, 0), rmm.mr.PoolMemoryResource(upstream, **sizes)
+    rmm.reinitialize(pool_allocator=True, initial_pool_size="1MiB"), rmm.reinitialize(managed_memory=True)
+"#;
+    assert_rule(Rule::UncappedPool, source);
+}
+
+#[test]
+fn an_allocator_a_resource_or_a_stream_that_is_not_restored_is_found() {
+    let source = r#"
+cupy.cuda.set_allocator(for_the_whole_suite)
+def test_a():
+    cupy.cuda.set_allocator(MemoryPool().malloc) #!
+    cupy.get_default_memory_pool().set_limit(size=1 << 20) #!
+    rmm.mr.set_per_device_resource(0, pool) #!
+    torch.cuda.set_stream(torch.cuda.Stream()) #!
+    stream = cupy.cuda.Stream()
+    stream.use() #!
+    cupy.cuda.Device(0).use()
+    cupy.cuda.set_allocator(None)  # unrestored-setting-ok: it runs in a child process
+def test_b(request):
+    before, default = cupy.cuda.get_current_stream(), cupy.get_default_memory_pool()
+    request.addfinalizer(before.use)
+    cupy.cuda.Stream().use()
+    cupy.cuda.set_allocator(None)
+    cupy.cuda.set_allocator(default.malloc)
+    default.set_limit(fraction=0.5)
+    default.set_limit(size=0)
+    rmm.mr.set_current_device_resource(pool)
+    rmm.reinitialize()
+class TestC:
+    def setUp(self): cupy.cuda.set_allocator(self.pool.malloc)
+    def tearDown(self): cupy.cuda.set_allocator(self.before)
+"#;
+    assert_rule(Rule::MemoryFraction, source);
+}
+
+#[test]
+fn a_conftests_fixture_can_restore_a_setting() {
+    let project = tempfile::tempdir().unwrap();
+    let write = |name, source| std::fs::write(project.path().join(name), source).unwrap();
+    let names = || {
+        crate::check(&[project.path()], &Config::default())
+            .findings
+            .iter()
+            .map(|it| it.name)
+            .collect::<Vec<_>>()
+    };
+    write("test_a.py", "def test_a(): rmm.mr.set_current_device_resource(pool)");
+    assert_eq!(names(), ["unrestored-setting"]);
+    write("conftest.py", "@pytest.fixture(autouse=True)\ndef reset():\n    yield\n    rmm.reinitialize()");
+    assert_eq!(names(), [""; 0]);
 }
