@@ -33,7 +33,7 @@ const OTHERS: [Setting; 5] = [
     },
     Setting {
         setters: &[("set_allocator", 0)],
-        originals: &["get_allocator", "get_default_memory_pool"],
+        originals: &["get_allocator", DEFAULT_POOL],
         default: None,
         consequence: "changes every later test's allocator",
     },
@@ -58,6 +58,7 @@ const OTHERS: [Setting; 5] = [
 ];
 /// CuPy's way to set a stream, whose value is the object that it is called on.
 const USE: &str = "use";
+const DEFAULT_POOL: &str = "get_default_memory_pool";
 
 /// One of these is in any source that sets a setting.
 pub(super) fn words<'a>() -> impl Iterator<Item = &'a str> {
@@ -100,6 +101,7 @@ impl Setting {
         };
         let sets = self.sets(*context).filter(|set| !set.is_handed_over && !flow::is_meant_to_fail(set.call));
         let finding = |Set { call, setter, .. }| {
+            let setter = if setter == USE { "use()" } else { setter };
             let remedy = "restore it in a finally block or a fixture";
             (call, format!("{setter} is never undone, so it {}; {remedy}", self.consequence))
         };
@@ -121,8 +123,15 @@ impl Setting {
                 USE => Some(function.field("object").filter(|&object| is_stream(&context, object))?),
                 _ => call.positional(position + usize::from(is_handed_over)).or_else(keyword),
             };
-            // Many things can be reinitialized.
-            let is_ours = setter != "reinitialize" || context.module.scopes[0].node.text().contains("rmm");
+            let is_ours = match setter {
+                // Many things can be reinitialized, and a pool of the test's own takes its limit with it.
+                "reinitialize" => context.module.scopes[0].node.text().contains("rmm"),
+                "set_limit" => {
+                    context.module.value_of(context.scope, function.field("object")?).last_name()
+                        == DEFAULT_POOL
+                }
+                _ => true,
+            };
             is_ours.then_some(Set { call, setter, value, is_handed_over })
         })
     }

@@ -477,7 +477,7 @@ def test_a():
     torch.cuda.set_stream(torch.cuda.Stream()) #!
     stream = cupy.cuda.Stream()
     stream.use() #!
-    cupy.cuda.Device(0).use()
+    cupy.cuda.Device(0).use(), MemoryPool().set_limit(size=512)
     cupy.cuda.set_allocator(None)  # unrestored-setting-ok: it runs in a child process
 def test_b(request):
     before, default = cupy.cuda.get_current_stream(), cupy.get_default_memory_pool()
