@@ -50,7 +50,7 @@ impl Baseline {
         self.shapes.extend(&facts.shapes);
         for session in &facts.sessions {
             for reached in session.order.iter().filter(|reached| reached.turnout == Turnout::Passed) {
-                self.health_mut(reached.test).passed += 1;
+                self.learn_pass(reached.test);
             }
             // Letter output names no passes, but its summary names the xfails.
             for result in session.results.iter().filter(|result| result.status == Status::Xfailed) {
@@ -60,6 +60,11 @@ impl Baseline {
             }
         }
         self.learn_sibling(facts);
+    }
+
+    /// Learns that a test passed in a green log whose `Session::order` has been taken out.
+    pub fn learn_pass(&mut self, test: &str) {
+        self.health_mut(test).passed += 1;
     }
 
     /// Learns whole xfail reasons and errors from any other log of the row. Ignores `Session::order`.

@@ -57,7 +57,7 @@ impl<'a> Span<'a> {
         results.filter(|it| it.status.is_failure() && (it.status != Status::Died || it.error.is_some()))
     }
 
-    fn has_failing_tests(&self) -> bool {
+    pub fn has_failing_tests(&self) -> bool {
         self.failures().any(|failure| !failure.passed_later)
     }
 
@@ -132,7 +132,7 @@ impl<'a> Ending<'a> {
 
 const UNTOLD: (Outcome, &str) = (Outcome::Unknown, "the log ends with no sign of success or failure");
 
-fn spans(facts: &Facts) -> Vec<Span<'_>> {
+pub(super) fn spans(facts: &Facts) -> Vec<Span<'_>> {
     let ends = facts.steps.iter().skip(1).map(|next| next.line.saturating_sub(1)).chain([u64::MAX]);
     facts.steps.iter().zip(ends).map(|(step, end)| Span { step, lines: step.line..=end, facts }).collect()
 }

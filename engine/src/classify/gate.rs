@@ -6,38 +6,8 @@ use crate::log::{Facts, Purpose};
 /// A gate has little to say.
 const MOST_LINES: u64 = 60;
 
-/// Names that are only ever given to gates, with everything but their letters left out.
-const NAMES: &[&str] = &[
-    "allgreen",
-    "allsgreen",
-    "allchecks",
-    "alljobs",
-    "allpass",
-    "alltestspass",
-    "allgood",
-    "alldone",
-    "allrequired",
-    "cisuccess",
-    "cipass",
-    "cigate",
-    "cistatus",
-    "ciresult",
-    "cicomplete",
-    "cidone",
-    "statuscheck",
-    "checkstatus",
-    "requiredchecks",
-    "requiredjobs",
-    "mergegate",
-    "conclusion",
-    "finalstatus",
-    "testspass",
-    "testssuccess",
-    "buildsuccess",
-    "checkspass",
-    "branchprotection",
-    "prbuilder",
-];
+/// Words in the names of gates. They back up what a job says, and prove nothing by themselves.
+const NAMES: [&str; 8] = ["all", "gate", "status", "result", "results", "required", "conclusion", "success"];
 
 const OTHERS: [&str; 7] = ["job", "jobs", "dependencies", "upstream", "needed", "required", "matrix"];
 const FAILED: [&str; 6] = ["failed", "failure", "cancelled", "unsuccessful", "did not", "not all"];
@@ -49,8 +19,7 @@ pub(super) fn sign(
     ranked: &[Candidate<'_>],
     facts: &Facts,
 ) -> Option<&'static str> {
-    let by_name = is_gate_name(name).then_some("it is named like a gate, and shows no error of its own");
-    let Some(Span { step, .. }) = span else { return by_name };
+    let Span { step, .. } = span?;
     let has_own_error =
         ranked.first().is_some_and(|best| best.evidence.is_original() && best.category.is_some());
     let has_other_failure = facts.steps.iter().filter(|step| step.failed()).count() > 1;
@@ -63,22 +32,31 @@ pub(super) fn sign(
         Purpose::CheckResults => Some("its script looks at the results of other jobs"),
         Purpose::Install | Purpose::Build | Purpose::Lint | Purpose::Test => None,
         Purpose::Exit if does_nothing_else && step.output_lines == 0 => Some("it does nothing but exit"),
-        _ if (does_nothing_else || step.purpose == Purpose::Exit)
+        _ if (does_nothing_else || step.purpose == Purpose::Exit || is_gate_name(name))
             && ranked.iter().any(|it| blames_others(it.text)) =>
         {
             Some("it says that other jobs failed")
         }
-        _ => by_name,
+        _ => None,
     }
 }
 
-fn is_gate_name(name: &str) -> bool {
-    let letters: String = name.chars().filter(char::is_ascii_alphabetic).collect();
-    let letters = letters.to_ascii_lowercase();
-    NAMES.iter().any(|known| letters.starts_with(known) || letters.ends_with(known))
+/// Whether a job does little but look at the results of others, whatever they were.
+pub fn checks_results(facts: &Facts) -> bool {
+    /// The set-up, a checkout, the check, and the closing steps.
+    const MOST_STEPS: usize = 6;
+    let mut after_set_up = facts.steps.iter().skip(1);
+    facts.sessions.is_empty()
+        && facts.steps.len() <= MOST_STEPS
+        && facts.steps.iter().any(|step| step.purpose == Purpose::CheckResults)
+        && after_set_up.all(|step| step.output_lines <= MOST_LINES)
 }
 
-fn blames_others(text: &str) -> bool {
+fn is_gate_name(name: &str) -> bool {
+    name.split(|it: char| !it.is_alphabetic()).any(|word| NAMES.contains(&word.to_ascii_lowercase().as_str()))
+}
+
+pub(super) fn blames_others(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     text.split(|it: char| !it.is_alphabetic()).any(|word| OTHERS.contains(&word))
         && FAILED.iter().any(|word| text.contains(word))

@@ -12,6 +12,7 @@ mod chain;
 mod earlier_error;
 mod ending;
 mod exit;
+mod failed_steps;
 mod fingerprint;
 mod gate;
 mod notes;
@@ -21,14 +22,20 @@ mod verdict;
 
 use firstfault_report::{Cascade, Job, Outcome, Role, Session};
 
-pub use self::{baseline::Baseline, ending::outcome, observe::test_function};
+pub use self::{
+    baseline::Baseline,
+    ending::outcome,
+    failed_steps::{FailedStep, failed_steps},
+    gate::checks_results,
+    observe::test_function,
+};
 use self::{ending::Ending, observe::Observed};
 use crate::{Rules, log::Facts};
 
 /// What is known of a job besides its log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
-    /// Its name, which can show it to be a gate.
+    /// Its name, which can back up other signs that it is a gate.
     pub name: Option<&'a str>,
     /// What other jobs of its row show.
     pub baseline: Option<&'a Baseline>,

@@ -2,7 +2,7 @@
 //!
 //! Stores keep these types for good, so a field may be added but never renamed or reused.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use firstfault_report::{Category, Counts, Kind, Operation, Outcome, Phase, Platform, Quote, Status};
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,10 @@ pub struct Facts {
     pub sessions: Vec<Session>,
     /// Lines outside test results that could be a cause.
     pub signals: Vec<Signal>,
+    /// Each error of a linter or compiler in a step that failed. The signals have only a few.
+    pub findings: Vec<Quote>,
+    /// The version of each package that it installed or listed, and the digest of each image that it pulled.
+    pub versions: BTreeMap<String, String>,
     /// The shapes of the lines that would have been candidates, had their steps failed. Sorted.
     pub shapes: Vec<u32>,
     /// Fatal signals, exceptions and kills, whether or not a session was running.
@@ -60,7 +64,7 @@ pub struct Step {
     pub stop: Option<(Stop, Quote)>,
     /// Whether its failure failed the job, where the log shows that.
     pub fatal: Option<bool>,
-    /// What its script is for. Worked out only if it failed.
+    /// What its script is for. Unless it failed, only [`Purpose::CheckResults`] is looked for.
     pub purpose: Purpose,
     /// Whether its script sends SIGKILL. Worked out only if it failed.
     pub sends_kill: bool,

@@ -20,6 +20,10 @@ pub const REPORTS: usize = 1000;
 pub const STEP_SIGNALS: usize = 1000;
 /// The same, of a log. Past this, the last step's replace those of the steps just before it.
 pub const SIGNALS: usize = 5000;
+/// The errors of linters and compilers that are kept of a log's failed steps.
+pub const FINDINGS: usize = 5000;
+/// The packages whose versions are kept of a log.
+pub const VERSIONS: usize = 5000;
 /// The shapes kept of a log, by which a green one shows what is normal.
 pub const SHAPES: usize = 50_000;
 

@@ -19,6 +19,7 @@ pub(crate) mod stack;
 mod streams;
 mod tail;
 mod traceback;
+mod versions;
 mod wording;
 
 use std::io::{self, Read};
@@ -34,6 +35,7 @@ use self::{
     runners::{GoEvent, Heard, InnerSession, Recorder},
     signals::Signals,
     streams::Streams,
+    versions::Versions,
 };
 pub use self::{facts::*, order::*};
 pub(crate) use self::{
@@ -48,7 +50,12 @@ pub const PARSER_VERSION: u32 = 2;
 
 /// Words that flag a line for the reader's own parts, as the rules' keywords do for the rules.
 pub(crate) fn markers<'a>() -> impl Iterator<Item = &'a str> {
-    MARKERS.iter().copied().chain(framing::markers()).map(|marker| -> &'a str { marker })
+    MARKERS
+        .iter()
+        .chain(versions::MARKERS)
+        .copied()
+        .chain(framing::markers())
+        .map(|marker| -> &'a str { marker })
 }
 
 const MARKERS: &[&str] = &[
@@ -95,6 +102,7 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         recorder: Recorder::new(rules),
         coroner: Coroner::default(),
         signals: Signals::new(rules),
+        versions: Versions::default(),
     };
     let mut totals = lines::for_each(log, rules, |line, has_marker, ahead| {
         // Terminals and PowerShell pad lines, and many are known by how they end.
@@ -119,6 +127,7 @@ struct Reader<'a> {
     recorder: Recorder<'a>,
     coroner: Coroner,
     signals: Signals<'a>,
+    versions: Versions,
 }
 
 impl Reader<'_> {
@@ -142,6 +151,7 @@ impl Reader<'_> {
         let by_marker = Line { flagged: has_marker, ..*line };
         let route = self.streams.route(&by_marker, ahead);
         let output = Output::new(by_marker, route.prefix_end);
+        self.versions.read(&output.message());
         let Some(Line { text, .. }) = self.inner_session.filter(&output, ahead) else { return };
         if let Some(event) = GoEvent::parse(output.message().text) {
             return self.read_go_event(&event, line, has_marker);
@@ -195,7 +205,7 @@ impl Reader<'_> {
     fn finish(mut self, totals: &lines::Totals) -> Facts {
         let last = self.framing.finish();
         self.end_step(last, true);
-        let mut facts = Facts { lines: totals.lines, ..self.facts };
+        let mut facts = Facts { lines: totals.lines, versions: self.versions.finish(), ..self.facts };
         self.signals.finish(&mut facts);
         facts.truncations.extend(totals.first_long_line.map(|line| {
             format!(

@@ -2,12 +2,12 @@
 
 use std::{cmp::Reverse, mem, sync::Arc};
 
-use firstfault_report::{Category, Kind};
+use firstfault_report::{Category, Kind, Quote};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Error, Facts, Signal,
-    limits::{SHAPES, SIGNALS, STEP_SIGNALS, excerpt},
+    limits::{FINDINGS, SHAPES, SIGNALS, STEP_SIGNALS, excerpt},
     process::{Output, Prefixes},
     tail::Tail,
     traceback::{Part, Traceback, Tracebacks},
@@ -32,6 +32,9 @@ pub struct Signals<'a> {
     pub tail: Tail,
     tracebacks: Tracebacks,
     kept: Vec<Signal>,
+    findings: Vec<Quote>,
+    /// How many of them are from earlier steps.
+    earlier_findings: usize,
     shapes: FxHashSet<u32>,
 }
 
@@ -55,6 +58,8 @@ impl<'a> Signals<'a> {
             tail: Tail::default(),
             tracebacks: Tracebacks::default(),
             kept: Vec::new(),
+            findings: Vec::new(),
+            earlier_findings: 0,
             shapes: FxHashSet::default(),
         }
     }
@@ -65,7 +70,12 @@ impl<'a> Signals<'a> {
             Part::Stack => return,
             Part::Exception(traceback) => Some(traceback),
             Part::None if output.message().text.is_empty() => return,
-            Part::None if !output.line.flagged && !is_marked => return self.tail.push(&output.line),
+            Part::None if !output.line.flagged && !is_marked => {
+                if points_into_source(output.message().text) {
+                    self.add_finding(output.line.number, output.message().text);
+                }
+                return self.tail.push(&output.line);
+            }
             Part::None => None,
         };
         let is_mocked = ended.as_ref().is_some_and(|traceback| traceback.is_mocked);
@@ -90,8 +100,17 @@ impl<'a> Signals<'a> {
             signal.aside |= was_survived;
             signal = Signal { process, clock, in_background, ends_traceback: true, ..signal };
         }
+        if is_finding(&signal) || !signal.aside && points_into_source(output.message().text) {
+            self.add_finding(signal.line, &signal.text);
+        }
         if signal.weight > 0 {
             self.add(signal);
+        }
+    }
+
+    fn add_finding(&mut self, line: u64, text: &str) {
+        if self.findings.len() < FINDINGS {
+            self.findings.push(Quote { line, text: excerpt(text).into() });
         }
     }
 
@@ -99,6 +118,7 @@ impl<'a> Signals<'a> {
     pub fn forget_from(&mut self, line: u64) {
         self.end_streaks();
         self.step.retain(|signal| signal.line < line);
+        self.findings.truncate(self.findings.partition_point(|finding| finding.line < line));
         self.tail.forget_from(line);
     }
 
@@ -114,7 +134,9 @@ impl<'a> Signals<'a> {
             let shapes = self.step.iter().map(|it| it.shape).chain(ending.map(|it| shape(it.message().text)));
             self.shapes.extend(shapes.take(SHAPES.saturating_sub(self.shapes.len())));
             self.keep_heaviest(SPARES);
+            self.findings.truncate(self.earlier_findings);
         }
+        self.earlier_findings = self.findings.len();
         self.step.sort_by_key(|signal| signal.line);
         self.kept.truncate(SIGNALS.saturating_sub(self.step.len()));
         self.kept.append(&mut self.step);
@@ -123,7 +145,7 @@ impl<'a> Signals<'a> {
     }
 
     pub fn finish(self, facts: &mut Facts) {
-        facts.signals = self.kept;
+        (facts.signals, facts.findings) = (self.kept, self.findings);
         facts.shapes = self.shapes.into_iter().collect();
         facts.shapes.sort_unstable();
     }
@@ -234,4 +256,24 @@ fn streak_gap(signal: &Signal) -> u64 {
         Evidence::Error | Evidence::Symptom | Evidence::Wrapper => 50,
         _ => 10,
     }
+}
+
+fn is_finding(signal: &Signal) -> bool {
+    matches!(signal.category, Some(Category::Lint | Category::Build))
+        && signal.evidence().is_original()
+        && !signal.aside
+}
+
+/// Whether a line begins with `file.ext:12:`, as most linters' do in any words, and is no mere remark.
+fn points_into_source(text: &str) -> bool {
+    let text = text.trim_start();
+    let text = text.strip_prefix("--> ").unwrap_or(text);
+    let Some(colon) = text.bytes().position(|byte| matches!(byte, b':' | b' ')) else { return false };
+    let (file, rest) = text.split_at(colon);
+    let after_number = rest[1..].trim_start_matches(|it: char| it.is_ascii_digit());
+    rest.starts_with(':')
+        && after_number.len() + 1 < rest.len()
+        && after_number.starts_with(':')
+        && file.rsplit_once('.').is_some_and(|(_, ending)| ending.bytes().all(|it| it.is_ascii_alphabetic()))
+        && !["arning", "note:", ": in "].iter().any(|remark| rest.contains(remark))
 }

@@ -224,7 +224,6 @@ fn a_gate_is_a_consequence() {
         step("if [ \"failure\" != \"success\" ]; then\n  exit 1\nfi", "", 1),
         step("exit 1", "", 1),
         step("./check.sh", "Some required jobs failed", 1),
-        "Complete job name: CI success\n".to_owned() + &step("./check.sh", "no", 1),
         green.to_owned(),
     ] {
         assert!(job(&(log.clone() + END)).consequence, "{log}");
@@ -236,6 +235,7 @@ fn a_job_with_a_fault_of_its_own_is_no_gate() {
     let allowed = step("make", "a.c:1:1: error: expected ';'", 2);
     for log in [
         "Complete job name: all checks\n".to_owned() + &step("./ci.sh", "a.py:1:1: F401 unused", 1),
+        "Complete job name: CI success\n".to_owned() + &step("./check.sh", "mode is 0666", 1),
         allowed + &step("test \"failure\" = \"success\"", "", 1),
         step("echo 'Add a label'\nexit 1", "Add a label", 1),
     ] {
@@ -286,4 +286,18 @@ fn failures_that_a_later_step_excuses_as_quarantined_leave_the_job_green() {
     let outcome = |words| job(&(tests.clone() + &action("corp/quarantine@v1", words) + END)).outcome;
     assert_eq!(outcome("All failed tests are quarantined"), Outcome::Passed);
     assert_eq!(outcome("Not all failed tests are quarantined"), Outcome::Failed);
+}
+
+#[test]
+fn every_failed_step_gives_the_errors_that_the_cause_leaves_out() {
+    let lints: Vec<_> =
+        (1..=9).map(|line| format!("a.py:{line}:1: F401 `m{line}` imported but unused")).collect();
+    let traceback = "Traceback (most recent call last):\n  File \"b.py\", line 1, in <module>\nKeyError: 'b'";
+    let log =
+        step("flake8", &lints.join("\n"), 1) + &step("python b.py", traceback, 1) + &step("exit 1", "", 1);
+    let facts = firstfault_engine::log::read(log.as_bytes(), &firstfault_engine::Rules::builtin()).unwrap();
+    let steps = firstfault_engine::classify::failed_steps(&facts, Context::default());
+    let counts: Vec<_> = steps.iter().map(|it| (it.has_cause, it.findings.len(), it.errors.len())).collect();
+    assert_eq!(counts, [(true, 9, 0), (false, 0, 1), (false, 0, 0)]);
+    assert_eq!(steps[1].errors[0].text, "KeyError: 'b'");
 }

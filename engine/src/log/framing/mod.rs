@@ -16,7 +16,7 @@ pub use self::{
     marks::{exit_code_in, stop_in},
     post::OPENING as POST_STEP,
 };
-use super::{Facts, Step, Stop, limits::excerpt, lines::Line};
+use super::{Facts, Purpose, Step, Stop, limits::excerpt, lines::Line};
 
 /// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
 const LONGEST_SCRIPT: u64 = 500;
@@ -345,6 +345,8 @@ impl Framing {
         let script = mem::take(&mut self.script);
         if step.failed() {
             (step.purpose, step.sends_kill) = (script.purpose(), script.sends_kill());
+        } else if script.checks_results() {
+            step.purpose = Purpose::CheckResults;
         }
         self.script.push(command);
         self.has_shell = false;

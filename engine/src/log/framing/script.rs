@@ -131,6 +131,10 @@ impl Script {
         self.text.lines().any(|line| !is_inert(line.trim()) && is_kill(line))
     }
 
+    pub fn checks_results(&self) -> bool {
+        checks_results(&self.text.to_ascii_lowercase())
+    }
+
     pub fn purpose(&self) -> Purpose {
         let text = self.text.to_ascii_lowercase();
         let script = text[..self.settings.unwrap_or(text.len())].replace("pre-commit", "precommit");
@@ -175,7 +179,7 @@ fn checks_results(text: &str) -> bool {
     };
     let is_result = |line: &str| {
         let Some((name, value)) = line.split_once(": ") else { return false };
-        name.contains("result") && RESULTS[1..].contains(&value.trim_matches(['"', ',', ' ']))
+        name.contains("result") && RESULTS.contains(&value.trim_matches(['"', ',', ' ']))
     };
     text.lines().any(|line| is_comparison(line) || is_result(line))
 }
