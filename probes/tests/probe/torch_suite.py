@@ -15,7 +15,7 @@ def take(share):
 
 
 def work(case):
-    if case % 3 == 0 or case > 190:
+    if case % 3 == 1 or case > 190:
         x = torch.ones(256 + case, 256, device="cuda")
         assert (x @ x.T)[0, 0].item() == 256
 
