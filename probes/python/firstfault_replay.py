@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 import traceback
 from collections import Counter
@@ -12,6 +13,7 @@ from typing import Any
 import pytest
 
 from firstfault_channel import Channel, is_nested, read_settings
+from firstfault_fork import can_fork, run_in_fork
 from firstfault_plugin import describe, find_oom
 
 SEED_OPTIONS = {"--randomly-seed": "randomly_seed", "--random-order-seed": "random_order_seed"}
@@ -22,15 +24,21 @@ class Replayer:
         self.config, self.plan = config, plan
         self.emit = Channel("replay").emit
         self.names: dict[str, str] = {}
-        self.failure: dict[str, Any] | None = None
-        self.skipped = False
+        #: What has become of the current test.
+        self.result: str | dict[str, Any] = "passed"
+        self.reorders = False
+        #: How many more times each test is to run.
+        self.turns: Counter[pytest.Item] = Counter()
         self.emit("loaded")
 
     def take_over(self) -> None:
         """Overrides the options that would split the tests, shuffle them or stop them early."""
         option = self.config.option
         self.paths = list(option.file_or_dir)
-        self.switches = ["-n0"] if getattr(option, "numprocesses", None) else []
+        self.switches = (
+            ["-n0"] if getattr(option, "numprocesses", None) or getattr(option, "tx", None) else []
+        )
+        self.switches += ["--maxfail=0"] if option.maxfail else []
         overrides = {
             "numprocesses": 0,
             "maxfail": 0,
@@ -47,25 +55,35 @@ class Replayer:
     def reshuffle(self, shuffle: dict[str, str]) -> None:
         """Shuffles as the log did, or not at all. The seed also feeds the tests' own random numbers."""
         option = self.config.option
+        needs_order = self.plan["tests"] is None
         self.lacking = [
             flag for flag, name in SEED_OPTIONS.items() if flag in shuffle and not hasattr(option, name)
         ]
         if hasattr(option, "randomly_seed"):
             self.switches.append("--randomly-dont-reorganize")
-            option.randomly_reorganize = "--randomly-seed" in shuffle
-            if option.randomly_reorganize:
+            option.randomly_reorganize = needs_order and "--randomly-seed" in shuffle
+            if "--randomly-seed" in shuffle:
                 option.randomly_seed = int(shuffle["--randomly-seed"])
                 self.switches.append(f"--randomly-seed={option.randomly_seed}")
         if hasattr(option, "random_order_seed"):
-            if option.random_order_enabled or not option.random_order_bucket.startswith("default:"):
+            given = (option.random_order_bucket, option.random_order_seed)
+            if option.random_order_enabled or not all(value.startswith("default:") for value in given):
                 self.switches.append("--random-order-bucket=none")
-            option.random_order_enabled = "--random-order-seed" in shuffle
+            option.random_order_enabled = needs_order and "--random-order-seed" in shuffle
             option.random_order_seed = shuffle.get("--random-order-seed", option.random_order_seed)
-            option.random_order_bucket = shuffle.get("--random-order-bucket", "none")
+            bucket = shuffle.get("--random-order-bucket", "module")
+            option.random_order_bucket = bucket if option.random_order_enabled else "none"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.emit("uncollected", name=report.nodeid)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        collected = list(items)
+        yield
+        kept = set(items)
+        self.reorders = items != [item for item in collected if item in kept]
 
     # The last word on the order, after every plugin that has a say in it.
     @pytest.hookimpl(tryfirst=True)
@@ -78,22 +96,27 @@ class Replayer:
                 items.setdefault(victims[0], item)
         self.names = {item.nodeid: name for name, item in items.items()}
         if wanted is None:
+            if self.plan["victims_last"]:
+                session.items.sort(key=lambda item: self.names.get(item.nodeid) in victims)
             ends = [at for at, item in enumerate(session.items) if self.names.get(item.nodeid) in victims]
             del session.items[max(ends, default=-1) + 1 :]
         else:
             session.items[:] = (
                 [items[name] for name in wanted if name in items] if items.keys() & victims else []
             )
+        self.turns = Counter(session.items)
         self.emit(
             "selected",
             tests=[
                 {"name": self.name(item), "argument": self.argument(item), "id": item.nodeid}
                 for item in session.items
             ],
+            python=sys.executable,
             invocation=self.config.invocation_params.args,
             paths=self.paths,
             switches=self.switches,
             lacking=self.lacking,
+            reorders=self.reorders,
         )
 
     def find(self, items: list[pytest.Item], names: list[str]) -> dict[str, pytest.Item]:
@@ -120,20 +143,37 @@ class Replayer:
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         report = (yield).get_result()
         is_xfail = hasattr(report, "wasxfail")
-        self.skipped |= report.skipped and not is_xfail
-        if self.failure is None and (report.failed or (is_xfail and call.excinfo)):
-            self.failure = failure(report, call.excinfo.value if call.excinfo else None)
+        if isinstance(self.result, dict):
+            return
+        if report.failed or (is_xfail and call.excinfo):
+            self.result = {"failed": failure(report, call.excinfo.value if call.excinfo else None)}
+        elif report.skipped:
+            self.result = "skipped"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self.failure, self.skipped = None, False
+        self.result = "passed"
+        self.turns[item] -= 1
         self.emit("started", name=self.name(item))
         started = time.monotonic()
         yield
-        result = {"failed": self.failure} if self.failure else "skipped" if self.skipped else "passed"
-        self.emit("ended", result=result, seconds=time.monotonic() - started)
-        if self.failure and self.name(item) in self.plan["victims"]:
+        self.emit("ended", result=self.result, seconds=time.monotonic() - started)
+        if isinstance(self.result, dict) and self.name(item) in self.plan["victims"]:
             item.session.shouldfail = "firstfault has seen the failure"
+
+
+class Checkpoints:
+    """Keeps a victim that is to run again from changing what it will find then, as by filling a cache."""
+
+    def __init__(self, replayer: Replayer) -> None:
+        self.replayer = replayer
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if self.replayer.turns[item] <= 0 or not can_fork(item):
+            return None
+        self.replayer.result = run_in_fork(item, nextitem, lambda: self.replayer.result)
+        return True
 
 
 def failure(report: pytest.TestReport, error: BaseException | None) -> dict[str, Any]:
@@ -163,4 +203,5 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
         replayer = Replayer(config, read_settings("replay"))
         replayer.take_over()
         config.pluginmanager.register(replayer)
+        config.pluginmanager.register(Checkpoints(replayer))
     yield

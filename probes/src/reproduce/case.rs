@@ -50,18 +50,38 @@ impl<'r> Case<'r> {
         })
     }
 
-    /// The ways to run the whole order up to these faults. Workers share the device, so an OOM can be
-    /// another worker's doing, and then its tests must run too.
-    pub(super) fn plans(&self, faults: &[Fault]) -> Vec<Plan> {
+    /// The ways to run the whole order up to these faults, the nearest to the log first.
+    pub(super) fn orders(&self, faults: &[Fault], is_in_doubt: bool) -> Vec<Order> {
         let Replay { order, neighbours, .. } = self.replay;
         let victims: Vec<_> = faults.iter().map(|fault| fault.test.clone()).collect();
         let plan = |tests| Plan { tests, victims: victims.clone(), ..Default::default() };
-        let mut plans = vec![plan((!order.is_empty()).then(|| order.clone()))];
+        let logged = plan((!order.is_empty()).then(|| order.clone()));
+        let mut orders = vec![Order { plan: logged, name: "the log's order", note: None }];
+        // Workers share the device, so an OOM can be another worker's doing.
         if faults[0].kind == Kind::Oom && !neighbours.is_empty() {
-            plans.push(plan(Some([&neighbours[..], order].concat())));
+            orders.push(Order {
+                plan: plan(Some([&neighbours[..], order].concat())),
+                name: "all workers' tests",
+                note: Some("The tests of the other workers were run first, in the same process."),
+            });
         }
-        plans
+        if is_in_doubt && self.runner == Runner::Pytest {
+            orders.push(Order {
+                plan: Plan { victims_last: true, ..plan(None) },
+                name: "every other test first",
+                note: Some("The test was run after all others, so the job's culprits may be different ones."),
+            });
+        }
+        orders
     }
+}
+
+/// One way to run all the tests that could matter.
+pub(super) struct Order {
+    pub(super) plan: Plan,
+    pub(super) name: &'static str,
+    /// How it departs from the log.
+    pub(super) note: Option<&'static str>,
 }
 
 impl fmt::Display for Case<'_> {

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::runner::Run;
 use crate::Error;
 
-const ROOT: &str = ".firstfault";
+pub(super) const ROOT: &str = ".firstfault";
 const RUNS: &str = "runs.jsonl";
 const RESULT: &str = "result.json";
 

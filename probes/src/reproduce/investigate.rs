@@ -5,7 +5,8 @@ use std::slice;
 use firstfault_report::{Clue, Conclusion, Reproduction, plural};
 
 use super::{
-    case::Case,
+    case::{Case, Order},
+    command,
     conditions::Conditions,
     fault::Fault,
     leads::{self, Trait},
@@ -67,24 +68,20 @@ fn explain_cascade(session: &mut Session) -> Result<Ending, Halt> {
 
 fn explain(session: &mut Session, faults: &[Fault]) -> Result<Ending, Halt> {
     let tries = TRIES.min(session.runs_allowed()).max(1);
-    let plans = session.case.plans(faults);
     let mut last_ending = String::new();
     for attempt in 0..tries {
         // Measuring could hide the fault, so some tries go without.
         let tracer = (attempt % 4 != 2).then(|| leads::tracer_for(&faults[0]));
-        let plan = Plan { tracer, ..plans[attempt % plans.len()].clone() };
-        let is_shared = attempt % plans.len() == 1;
-        let what = if is_shared { "all workers' tests" } else { "the log's order" };
-        let (seen, run) = session.run(&plan, faults, what, tries - attempt)?;
+        let mut orders = session.orders(faults);
+        let ways = orders.len();
+        let Order { plan, name, note } = orders.swap_remove(attempt % ways);
+        let plan = Plan { tracer, ..plan };
+        let (seen, run) = session.run(&plan, faults, name, tries - attempt)?;
         session.compare_with_log(&plan, &run)?;
         session.stop_at_a_hang(seen, &run)?;
         if let (Seen::Struck, Some(step)) = (seen, &run.last) {
-            if is_shared {
-                session.note(
-                    "The fault needs tests of other workers, which were run first, in one process.".into(),
-                );
-            }
-            return shrink(session, faults, &run, step, attempt / plans.len());
+            session.result.notes.extend(note.map(String::from));
+            return shrink(session, faults, &run, step, attempt / ways);
         }
         last_ending = ending(&run, faults);
     }
@@ -114,12 +111,12 @@ fn shrink(
         }
         Runner::Googletest => 0,
     };
-    let mut trial = Trial { session, candidates, fault, checkpoints };
+    let mut trial = Trial { session, candidates, fault, checkpoints, reorders: false };
     let mut search = Search::new(&mut trial, candidates.len(), misses);
     let found = search.find(&leads);
     let guilty: Vec<_> = search.guilty().iter().map(|&test| &candidates[test]).collect();
     let (strikes, tries) = if guilty.is_empty() { search.tally(&[]) } else { search.tally_with_guilty() };
-    let Trial { session, fault, .. } = trial;
+    let Trial { session, fault, reorders, .. } = trial;
     (session.result.strikes, session.result.tries) = (strikes as u32, tries as u32);
     let found = found.inspect_err(|_| {
         session.note(format!(
@@ -130,7 +127,12 @@ fn shrink(
     })?;
 
     let arguments = session.case.runner.selecting(&[&guilty[..], &[victim]].concat());
-    session.result.command = shell_command(&[&first.command[..], &arguments].concat(), session.result.budget);
+    let keeps_order = reorders && !guilty.is_empty();
+    session.result.command = command::shell(&first.command, &arguments, keeps_order, session.result.budget)?;
+    if session.result.memory.is_some() {
+        session
+            .note("The command has no ballast, so it shows the fault only on a card like the job's.".into());
+    }
     let tally = format!("{strikes} of {}", plural(tries, "run"));
     if guilty.is_empty() {
         look_at_imports(session, &fault, victim)?;
@@ -169,7 +171,7 @@ fn look_at_imports(session: &mut Session, fault: &Fault, victim: &Test) -> Resul
         tests: Some(alone.clone()),
         victims: alone,
         files: Some(vec![victim.argument.clone()]),
-        tracer: None,
+        ..Default::default()
     };
     if session.run(&plan, slice::from_ref(fault), "the test with only its own file imported", 1)?.0
         == Seen::Passed
@@ -180,17 +182,14 @@ fn look_at_imports(session: &mut Session, fault: &Fault, victim: &Test) -> Resul
     Ok(())
 }
 
-fn shell_command(words: &[String], budget: Option<u64>) -> Option<String> {
-    let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
-    Some(budget.map_or_else(|| command.clone(), |bytes| format!("(ulimit -Sv {} && {command})", bytes >> 10)))
-}
-
 /// The search's runs, for one victim.
 struct Trial<'t, 'a> {
     session: &'t mut Session<'a>,
     candidates: &'t [Test],
     fault: Fault,
     checkpoints: usize,
+    /// Whether the project has been seen to reorder tests.
+    reorders: bool,
 }
 
 impl Trial<'_, '_> {
@@ -204,7 +203,9 @@ impl Trial<'_, '_> {
             victims: vec![victim.clone()],
             ..Default::default()
         };
-        self.session.run(&plan, slice::from_ref(&self.fault), what, runs_left)
+        let (seen, run) = self.session.run(&plan, slice::from_ref(&self.fault), what, runs_left)?;
+        self.reorders |= run.reorders;
+        Ok((seen, run))
     }
 }
 

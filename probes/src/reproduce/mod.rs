@@ -7,6 +7,7 @@
 //! ```
 
 mod case;
+mod command;
 mod conditions;
 mod fault;
 mod folder;

@@ -12,7 +12,7 @@ use firstfault_report::{Conclusion, Reproduction, plural};
 use jiff::Timestamp;
 
 use super::{
-    case::Case,
+    case::{Case, Order},
     conditions::Conditions,
     fault::Fault,
     folder::{Folder, digest},
@@ -40,6 +40,8 @@ pub(super) struct Session<'a> {
     kept: Option<VecDeque<(u64, Run)>>,
     /// What, besides its plan, a kept run must have in common with this one.
     setting: u64,
+    /// Whether a run has shown that the runner's own order may not be the log's.
+    is_order_in_doubt: bool,
 }
 
 impl<'a> Session<'a> {
@@ -72,6 +74,7 @@ impl<'a> Session<'a> {
             harness: Harness { runner: *runner, command, replay, watch },
             most_runs: limits.runs,
             kept: None,
+            is_order_in_doubt: false,
             case,
             folder,
             result,
@@ -80,6 +83,11 @@ impl<'a> Session<'a> {
 
     pub(super) fn resume(&mut self) {
         self.kept = Some(self.folder.take_runs());
+    }
+
+    /// The ways to run the whole order. The first run can add to them.
+    pub(super) fn orders(&self, faults: &[Fault]) -> Vec<Order> {
+        self.case.orders(faults, self.is_order_in_doubt)
     }
 
     pub(super) fn runs_allowed(&self) -> usize {
@@ -156,19 +164,23 @@ impl<'a> Session<'a> {
                 plural(missing.len(), "test")
             ));
         }
-        let here = run.tests.iter().position(|test| test.name == *victim).unwrap_or(0);
-        if let (None, Some(there)) = (&plan.tests, self.case.replay.position)
-            && *victim == self.case.faults[0].test
-            && here != there as usize
-        {
-            self.note(format!(
-                "The log has no order in it, and this one may differ: the test is number {} here, and number {} there. \
-                 A log made with -v has the order.",
-                here + 1,
-                there + 1
-            ));
+        if plan.tests.is_none() && !plan.victims_last && *victim == self.case.faults[0].test {
+            self.compare_positions(run.tests.iter().position(|test| test.name == *victim).unwrap_or(0));
         }
         Ok(())
+    }
+
+    /// Of a log's dots, only their number can be checked. `here` is how many tests came before the victim.
+    fn compare_positions(&mut self, here: usize) {
+        let difference = match self.case.replay.position {
+            Some(there) if there as usize == here => return,
+            Some(there) => format!("the test is number {} here, and number {} there", here + 1, there + 1),
+            None => "it does not show which tests shared a process".into(),
+        };
+        self.is_order_in_doubt = true;
+        self.note(format!(
+            "The log has no order in it, and this one may differ: {difference}. A log made with -v has the order."
+        ));
     }
 
     /// The result, given the conclusion and its sentence or the reason why there is none.

@@ -38,27 +38,32 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
         None => (1.0 - SUPPOSED_RATE).powi(runs as i32),
     };
     let allowed = session.runs_allowed();
-    let plans = session.case.plans(faults);
-    let runs = (plans.len()..allowed).find(|&runs| doubt_after(runs) <= DOUBT).unwrap_or(allowed);
-    let mut smallest = None;
-    for number in 0..runs {
+    let needed = (1..allowed).find(|&runs| doubt_after(runs) <= DOUBT).unwrap_or(allowed);
+    let (mut runs, mut smallest) = (0, None);
+    loop {
+        let orders = session.orders(faults);
+        let runs_left = needed.max(orders.len()).min(allowed) - runs;
+        if runs_left == 0 {
+            break;
+        }
+        let (order, is_first_round) = (&orders[runs % orders.len()], runs < orders.len());
         let (plan, faults, what) = match &smallest {
-            Some((plan, fault)) if number >= plans.len() => (plan, slice::from_ref(*fault), "the culprits"),
-            _ => (&plans[number % plans.len()], faults, "the log's order"),
+            Some((plan, fault)) if !is_first_round => (plan, slice::from_ref(*fault), "the culprits"),
+            _ => (&order.plan, faults, order.name),
         };
-        let (seen, run) = session.run(plan, faults, what, runs - number)?;
-        if number < plans.len() {
+        let (seen, run) = session.run(plan, faults, what, runs_left)?;
+        runs += 1;
+        if is_first_round {
             session.compare_with_log(plan, &run)?;
         }
         session.result.reproduced = seen == Seen::Struck;
-        let verdict =
-            |words| Ok((Conclusion::NotFixed, format!("Not fixed: in run {}, {words}.", number + 1)));
+        let verdict = |words| Ok((Conclusion::NotFixed, format!("Not fixed: in run {runs}, {words}.")));
         match seen {
             Seen::Struck => return verdict("the same fault struck".into()),
             Seen::Other => return verdict(format!("the fault did not strike, but {}", ending(&run, faults))),
             Seen::Passed => {}
         }
-        if let Some(known) = known.filter(|_| number < plans.len()) {
+        if let Some(known) = known.filter(|_| is_first_round) {
             let is_needed = |id: &String| known.culprits.contains(id) || known.also_needed.contains(id);
             let victim = run.tests.iter().find(|test| test.id == known.victim);
             let fault = faults

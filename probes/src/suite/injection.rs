@@ -11,9 +11,10 @@ use crate::Error;
 /// The plugin that projects vendor, and that the others build on.
 pub(crate) const PLUGIN: &str = include_str!("../../python/firstfault_plugin.py");
 
-const MODULES: [(&str, &str); 7] = [
+const MODULES: [(&str, &str); 8] = [
     ("plugin", PLUGIN),
     ("channel", include_str!("../../python/firstfault_channel.py")),
+    ("fork", include_str!("../../python/firstfault_fork.py")),
     ("gauge", include_str!("../../python/firstfault_gauge.py")),
     ("libraries", include_str!("../../python/firstfault_libraries.py")),
     ("origin", include_str!("../../python/firstfault_origin.py")),

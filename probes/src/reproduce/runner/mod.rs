@@ -16,6 +16,8 @@ pub(super) struct Plan {
     pub(super) tests: Option<Vec<String>>,
     /// The run ends at the first of these that fails, or else at the last.
     pub(super) victims: Vec<String>,
+    /// Whether the runner's own order is to have the victims after all other tests.
+    pub(super) victims_last: bool,
     /// The only files to import.
     pub(super) files: Option<Vec<String>>,
     /// How to measure what each test leaves behind, if at all.
@@ -32,6 +34,8 @@ pub(super) struct Run {
     pub(super) last: Option<Step>,
     /// The words that, followed by tests' arguments, run just those tests.
     pub(super) command: Vec<String>,
+    /// Whether the project reorders tests, and so would not keep to the order of a command line.
+    pub(super) reorders: bool,
     /// The files that could not be imported.
     pub(super) uncollected: Vec<String>,
     /// The shuffling options that the runner does not know.

@@ -18,6 +18,7 @@ enum Event {
 #[derive(Deserialize)]
 struct Selection {
     tests: Vec<Test>,
+    python: String,
     /// pytest's own arguments.
     invocation: Vec<String>,
     /// Those of them that name tests.
@@ -25,6 +26,7 @@ struct Selection {
     /// The options that keep tests in one process and in the order given.
     switches: Vec<String>,
     lacking: Vec<String>,
+    reorders: bool,
 }
 
 pub(super) fn run(harness: &Harness, plan: &Plan, label: &str) -> Result<Run, Halt> {
@@ -74,6 +76,7 @@ fn read(events: Vec<Event>, harness: &Harness, plan: &Plan, ending: &Outcome) ->
         command: selection.command(harness.command),
         tests: selection.tests,
         lacking: selection.lacking,
+        reorders: selection.reorders,
         uncollected,
         ..Default::default()
     })
@@ -95,7 +98,7 @@ impl Selection {
             }
         }
         let launcher =
-            launcher.map_or_else(|| ["python", "-m", "pytest"].map(String::from).into(), <[_]>::to_vec);
+            launcher.map_or_else(|| [&self.python, "-m", "pytest"].map(String::from).into(), <[_]>::to_vec);
         [launcher, options, self.switches.clone()].concat()
     }
 }
