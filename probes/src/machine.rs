@@ -16,6 +16,8 @@ use crate::{
 
 /// The most device memory that a context takes by itself.
 const CONTEXT: u64 = 3 * GIB / 2;
+/// What a desktop may take besides, on a card that draws one.
+const DESKTOP: u64 = 3 * GIB / 2;
 
 /// The GPU, as a process that has only created its context sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub(crate) struct Machine {
     pub(crate) address_space_limit: Option<u64>,
     /// The address space that an uncapped pool takes. Null if none could be created.
     pub(crate) pool_window: Option<u64>,
+    /// Whether the driver has no memory pools at all, as under TCC.
+    #[serde(default)]
+    pub(crate) lacks_pools: bool,
     /// As nvidia-smi lists them. Null if it did not answer.
     pub(crate) other_processes: Option<Vec<String>>,
 }
@@ -56,10 +61,8 @@ impl Machine {
     pub(crate) fn read(gpu: &Gpu) -> Result<(Self, String), Stop> {
         let (free, total) = gpu.memory()?;
         let address_space = gpu.journal.address_space()?;
-        let pool_window = match gpu.create_pool(PoolKind::Device, None) {
-            Ok(_) => Some(gpu.journal.address_space()?.saturating_sub(address_space)),
-            Err(_) => None,
-        };
+        let pool = gpu.create_pool(PoolKind::Device, None);
+        let pool_window = gpu.journal.address_space()?.saturating_sub(address_space);
         let machine = Self {
             platform: Platform {
                 os: Some(env::consts::OS.into()),
@@ -71,7 +74,8 @@ impl Machine {
             free,
             address_space,
             address_space_limit: sys::address_space_limit(),
-            pool_window: pool_window.filter(|&bytes| bytes > 0),
+            pool_window: (pool.is_ok() && pool_window > 0).then_some(pool_window),
+            lacks_pools: pool.is_err_and(|stop| stop.is_unsupported()),
             other_processes: None,
         };
         Ok((machine, gpu.uuid()?))
@@ -82,14 +86,23 @@ impl Machine {
         self.pool_window.unwrap_or(2 * self.total)
     }
 
+    /// Whether the driver may grant what does not fit, by paging to host memory. On Windows only TCC never does.
+    pub(crate) fn can_spill(&self) -> bool {
+        let Platform { os, driver_mode, .. } = &self.platform;
+        driver_mode.as_ref().map_or(os.as_deref() == Some("windows"), |mode| mode != "TCC")
+    }
+
     /// Why the device must not be filled, if it must not.
     pub(crate) fn forbids_filling(&self, fill_device: bool) -> Option<String> {
         // A container hides the host's processes, so an empty list proves nothing.
         let used = self.total.saturating_sub(self.free);
-        match self.other_processes.as_deref() {
+        // WDDM lists every window of the desktop, and none with its size.
+        let has_desktop = self.platform.driver_mode.as_deref() == Some("WDDM");
+        let idle = if has_desktop { CONTEXT + DESKTOP } else { CONTEXT };
+        match self.other_processes.as_deref().filter(|_| !has_desktop) {
             _ if !fill_device => Some("it fills the device, which needs --fill-device".into()),
             Some([process, ..]) => Some(format!("it fills the device, which is in use by {process}")),
-            _ if used > CONTEXT => Some(format!("it fills the device, of which {} is in use", size(used))),
+            _ if used > idle => Some(format!("it fills the device, of which {} is in use", size(used))),
             _ => None,
         }
     }
@@ -115,5 +128,18 @@ mod tests {
         assert!(idle.forbids_filling(false).unwrap().contains("--fill-device"));
         assert!(listed.forbids_filling(true).unwrap().contains("77, python"));
         assert!(hidden.forbids_filling(true).unwrap().contains("20 GiB is in use"));
+    }
+
+    #[test]
+    fn a_desktop_does_not_make_a_device_busy_but_its_memory_can() {
+        let desktop = Machine {
+            platform: Platform { driver_mode: Some("WDDM".into()), ..Default::default() },
+            total: 24 * GIB,
+            free: 22 * GIB,
+            other_processes: Some(vec!["1204, dwm.exe, [N/A]".into()]),
+            ..Default::default()
+        };
+        assert_eq!(desktop.forbids_filling(true), None);
+        assert!(Machine { free: 16 * GIB, ..desktop }.forbids_filling(true).unwrap().contains("8 GiB"));
     }
 }

@@ -52,7 +52,7 @@ impl<T> From<Stop> for Ending<T> {
     fn from(stop: Stop) -> Self {
         match &stop {
             Stop::Unavailable(_) => Self::Unavailable(stop.to_string()),
-            Stop::Refused { error, .. } if error == NOT_SUPPORTED => Self::Unavailable(stop.to_string()),
+            _ if stop.is_unsupported() => Self::Unavailable(stop.to_string()),
             Stop::Refused { .. } | Stop::Other(_) => Self::Failed(stop.to_string()),
         }
     }
@@ -94,6 +94,12 @@ pub(crate) enum Stop {
     Refused { call: String, error: String },
     #[error("{0}")]
     Other(String),
+}
+
+impl Stop {
+    pub(crate) fn is_unsupported(&self) -> bool {
+        matches!(self, Self::Refused { error, .. } if error == NOT_SUPPORTED)
+    }
 }
 
 /// For calls whose refusal is a finding.

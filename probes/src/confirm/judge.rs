@@ -3,10 +3,12 @@
 use firstfault_report::{Answer, Comparison, Confirmation, Fingerprint, Mechanism, Operation, Trial};
 
 use super::{Attempt, Experiment, features, stage::Seen};
+use crate::machine::Machine;
 
 impl Experiment {
     pub(super) fn judge(&self, claim: Mechanism) -> Confirmation {
-        let mut trials: Vec<Trial> = self.attempts.iter().map(|attempt| attempt.trial(&self.log)).collect();
+        let mut trials: Vec<Trial> =
+            self.attempts.iter().map(|attempt| attempt.trial(&self.log, &self.machine)).collect();
         trials.sort_by_key(|trial| (trial.mechanism != claim, !trial.fits, trial.not_run.is_some()));
         let fitting: Vec<_> = trials.iter().filter(|trial| trial.fits).collect();
         let open: Vec<_> = trials.iter().filter(|t| t.not_run.is_some() && t.ruled_out.is_none()).collect();
@@ -68,21 +70,22 @@ fn contradiction(trial: &Trial) -> Option<String> {
 fn field(fitting: &[&Trial], open: &[&Trial]) -> String {
     let names =
         |trials: &[&Trial]| trials.iter().map(|t| t.mechanism.as_str()).collect::<Vec<_>>().join(", ");
-    let fits = match fitting {
+    let fits: String = match fitting {
         [] => "no mechanism that was run fits".into(),
         [only] => format!("{} fits", only.mechanism),
         several => format!("{} fit alike", names(several)),
     };
-    match open.first().and_then(|trial| trial.not_run.as_ref()) {
-        Some(why) => format!("{fits}, and {} could fit but did not run ({why})", names(open)),
-        None => fits,
-    }
+    let of_reason = |alike: &[&Trial]| {
+        let why = alike[0].not_run.as_deref().unwrap_or_default();
+        format!(", and {} could fit but did not run ({why})", names(alike))
+    };
+    fits + &open.chunk_by(|a, b| a.not_run == b.not_run).map(of_reason).collect::<String>()
 }
 
 impl Attempt {
-    fn trial(&self, log: &Fingerprint) -> Trial {
+    fn trial(&self, log: &Fingerprint, machine: &Machine) -> Trial {
         let mechanism = self.stage.mechanism;
-        match self.seen() {
+        match self.seen(log, machine) {
             Ok(seen) => {
                 let comparisons = self.compare(log, seen);
                 Trial {
@@ -101,8 +104,11 @@ impl Attempt {
     }
 
     /// A trial that missed its own mechanism, as on a busy GPU, must not count against it.
-    fn seen(&self) -> Result<&Seen, String> {
+    fn seen(&self, log: &Fingerprint, machine: &Machine) -> Result<&Seen, String> {
         let seen = self.record.as_ref()?.ending.result()?;
+        if machine.can_spill() && seen.has_spilled(log) {
+            return Err("this driver granted more than was free, by spilling to host memory".into());
+        }
         match features::compare(&self.stage.aim(), &seen.fingerprint).into_iter().find(|row| !row.matches) {
             Some(row) => Err(format!("its {} came to {} instead of {}", row.feature, row.seen, row.expected)),
             None => Ok(seen),

@@ -41,6 +41,7 @@ impl Experiment {
     fn run(log: &Fingerprint, machine: Machine, launcher: &Launcher, fill_device: bool) -> Self {
         let attempt = |stage: Stage| {
             let forbidden = machine.forbids_filling(fill_device).filter(|_| stage.fills_device());
+            let forbidden = stage.obstacle().or(forbidden);
             let record = forbidden.map_or_else(|| Ok(launcher.run(&Task::Trial(stage.clone()))), Err);
             Attempt { stage, record }
         };

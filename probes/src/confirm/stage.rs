@@ -35,6 +35,9 @@ pub(crate) struct Stage {
     limit: Option<u64>,
     still_worked: Vec<Operation>,
     also_failed: Vec<Operation>,
+    /// Whether the driver has no pools, so that plain allocations and reservations must do.
+    #[serde(default)]
+    lacks_pools: bool,
 }
 
 /// What a trial saw.
@@ -44,13 +47,29 @@ pub(crate) struct Seen {
     pub(super) fingerprint: Fingerprint,
 }
 
+impl Seen {
+    /// Whether memory that the log was refused was granted here, although less than that was free.
+    pub(super) fn has_spilled(&self, log: &Fingerprint) -> bool {
+        let Fingerprint { call, requested, free, still_worked, .. } = &self.fingerprint;
+        let mut granted_later = still_worked.iter().filter(|call| log.also_failed.contains(call));
+        if self.refused {
+            let is_short = features::is_short(&self.fingerprint) == Some(true);
+            is_short && granted_later.any(|&call| features::takes_memory(Some(call)))
+        } else {
+            features::takes_memory(*call) && free < requested
+        }
+    }
+}
+
 impl Stage {
     pub(super) fn plan(mechanism: Mechanism, log: &Fingerprint, machine: &Machine) -> Self {
         let total = machine.total;
         let scaled = |bytes| share(log, bytes).map(|share| (share.min(1000.0) * total as f64) as u64);
         let requested = scaled(features::request(log));
         let usual_call = match mechanism {
-            Mechanism::AddressSpace if log.requested.is_none() => Operation::CreatePool,
+            Mechanism::AddressSpace if log.requested.is_none() && !machine.lacks_pools => {
+                Operation::CreatePool
+            }
             _ => Operation::Allocate,
         };
         let mut stage = Self {
@@ -66,6 +85,7 @@ impl Stage {
             limit: None,
             still_worked: log.still_worked.clone(),
             also_failed: log.also_failed.clone(),
+            lacks_pools: machine.lacks_pools,
         };
         if stage.fills_device() {
             let free = scaled(log.free).filter(|_| features::is_short(log) != Some(false));
@@ -98,6 +118,16 @@ impl Stage {
 
     pub(super) fn fills_device(&self) -> bool {
         matches!(self.mechanism, Mechanism::DeviceExhausted | Mechanism::CoTenant | Mechanism::Fragmentation)
+    }
+
+    /// Why this machine's driver cannot stage it, if it cannot.
+    pub(super) fn obstacle(&self) -> Option<String> {
+        use Operation::{Allocate, ReserveGranule, ReserveWindow, SmallAllocate};
+        let is_plain = |call| matches!(call, Allocate | SmallAllocate | ReserveGranule | ReserveWindow);
+        let needs_pool = matches!(self.mechanism, Mechanism::Fragmentation | Mechanism::AllocatorCap)
+            || !self.refused().chain(self.still_worked.iter().copied()).all(is_plain);
+        (self.lacks_pools && needs_pool)
+            .then(|| "it needs a memory pool, and this driver has none, as under TCC".into())
     }
 
     /// The figures that this plan aims for. They are never reported as seen.
@@ -139,7 +169,8 @@ impl Stage {
 
     pub(crate) fn perform(&self, gpu: &Gpu, launcher: &Launcher) -> Result<Seen, Stop> {
         // The pool that the log's process already had.
-        let pool = gpu.create_pool(PoolKind::Device, self.limit).granted()?;
+        let pool =
+            if self.lacks_pools { None } else { gpu.create_pool(PoolKind::Device, self.limit).granted()? };
         let (allocated, cached, _tenant) = self.bring_about(gpu, launcher)?;
         let mut fingerprint = Fingerprint {
             address_space: Some(gpu.journal.address_space()?),
@@ -190,9 +221,11 @@ impl Stage {
             let bytes = budget.bytes.max(gpu.journal.address_space()? + GIB);
             pressure::impose(gpu, Budget { bytes, ..budget })?;
         }
-        pressure::exhaust_with_pools(gpu, PoolKind::Device)?;
+        if !self.lacks_pools {
+            pressure::exhaust_with_pools(gpu, PoolKind::Device)?;
+        }
         let smallest = self.refused().map(|operation| self.size_of(operation, self.requested)).min();
-        if let Some(bytes) = smallest.filter(|&bytes| bytes < granules(self.window)) {
+        if let Some(bytes) = smallest.filter(|&bytes| self.lacks_pools || bytes < granules(self.window)) {
             pressure::exhaust_with_reservations(gpu, bytes / 2)?;
         }
         Ok(())

@@ -73,6 +73,22 @@ fn altering_the_claims_arm_refutes_it() {
 }
 
 #[test]
+fn a_request_that_windows_may_have_spilled_refutes_nothing() {
+    let oversized = ("torch-oversized", OversizedRequest);
+    for (case, truth) in [(LEAK, DeviceExhausted), ("torch-co-tenant", CoTenant), oversized] {
+        for (mode, answer) in [(Some("WDDM"), Inconclusive), (None, Inconclusive), (Some("TCC"), Refuted)] {
+            let mut granted = recorded(case).altered(truth, |seen| seen.refused = false);
+            let platform = &mut granted.machine.platform;
+            (platform.os, platform.driver_mode) = (Some("windows".into()), mode.map(String::from));
+            assert_eq!(granted.judge(truth).answer, answer, "{case} under {mode:?}");
+        }
+    }
+    let mut cascade = recorded(CASCADE);
+    cascade.machine.platform.driver_mode = Some("WDDM".into());
+    assert_eq!(cascade.judge(DeviceExhausted).answer, Refuted, "a pool takes no memory that could spill");
+}
+
+#[test]
 fn altering_a_rivals_arm_to_fit_leaves_it_open() {
     let result = recorded(CASCADE).altered(AllocatorCap, |seen| seen.refused = true).judge(AddressSpace);
     assert_eq!((result.answer, result.supported), (Inconclusive, None));

@@ -1,11 +1,14 @@
 //! A missing, old, hanging or crashing driver is a result, and leaves nothing behind.
 
 use std::{
-    fs,
+    env, fs,
+    os::unix::fs::PermissionsExt,
     process::{Command, Stdio},
     thread,
     time::Duration,
 };
+
+use serde_json::{Value, json};
 
 use crate::support::{Scratch, json, stdout};
 
@@ -76,6 +79,35 @@ fn a_device_is_filled_only_with_consent_and_when_idle() {
         assert_eq!(text.matches(reason).count(), 3, "{text}");
     }
     assert!(!scratch.path("allocating").exists());
+}
+
+/// What `confirm` says of a log with a full device, where nvidia-smi gives this mode and these processes.
+fn confirm_under(mode: &str, processes: &str, claim: &str) -> Value {
+    let scratch = Scratch::with_driver("");
+    let answers = format!("case $1 in *apps*) echo '{processes}' ;; *) echo '580.1, {mode}' ;; esac");
+    scratch.write("nvidia-smi", format!("#!/bin/sh\n{answers}\n"));
+    fs::set_permissions(scratch.path("nvidia-smi"), fs::Permissions::from_mode(0o755)).unwrap();
+    let log = &serde_json::from_str::<Value>(include_str!("../recorded/torch-leak.json")).unwrap()["log"];
+    scratch.write("report.json", json!({"jobs": [{"verdict": {"fingerprint": log}}]}).to_string());
+    let command =
+        scratch.probe(&format!("confirm report.json --mechanism {claim} --fill-device --format json"));
+    let path = format!("{}:{}", scratch.path("").display(), env::var("PATH").unwrap());
+    json(scratch.faulty(command, &mode.to_lowercase()).env("PATH", path))
+}
+
+#[test]
+fn a_driver_without_pools_runs_the_trials_that_need_none() {
+    let result = confirm_under("TCC", "", "device_exhausted");
+    assert_eq!((&result["answer"], &result["supported"]), (&json!("consistent"), &json!("device_exhausted")));
+    assert!(result["trials"].to_string().contains("this driver has none"), "{result}");
+    assert_eq!(confirm_under("TCC", "", "oversized_request")["answer"], "refuted");
+}
+
+#[test]
+fn a_driver_that_spills_beside_a_desktop_is_inconclusive_with_the_reason() {
+    let result = confirm_under("WDDM", "1204, dwm.exe, [N/A]", "device_exhausted");
+    assert_eq!(result["answer"], "inconclusive");
+    assert!(result["summary"].as_str().unwrap().contains("spilling to host memory"), "{result}");
 }
 
 #[test]
