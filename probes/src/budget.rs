@@ -3,10 +3,12 @@
 use firstfault_report::parse_size;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, machine::Machine};
+use crate::{
+    Error,
+    machine::Machine,
+    units::{GIB, MIB},
+};
 
-pub(crate) const MIB: u64 = 1 << 20;
-pub(crate) const GIB: u64 = 1 << 30;
 /// About what the Windows driver has: 40 bits.
 pub(crate) const WINDOWS_BUDGET: u64 = 1 << 40;
 

@@ -6,14 +6,13 @@ use firstfault_report::size;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Launcher,
-    budget::{GIB, MIB},
+    launcher::{Launcher, Task},
     machine::Machine,
     pressure::{self, GRANULE},
     record::{Ending, Stop},
     sys::{Gpu, PoolKind},
-    task::Task,
     text,
+    units::{GIB, MIB},
 };
 
 /// A way in which a program comes to have a pool.
@@ -42,9 +41,14 @@ impl PoolUse {
             Self::CappedHost => "host, capped at 2 MiB",
         }
     }
+}
 
-    /// The address space that one such pool takes.
-    pub(crate) fn measure(self, gpu: &Gpu) -> Result<u64, Stop> {
+/// Measures the address space that one such pool takes.
+impl Task for PoolUse {
+    const NAME: &str = "measure_cost";
+    type Output = u64;
+
+    fn perform(&self, gpu: &Gpu, _: &Launcher) -> Result<Self::Output, Stop> {
         let before = gpu.journal.address_space()?;
         let create = |kind, cap| gpu.create_pool(kind, cap).map(|_| ());
         match self {
@@ -59,9 +63,17 @@ impl PoolUse {
     }
 }
 
-/// The virtual size at which the driver can reserve no more.
-pub(crate) fn measure_budget(gpu: &Gpu) -> Result<u64, Stop> {
-    Ok(gpu.journal.address_space()? + pressure::exhaust_with_reservations(gpu, GIB)?)
+/// Measures the virtual size at which the driver can reserve no more.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MeasureBudget;
+
+impl Task for MeasureBudget {
+    const NAME: &str = "measure_budget";
+    type Output = u64;
+
+    fn perform(&self, gpu: &Gpu, _: &Launcher) -> Result<Self::Output, Stop> {
+        Ok(gpu.journal.address_space()? + pressure::exhaust_with_reservations(gpu, GIB)?)
+    }
 }
 
 /// The result of `probe check`.
@@ -84,11 +96,11 @@ struct Cost {
 
 impl Check {
     pub(crate) fn measure(launcher: &Launcher, machine: Machine, stated_budget: Option<u64>) -> Self {
-        let measured_budget = launcher.run::<u64>(&Task::MeasureBudget).ending;
+        let measured_budget = launcher.run(&MeasureBudget).ending;
         let budget = stated_budget.or(measured_budget.result().ok().copied());
         let room = budget.map(|budget| budget.saturating_sub(machine.address_space));
         let pools = PoolUse::ALL.map(|pool| {
-            let address_space = launcher.run::<u64>(&Task::MeasureCost(pool)).ending;
+            let address_space = launcher.run(&pool).ending;
             let most = if matches!(pool, PoolUse::Default | PoolUse::Graph) { 1 } else { u64::MAX };
             let fit = room.zip(address_space.result().ok()).and_then(|(room, &cost)| room.checked_div(cost));
             Cost { pool, address_space, fit: fit.map(|fit| fit.min(most)) }

@@ -1,6 +1,7 @@
 //! The parent's side of a child process: start it, listen to it, and kill it if it overstays.
 
 use std::{
+    collections::BTreeMap,
     env,
     io::{self, BufRead, BufReader, Read},
     process::{Child, Command, ExitStatus, Stdio},
@@ -9,15 +10,25 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    record::{Ending, Message, Record},
-    task::Task,
+    record::{Ending, Message, Record, Stop},
+    sys::Gpu,
 };
 
 /// How long a process may take to go, once it has been told to or has said that it will.
 pub(crate) const GRACE: Duration = Duration::from_secs(5);
+
+/// What a fresh process can be told to do on the GPU.
+pub(crate) trait Task: Serialize {
+    /// The name under which `child.rs` lists it.
+    const NAME: &str;
+    type Output: Serialize + DeserializeOwned;
+
+    /// Does it, in the child.
+    fn perform(&self, gpu: &Gpu, launcher: &Launcher) -> Result<Self::Output, Stop>;
+}
 
 /// Runs each probe in a fresh copy of the current program, under a watchdog.
 #[derive(Clone, Debug)]
@@ -40,7 +51,7 @@ impl Launcher {
     }
 
     /// Runs a task to its end.
-    pub(crate) fn run<T: DeserializeOwned>(&self, task: &Task) -> Record<T> {
+    pub(crate) fn run<T: Task>(&self, task: &T) -> Record<T::Output> {
         let (record, child) = self.start(task);
         if let Some(mut child) = child {
             child.wait(GRACE);
@@ -49,7 +60,7 @@ impl Launcher {
     }
 
     /// Runs a task until it reports. Its process lives until the second value is dropped.
-    pub(crate) fn start<T: DeserializeOwned>(&self, task: &Task) -> (Record<T>, Option<Watched>) {
+    pub(crate) fn start<T: Task>(&self, task: &T) -> (Record<T::Output>, Option<Watched>) {
         match self.command(task).and_then(Watched::spawn) {
             Ok(mut child) => (child.record(self.timeout), Some(child)),
             Err(error) => {
@@ -59,9 +70,12 @@ impl Launcher {
         }
     }
 
-    fn command(&self, task: &Task) -> io::Result<Command> {
+    fn command<T: Task>(&self, task: &T) -> io::Result<Command> {
         let mut command = Command::new(env::current_exe()?);
-        command.args(self.prefix).arg("child").arg(serde_json::to_string(task)?);
+        command
+            .args(self.prefix)
+            .arg("child")
+            .arg(serde_json::to_string(&BTreeMap::from([(T::NAME, task)]))?);
         Ok(command)
     }
 }

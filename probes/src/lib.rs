@@ -17,6 +17,7 @@
 
 mod budget;
 mod check;
+mod child;
 mod cli;
 mod confirm;
 mod error;
@@ -29,9 +30,9 @@ mod reproduce;
 mod scenario;
 mod suite;
 mod sys;
-mod task;
 mod text;
 mod trace;
+mod units;
 
 pub use crate::{
     cli::{Command, ConfirmOptions, ReproduceOptions},

@@ -6,12 +6,10 @@ use firstfault_report::{Platform, size};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Launcher,
-    budget::GIB,
-    launcher::Watched,
+    launcher::{Launcher, Task, Watched},
     record::Stop,
     sys::{self, Gpu, PoolKind},
-    task::Task,
+    units::GIB,
 };
 
 /// The most device memory that a context takes by itself.
@@ -40,7 +38,7 @@ pub(crate) struct Machine {
 impl Machine {
     /// Asks a child process and nvidia-smi. The error says why there is no GPU to use.
     pub(crate) fn identify(launcher: &Launcher) -> Result<Self, String> {
-        let record = launcher.run::<(Self, String)>(&Task::Identify);
+        let record = launcher.run(&Identify);
         let (mut machine, uuid) = record.ending.result()?.clone();
         let ask = |query: &str| {
             let mut command = Command::new("nvidia-smi");
@@ -55,30 +53,6 @@ impl Machine {
             machine.platform.driver_mode = (!mode.contains("N/A")).then(|| mode.into());
         }
         Ok(machine)
-    }
-
-    /// The child's half of [`Self::identify`], with the device's id.
-    pub(crate) fn read(gpu: &Gpu) -> Result<(Self, String), Stop> {
-        let (free, total) = gpu.memory()?;
-        let address_space = gpu.journal.address_space()?;
-        let pool = gpu.create_pool(PoolKind::Device, None);
-        let pool_window = gpu.journal.address_space()?.saturating_sub(address_space);
-        let machine = Self {
-            platform: Platform {
-                os: Some(env::consts::OS.into()),
-                gpu: Some(gpu.name()?),
-                ..Default::default()
-            },
-            cuda: gpu.cuda_version(),
-            total,
-            free,
-            address_space,
-            address_space_limit: sys::address_space_limit(),
-            pool_window: (pool.is_ok() && pool_window > 0).then_some(pool_window),
-            lacks_pools: pool.is_err_and(|stop| stop.is_unsupported()),
-            other_processes: None,
-        };
-        Ok((machine, gpu.uuid()?))
     }
 
     /// The measured window, or the usual one where not even one pool fits.
@@ -105,6 +79,38 @@ impl Machine {
             _ if used > idle => Some(format!("it fills the device, of which {} is in use", size(used))),
             _ => None,
         }
+    }
+}
+
+/// Describes the machine, and gives the device's id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Identify;
+
+impl Task for Identify {
+    const NAME: &str = "identify";
+    type Output = (Machine, String);
+
+    fn perform(&self, gpu: &Gpu, _: &Launcher) -> Result<Self::Output, Stop> {
+        let (free, total) = gpu.memory()?;
+        let address_space = gpu.journal.address_space()?;
+        let pool = gpu.create_pool(PoolKind::Device, None);
+        let pool_window = gpu.journal.address_space()?.saturating_sub(address_space);
+        let machine = Machine {
+            platform: Platform {
+                os: Some(env::consts::OS.into()),
+                gpu: Some(gpu.name()?),
+                ..Default::default()
+            },
+            cuda: gpu.cuda_version(),
+            total,
+            free,
+            address_space,
+            address_space_limit: sys::address_space_limit(),
+            pool_window: (pool.is_ok() && pool_window > 0).then_some(pool_window),
+            lacks_pools: pool.is_err_and(|stop| stop.is_unsupported()),
+            other_processes: None,
+        };
+        Ok((machine, gpu.uuid()?))
     }
 }
 

@@ -1,12 +1,13 @@
 //! Ways to make address space or device memory scarce. Scenarios and trials are built from these.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    Launcher,
-    budget::{Budget, GIB, MIB},
-    launcher::Watched,
+    budget::Budget,
+    launcher::{Launcher, Task, Watched},
     record::{Granted, Stop},
     sys::{self, Block, Gpu, Pool, PoolKind},
-    task::Task,
+    units::{GIB, MIB},
 };
 
 /// The driver's unit of address space and of memory, and the cap that test suites give a small pool.
@@ -83,9 +84,24 @@ pub(crate) fn fill_device(gpu: &Gpu, leave: u64) -> Result<Held, Stop> {
     }
 }
 
+/// Holds all device memory but so many bytes, until it is killed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tenant {
+    leave: u64,
+}
+
+impl Task for Tenant {
+    const NAME: &str = "tenant";
+    type Output = u64;
+
+    fn perform(&self, gpu: &Gpu, _: &Launcher) -> Result<Self::Output, Stop> {
+        Ok(fill_device(gpu, self.leave)?.bytes)
+    }
+}
+
 /// Starts another process that holds all device memory but `leave` bytes, until it is dropped.
 pub(crate) fn tenant(launcher: &Launcher, leave: u64) -> Result<Option<Watched>, Stop> {
-    let (record, process) = launcher.start::<u64>(&Task::Tenant(leave));
+    let (record, process) = launcher.start(&Tenant { leave });
     record.ending.result().map_err(|why| Stop::Other(format!("the co-tenant did not start: {why}")))?;
     Ok(process)
 }

@@ -19,11 +19,11 @@ use crate::{
     Error, Launcher, Target,
     budget::BudgetArgs,
     check::Check,
+    child::AnyTask,
     confirm::Tables,
     machine::Machine,
     scenario::{Runs, Scenario, Settings},
     suite::PLUGIN,
-    task::Task,
     text::printable,
     trace::Trace,
 };
@@ -194,8 +194,8 @@ impl PluginArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct ChildArgs {
-    #[arg(value_parser = |json: &str| serde_json::from_str::<Task>(json))]
-    task: Task,
+    #[arg(value_parser = |json: &str| serde_json::from_str::<AnyTask>(json))]
+    task: AnyTask,
 }
 
 /// The options of `confirm`, without its input.

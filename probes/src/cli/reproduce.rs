@@ -8,7 +8,7 @@ use super::output::Output;
 use crate::{
     Error, Launcher,
     confirm::family_with,
-    reproduce::{self, Case, ConditionArgs, Conditions, Limits, Story},
+    reproduce::{self, Case, ConditionArgs, Conditions, Limits, Text},
     text::printable,
 };
 
@@ -85,7 +85,7 @@ impl ReproduceOptions {
         let limits = Limits {
             runs: self.max_runs,
             deadline: self.timeout.map(|seconds| Instant::now() + Duration::from_secs(seconds)),
-            patience: Duration::from_secs(self.test_timeout),
+            test_timeout: Duration::from_secs(self.test_timeout),
         };
         let case = Case::new(report, replay, suspects)?;
         eprintln!("replaying {}", printable(&case.to_string()));
@@ -95,7 +95,7 @@ impl ReproduceOptions {
         } else {
             reproduce::investigate(&case, &self.command, &conditions, limits, self.restart)
         }?;
-        self.output.show(&result, Story(&result))?;
+        self.output.show(&result, Text(&result))?;
         Ok(result)
     }
 

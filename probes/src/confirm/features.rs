@@ -6,8 +6,8 @@
 use firstfault_report::{Comparison, Fingerprint, Operation, size};
 
 use crate::{
-    budget::{GIB, MIB},
     text,
+    units::{GIB, MIB},
 };
 
 /// A full device still reports a little free memory, which the driver does not grant.

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use self::stage::Seen;
 pub use self::target::Target;
 pub(crate) use self::{stage::Stage, target::family_with};
-use crate::{Launcher, machine::Machine, record::Record, task::Task, text};
+use crate::{Launcher, machine::Machine, record::Record, text};
 
 /// Every mechanism, tried against one log on one machine. This is what `--record` saves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Experiment {
         let attempt = |stage: Stage| {
             let forbidden = machine.forbids_filling(fill_device).filter(|_| stage.fills_device());
             let forbidden = stage.obstacle().or(forbidden);
-            let record = forbidden.map_or_else(|| Ok(launcher.run(&Task::Trial(stage.clone()))), Err);
+            let record = forbidden.map_or_else(|| Ok(launcher.run(&stage)), Err);
             Attempt { stage, record }
         };
         let mechanisms = Mechanism::ALL.iter().filter(|&&mechanism| mechanism != Mechanism::Undetermined);

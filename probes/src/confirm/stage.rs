@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::features::{self, share};
 use crate::{
-    Launcher,
-    budget::{self, Budget, GIB, MIB, WINDOWS_BUDGET},
-    launcher::Watched,
+    budget::{self, Budget, WINDOWS_BUDGET},
+    launcher::{Launcher, Task, Watched},
     machine::Machine,
     pressure::{self, GRANULE, granules},
     record::{Granted, Stop},
     sys::{self, Gpu, Pool, PoolKind},
+    units::{GIB, MIB},
 };
 
 /// More than the driver rounds a pool's cap or the free memory by.
@@ -167,28 +167,6 @@ impl Stage {
         }
     }
 
-    pub(crate) fn perform(&self, gpu: &Gpu, launcher: &Launcher) -> Result<Seen, Stop> {
-        // The pool that the log's process already had.
-        let pool =
-            if self.lacks_pools { None } else { gpu.create_pool(PoolKind::Device, self.limit).granted()? };
-        let (allocated, cached, _tenant) = self.bring_about(gpu, launcher)?;
-        let mut fingerprint = Fingerprint {
-            address_space: Some(gpu.journal.address_space()?),
-            address_space_limit: sys::address_space_limit(),
-            ..self.figures(gpu.memory()?.0, allocated, cached)
-        };
-        let refused = !self.attempt(gpu, pool.as_ref(), self.call, self.requested)?;
-        let worked = self.still_worked.iter().map(|&operation| (operation, GRANULE));
-        for (operation, bytes) in
-            worked.chain(self.also_failed.iter().map(|&failed| (failed, self.requested)))
-        {
-            let granted = self.attempt(gpu, pool.as_ref(), operation, bytes)?;
-            if granted { &mut fingerprint.still_worked } else { &mut fingerprint.also_failed }
-                .push(operation);
-        }
-        Ok(Seen { refused, fingerprint })
-    }
-
     /// Returns the memory that this process now uses, what it holds besides, and any second process.
     fn bring_about(&self, gpu: &Gpu, launcher: &Launcher) -> Result<(u64, u64, Option<Watched>), Stop> {
         match self.mechanism {
@@ -262,6 +240,33 @@ impl Stage {
             }
         }
         .was_granted()
+    }
+}
+
+impl Task for Stage {
+    const NAME: &str = "trial";
+    type Output = Seen;
+
+    fn perform(&self, gpu: &Gpu, launcher: &Launcher) -> Result<Self::Output, Stop> {
+        // The pool that the log's process already had.
+        let pool =
+            if self.lacks_pools { None } else { gpu.create_pool(PoolKind::Device, self.limit).granted()? };
+        let (allocated, cached, _tenant) = self.bring_about(gpu, launcher)?;
+        let mut fingerprint = Fingerprint {
+            address_space: Some(gpu.journal.address_space()?),
+            address_space_limit: sys::address_space_limit(),
+            ..self.figures(gpu.memory()?.0, allocated, cached)
+        };
+        let refused = !self.attempt(gpu, pool.as_ref(), self.call, self.requested)?;
+        let worked = self.still_worked.iter().map(|&operation| (operation, GRANULE));
+        for (operation, bytes) in
+            worked.chain(self.also_failed.iter().map(|&failed| (failed, self.requested)))
+        {
+            let granted = self.attempt(gpu, pool.as_ref(), operation, bytes)?;
+            if granted { &mut fingerprint.still_worked } else { &mut fingerprint.also_failed }
+                .push(operation);
+        }
+        Ok(Seen { refused, fingerprint })
     }
 }
 

@@ -8,8 +8,8 @@ use firstfault_report::{
 
 use super::{Attempt, Experiment, Seen, Stage, features};
 use crate::{
-    budget::{GIB, MIB},
     record::{Ending, Record},
+    units::{GIB, MIB},
 };
 
 const CASCADE: &str = "va-cascade-after-xfails";

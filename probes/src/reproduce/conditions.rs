@@ -109,7 +109,7 @@ fn is_same_card(total: u64, machine: &Machine) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::budget::GIB;
+    use crate::units::GIB;
 
     fn budget(mechanism: Mechanism, card: u64, limit: Option<u64>) -> Option<u64> {
         let fingerprint =

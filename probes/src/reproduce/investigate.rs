@@ -9,7 +9,8 @@ use super::{
     command,
     conditions::Conditions,
     fault::Fault,
-    leads::{self, Trait},
+    leads,
+    residue::Residue,
     runner::{Halt, Plan, Run, Runner, Step, Test},
     search::{Bench, Found, Search, Seen},
     session::{Limits, Session, ending},
@@ -104,7 +105,7 @@ fn shrink(
     session.result.reproduced = true;
     (session.result.victim, session.result.error) = (victim.id.clone(), fault.text.clone());
     fault.pin_to(&step.outcome);
-    let (leads, traits) = leads::leads(&first.traits, candidates, &session.case.suspects, &fault);
+    let (leads, residues) = leads::leads(&first.residues, candidates, &session.case.suspects, &fault);
     let checkpoints = match session.case.runner {
         Runner::Pytest => {
             ((first.seconds.max(CHECKPOINT_SECONDS) / step.seconds) as usize).clamp(2, MOST_CHECKPOINTS)
@@ -141,7 +142,7 @@ fn shrink(
             format!("The test fails alone, in {tally}, so it is not the order."),
         ));
     }
-    name(&mut session.result, &found, candidates, &traits);
+    name(&mut session.result, &found, candidates, &residues);
     let (culprits, earlier) =
         (plural(found.culprits.len(), "culprit"), plural(candidates.len(), "earlier test"));
     let (them, one) = if guilty.len() == 1 { ("it", "it") } else { ("all the needed tests", "one of them") };
@@ -151,10 +152,10 @@ fn shrink(
     Ok((Conclusion::Culprits, summary))
 }
 
-fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], traits: &[&Trait]) {
+fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], residues: &[&Residue]) {
     let ids = |tests: &[usize]| tests.iter().map(|&test| candidates[test].id.clone()).collect::<Vec<_>>();
     (result.culprits, result.also_needed) = (ids(&found.culprits), ids(&found.also_needed));
-    let clue = |test: &String| Some(Clue::new(test, &leads::worst(traits, test)?.words));
+    let clue = |test: &String| Some(Clue::new(test, &leads::worst(residues, test)?.words));
     result.clues = result.culprits.iter().chain(&result.also_needed).filter_map(clue).collect();
 }
 

@@ -13,10 +13,11 @@ mod fault;
 mod folder;
 mod investigate;
 mod leads;
+mod residue;
 mod runner;
 mod search;
 mod session;
-mod story;
+mod text;
 mod verify;
 
 pub(crate) use self::{
@@ -24,6 +25,6 @@ pub(crate) use self::{
     conditions::{ConditionArgs, Conditions},
     investigate::investigate,
     session::Limits,
-    story::Story,
+    text::Text,
     verify::verify,
 };

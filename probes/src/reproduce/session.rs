@@ -26,7 +26,7 @@ pub(crate) struct Limits {
     pub(crate) runs: u32,
     pub(crate) deadline: Option<Instant>,
     /// How long one test may take.
-    pub(crate) patience: Duration,
+    pub(crate) test_timeout: Duration,
 }
 
 pub(super) struct Session<'a> {
@@ -51,12 +51,12 @@ impl<'a> Session<'a> {
         conditions: &Conditions,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let Case { replay, runner, faults, .. } = case;
+        let Case { replay, faults, .. } = case;
         let folder = Folder::create(digest(&(&faults[0].test, &replay.order, &replay.shuffle)))?;
         let watch = Watch {
             interrupt: Interrupt::watch()?,
             deadline: limits.deadline,
-            patience: limits.patience,
+            test_timeout: limits.test_timeout,
             budget: conditions.budget,
             output: folder.output(),
         };
@@ -70,8 +70,8 @@ impl<'a> Session<'a> {
         let edited = |file| fs::metadata(file).ok().filter(|file| file.is_file())?.modified().ok();
         let edits: Vec<_> = files.into_iter().filter_map(edited).collect();
         Ok(Self {
-            setting: digest(&(command, conditions.budget, conditions.memory, limits.patience, edits)),
-            harness: Harness { runner: *runner, command, replay, watch },
+            setting: digest(&(command, conditions.budget, conditions.memory, limits.test_timeout, edits)),
+            harness: Harness { command, replay, watch },
             most_runs: limits.runs,
             kept: None,
             is_order_in_doubt: false,
@@ -136,7 +136,7 @@ impl<'a> Session<'a> {
             return Err(Halt::Stopped(reason.into()));
         }
         let started = Instant::now();
-        let run = self.harness.run(plan, label)?;
+        let run = self.case.runner.run(&self.harness, plan, label)?;
         Ok(Run { seconds: started.elapsed().as_secs_f64(), ..run })
     }
 
@@ -219,7 +219,7 @@ impl<'a> Session<'a> {
                 // To resume would only be to read of the hang again.
                 self.folder.forget_runs();
                 self.kept = None;
-                let seconds = self.harness.watch.patience.as_secs();
+                let seconds = self.harness.watch.test_timeout.as_secs();
                 Err(Halt::Stopped(format!(
                     "{} hung, and was killed after {seconds} s (--test-timeout)",
                     step.test

@@ -4,12 +4,12 @@ use std::{thread, time::Duration};
 
 use firstfault_report::{plural, size};
 
-use super::{Finding, Role, device_free, finding, outcome};
+use super::finding::{Finding, Role, device_free, finding, outcome};
 use crate::{
-    budget::MIB,
     pressure::{self, GRANULE},
     record::{Granted, Stop},
     sys::{Block, Gpu, PoolKind},
+    units::MIB,
 };
 
 /// Several times what any budget holds of uncapped pools, and few enough for Windows, where each takes 1 GiB.

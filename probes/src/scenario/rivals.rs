@@ -2,13 +2,13 @@
 
 use firstfault_report::size;
 
-use super::{Finding, Role, device_free, finding, outcome};
+use super::finding::{Finding, Role, device_free, finding, outcome};
 use crate::{
     Launcher,
-    budget::MIB,
     pressure::{self, GRANULE},
     record::{Granted, Stop},
     sys::{Gpu, PoolKind},
+    units::MIB,
 };
 
 /// Asks for memory, which only the pressure arm should be refused.

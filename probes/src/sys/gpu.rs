@@ -15,8 +15,8 @@ use cudarc::driver::sys::{
     CUpointer_attribute,
 };
 
-use super::api::Api;
-use crate::record::{Journal, Stop};
+use super::{api::Api, journal::Journal};
+use crate::record::Stop;
 
 const OLDEST_CUDA: c_int = 12_020;
 /// `CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED`, which is newer than the bindings.

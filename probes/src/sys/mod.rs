@@ -4,12 +4,10 @@
 
 mod api;
 mod gpu;
+mod journal;
 mod os;
 
 pub(crate) use self::{
     gpu::{Block, Gpu, Pool, PoolKind},
-    os::{
-        address_space, address_space_limit, isolate, kill, kill_group, limit_address_space,
-        limit_address_space_of,
-    },
+    os::{address_space_limit, isolate, kill, kill_group, limit_address_space, limit_address_space_of},
 };

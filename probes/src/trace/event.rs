@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::MIB;
+use crate::units::MIB;
 
 /// What the tracer is to do.
 #[derive(Clone, Debug, Serialize)]

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{
+    entries::{Entry, Fate, Resource},
     event::{Origin, function},
-    ledger::{Entry, Fate, Resource},
 };
 
 /// What one test function left behind, over all its cases.

@@ -1,12 +1,12 @@
 //! `probe trace`: run the user's suite under a budget, and name the tests that leave something behind.
 //!
-//! The tracer writes [`event`]s. With the [`repeats`], the [`ledger`] tells leaks from one-time costs, and
+//! The tracer writes [`event`]s. With the [`repeats`], [`entries`] tells leaks from one-time costs, and
 //! [`changes`] follows everything but memory.
 
 mod changes;
+mod entries;
 pub(crate) mod event;
 mod leaks;
-mod ledger;
 mod repeats;
 mod suite;
 mod text;
@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub(crate) use self::{
     changes::Change,
-    ledger::{Entry, Fate, Resource},
+    entries::{Entry, Fate, Resource},
 };
 use self::{
     event::{Event, Growth, Oom, Setting, Settings, tests},
@@ -91,7 +91,7 @@ impl Trace {
         let mut trace = Self::default();
         for events in processes {
             trace.count(events);
-            trace.entries.extend(ledger::entries(events, repeats, threshold));
+            trace.entries.extend(entries::entries(events, repeats, threshold));
             trace.changes.extend(changes::changes(events, repeats));
         }
         trace.leaks = leaks::group(&trace.entries, Fate::Leaked);

@@ -7,9 +7,9 @@ use firstfault_report::{plural, size};
 use super::{
     Trace,
     changes::Change,
+    entries::{Entry, Fate, Resource},
     event::{Oom, Origin, function},
     leaks::{self, Leak},
-    ledger::{Entry, Fate, Resource},
 };
 use crate::text::{percent, printable, table};
 

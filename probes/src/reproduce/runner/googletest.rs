@@ -5,7 +5,10 @@
 
 use std::fs;
 
-use super::{Failure, Halt, Harness, Outcome, Plan, Run, Step, Test, deciding};
+use super::{
+    harness::Harness,
+    run::{Failure, Halt, Outcome, Plan, Run, Step, Test, deciding},
+};
 use crate::Error;
 
 const BANNER: &str = "[==========] Running ";

@@ -3,8 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Halt, Harness, Outcome, Plan, Run, Step, Test, deciding};
-use crate::{reproduce::leads, suite::Injection};
+use super::{
+    harness::Harness,
+    run::{Halt, Outcome, Plan, Run, Step, Test, deciding},
+};
+use crate::{reproduce::residue::residues, suite::Injection};
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -49,7 +52,7 @@ pub(super) fn run(harness: &Harness, plan: &Plan, label: &str) -> Result<Run, Ha
     let run = sessions.max_by_key(|run| run.tests.len());
     let mut run = run.ok_or_else(|| harness.watch.never_started("pytest", &ending))?;
     if let Some(settings) = &plan.tracer {
-        run.traits = leads::traits(&injection.events("trace")?, settings.threshold);
+        run.residues = residues(&injection.events("trace")?, settings.threshold);
     }
     Ok(run)
 }

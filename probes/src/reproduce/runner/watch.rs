@@ -9,7 +9,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Halt, Outcome};
+use super::run::{Halt, Outcome};
 use crate::{
     Error,
     suite::{Interrupt, Process},
@@ -18,14 +18,14 @@ use crate::{
 
 const TICK: Duration = Duration::from_millis(500);
 
-pub(in crate::reproduce) struct Watch {
-    pub(in crate::reproduce) interrupt: Interrupt,
-    pub(in crate::reproduce) deadline: Option<Instant>,
+pub(crate) struct Watch {
+    pub(crate) interrupt: Interrupt,
+    pub(crate) deadline: Option<Instant>,
     /// How long one test may take.
-    pub(in crate::reproduce) patience: Duration,
-    pub(in crate::reproduce) budget: Option<u64>,
+    pub(crate) test_timeout: Duration,
+    pub(crate) budget: Option<u64>,
     /// The file that gets the run's output.
-    pub(in crate::reproduce) output: PathBuf,
+    pub(crate) output: PathBuf,
 }
 
 impl Watch {
@@ -60,7 +60,7 @@ impl Watch {
                 let seconds = since.elapsed().as_secs();
                 return Err(Halt::Stopped(format!("{reason}, when a run had spent {seconds} s in {place}")));
             }
-            if since.elapsed() > self.patience {
+            if since.elapsed() > self.test_timeout {
                 return Ok(Outcome::Hung);
             }
             let count = reached.as_ref().map_or(0, |(count, _)| *count);
@@ -68,7 +68,7 @@ impl Watch {
         }
     }
 
-    pub(in crate::reproduce) fn reason_to_stop(&self) -> Option<&'static str> {
+    pub(crate) fn reason_to_stop(&self) -> Option<&'static str> {
         let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline);
         if self.interrupt.has_come() {
             Some("Interrupted")
@@ -86,7 +86,7 @@ impl Watch {
         if matches!(ending, Outcome::Hung) {
             return Halt::Stopped(format!(
                 "The command hung for {} s before its first test",
-                self.patience.as_secs()
+                self.test_timeout.as_secs()
             ));
         }
         let printed = self.printed();

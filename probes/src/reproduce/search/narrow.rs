@@ -38,13 +38,13 @@ impl<B: Bench> Search<'_, B> {
     }
 
     /// How many runs it takes to believe that a set does not strike.
-    fn patience(&self) -> usize {
+    fn convincing_misses(&self) -> usize {
         let rate = self.miss_rate();
         if rate == 0.0 { 1 } else { (1.0 - SURE).log(rate).ceil() as usize }
     }
 
     fn strikes_soon(&mut self, tests: &[usize]) -> Result<bool, B::Halt> {
-        for _ in 0..self.patience() {
+        for _ in 0..self.convincing_misses() {
             if self.strikes(tests)? {
                 return Ok(true);
             }
@@ -114,7 +114,7 @@ impl<B: Bench> Search<'_, B> {
             legs.extend(stops.windows(2).map(|pair| pool[pair[0]..pair[1]].to_vec()));
             let Some(leg) = self.bench.scout(&legs, self.runs_left())? else {
                 misses += 1;
-                if misses > self.patience() + 1 {
+                if misses > self.convincing_misses() + 1 {
                     return Ok(None);
                 }
                 continue;

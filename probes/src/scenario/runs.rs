@@ -6,13 +6,15 @@ use clap::ValueEnum;
 use firstfault_report::size;
 use serde::Serialize;
 
-use super::{Arm, Finding, Role, Scenario};
+use super::{
+    arm::{Arm, Scenario},
+    finding::{Finding, Role},
+};
 use crate::{
     Launcher,
     budget::{Budget, WINDOWS_BUDGET},
     machine::Machine,
     record::{Ending, Record, Step},
-    task::Task,
     text,
 };
 
@@ -31,13 +33,13 @@ pub(crate) struct Settings {
 #[derive(Debug, Serialize)]
 pub(crate) struct Runs {
     machine: Machine,
-    scenarios: Vec<Trio>,
+    scenarios: Vec<ScenarioRun>,
     #[serde(skip)]
     show_steps: bool,
 }
 
 #[derive(Debug, Serialize)]
-struct Trio {
+struct ScenarioRun {
     scenario: Scenario,
     outcome: Outcome,
     /// Why it was not run, if it was not.
@@ -90,7 +92,7 @@ impl Scenario {
         Some(Budget { ballast: budget.ballast || settings.ballast, ..budget })
     }
 
-    fn run(self, launcher: &Launcher, machine: &Machine, settings: Settings) -> Trio {
+    fn run(self, launcher: &Launcher, machine: &Machine, settings: Settings) -> ScenarioRun {
         let started = Instant::now();
         let budget = self.budget(machine, settings);
         let fills = matches!(self, Self::FullDevice | Self::CoTenant | Self::Fragmentation);
@@ -98,11 +100,11 @@ impl Scenario {
         let roles = if reason.is_none() { &[Role::Pressure, Role::Control, Role::Remedy][..] } else { &[] };
         let run = |&role: &Role| {
             let budget = budget.filter(|_| (self, role) != (Self::DefaultPool, Role::Control));
-            ArmRecord { role, record: launcher.run(&Task::Arm(Arm { scenario: self, role, budget })) }
+            ArmRecord { role, record: launcher.run(&Arm { scenario: self, role, budget }) }
         };
         let arms: Vec<_> = roles.iter().map(run).collect();
         let (outcome, seconds) = (Outcome::of(&arms), started.elapsed().as_secs_f64());
-        Trio { scenario: self, outcome, reason, budget, seconds, arms }
+        ScenarioRun { scenario: self, outcome, reason, budget, seconds, arms }
     }
 }
 
@@ -124,9 +126,9 @@ impl Outcome {
 impl fmt::Display for Runs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.machine)?;
-        for trio in &self.scenarios {
-            write!(f, "\n{trio}")?;
-            for arm in trio.arms.iter().filter(|_| self.show_steps) {
+        for run in &self.scenarios {
+            write!(f, "\n{run}")?;
+            for arm in run.arms.iter().filter(|_| self.show_steps) {
                 let heading = [arm.role.label(), "size", "result", "free", "address space"].map(String::from);
                 writeln!(f)?;
                 text::table(f, [heading].into_iter().chain(arm.record.steps.iter().map(step_row)))?;
@@ -136,7 +138,7 @@ impl fmt::Display for Runs {
     }
 }
 
-impl fmt::Display for Trio {
+impl fmt::Display for ScenarioRun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.scenario.to_possible_value().ok_or(fmt::Error)?;
         let outcome = match self.outcome {

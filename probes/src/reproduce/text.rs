@@ -6,9 +6,9 @@ use firstfault_report::{Reproduction, plural};
 
 use crate::text::printable;
 
-pub(crate) struct Story<'a>(pub(crate) &'a Reproduction);
+pub(crate) struct Text<'a>(pub(crate) &'a Reproduction);
 
-impl fmt::Display for Story<'_> {
+impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Reproduction {
             summary,

@@ -54,31 +54,31 @@ pub(crate) struct Entry {
 /// The entries of one process.
 pub(super) fn entries(events: &[Event], repeats: &Repeats, threshold: Growth) -> Vec<Entry> {
     let of_resource = |resource: Resource| {
-        let mut ledger = Ledger { resource, threshold: resource.of(threshold), entries: Vec::new() };
+        let mut balance = Balance { resource, threshold: resource.of(threshold), entries: Vec::new() };
         for event in events {
             match event {
                 Event::Fixture { name, growth } => {
                     let name = format!("session fixture {name}");
-                    ledger.take(&name, resource.of(*growth), Fate::OneTime, Origin::default());
+                    balance.take(&name, resource.of(*growth), Fate::OneTime, Origin::default());
                 }
                 Event::Test(test) => {
-                    ledger.post(&test.name, resource.of(test.growth), || repeats.of(&test.name))
+                    balance.post(&test.name, resource.of(test.growth), || repeats.of(&test.name))
                 }
                 _ => {}
             }
         }
-        ledger.entries
+        balance.entries
     };
     Resource::ALL.into_iter().flat_map(of_resource).collect()
 }
 
-struct Ledger {
+struct Balance {
     resource: Resource,
     threshold: i64,
     entries: Vec<Entry>,
 }
 
-impl Ledger {
+impl Balance {
     fn post<'a>(&mut self, test: &str, bytes: i64, repeat: impl FnOnce() -> Option<&'a Repeat>) {
         if bytes < self.threshold {
             return self.give_back(test, bytes.min(0).unsigned_abs());
