@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import os
 import time
+
+# Bound now, since a test may leave `json.dumps` mocked.
+from json import dumps
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ class Channel:
 
     def emit(self, event: str, **fields: object) -> None:
         with self.path.open("a", encoding="ascii") as events:
-            events.write(json.dumps({"event": event, **fields}) + "\n")
+            events.write(dumps({"event": event, **fields}) + "\n")
 
 
 def read_settings(topic: str) -> dict[str, Any]:

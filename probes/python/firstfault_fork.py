@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sys
 from collections.abc import Callable
+from json import dumps, loads
 from typing import Any, cast
 
 import pytest
@@ -35,7 +35,7 @@ def run_in_fork(item: pytest.Item, nextitem: pytest.Item | None, result: Callabl
             # With its parent as the next item, only the test's own fixtures are torn down.
             runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.parent))
             with open(writer, "w") as pipe:
-                pipe.write(json.dumps(result()) + "\n")
+                pipe.write(dumps(result()) + "\n")
         finally:
             os._exit(0)
     os.close(writer)
@@ -44,4 +44,4 @@ def run_in_fork(item: pytest.Item, nextitem: pytest.Item | None, result: Callabl
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     with contextlib.suppress(Exception):
         item.session._setupstate.teardown_exact(nextitem)
-    return json.loads(line) if line else {"died": f"exit status: {status}"}
+    return loads(line) if line else {"died": f"exit status: {status}"}

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import firstfault_libraries as libraries
@@ -41,7 +42,9 @@ class Gauge:
 
     def growth(self) -> Growth:
         """What has been taken since the last call."""
-        before, self.level = self.level, self.read()
+        before = self.level
+        with self.despite_mocks():
+            self.level = self.read()
         change = {name: self.level[name] - before[name] for name in self.level}
         live, reserved, taken = (change.get(name, 0) for name in ("live", "reserved", "taken"))
         return {
@@ -50,6 +53,14 @@ class Gauge:
             "cache": reserved - live,
             "descriptors": change.get("descriptors", 0),
         }
+
+    @contextlib.contextmanager
+    def despite_mocks(self) -> Iterator[None]:
+        """A test can leave `open` or `os` mocked, which must not end the session."""
+        try:
+            yield
+        except Exception as error:
+            self.blind_spots.add(f"what some tests left, since measuring raised {type(error).__name__}")
 
     def read(self) -> Counter[str]:
         """What is taken now. A figure that cannot be read keeps its last value."""
@@ -93,7 +104,9 @@ class Gauge:
 
     def changes(self) -> tuple[list[Setting], list[Setting]]:
         """The settings that have come about since the last call, and those that have been undone."""
-        before, self.settings = self.settings, {*self.children(), *libraries.settings()}
+        before = self.settings
+        with self.despite_mocks():
+            self.settings = {*self.children(), *libraries.settings()}
         return sorted(self.settings - before), sorted(before - self.settings)
 
     def children(self) -> list[Setting]:

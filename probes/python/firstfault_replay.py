@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 import traceback
 from collections import Counter
 from collections.abc import Generator
+
+# Bound now, since a test may leave the clock mocked.
+from time import monotonic
 from typing import Any
 
 import pytest
@@ -155,9 +157,9 @@ class Replayer:
         self.result = "passed"
         self.turns[item] -= 1
         self.emit("started", name=self.name(item))
-        started = time.monotonic()
+        started = monotonic()
         yield
-        self.emit("ended", result=self.result, seconds=time.monotonic() - started)
+        self.emit("ended", result=self.result, seconds=monotonic() - started)
         if isinstance(self.result, dict) and self.name(item) in self.plan["victims"]:
             item.session.shouldfail = "firstfault has seen the failure"
 
