@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import time
@@ -16,11 +17,13 @@ class Channel:
     """One process's events, a line each, so that a crash loses nothing."""
 
     def __init__(self, topic: str) -> None:
-        self.path = Path(__file__).with_name(f"{time.time_ns()}-{os.getpid()}.{topic}")
+        path = Path(__file__).with_name(f"{time.time_ns()}-{os.getpid()}.{topic}")
+        # Opened once, since the suite may run out of descriptors.
+        self.events = path.open("a", encoding="ascii", buffering=1)
+        atexit.register(self.events.close)
 
     def emit(self, event: str, **fields: object) -> None:
-        with self.path.open("a", encoding="ascii") as events:
-            events.write(dumps({"event": event, **fields}) + "\n")
+        self.events.write(dumps({"event": event, **fields}) + "\n")
 
 
 def read_settings(topic: str) -> dict[str, Any]:

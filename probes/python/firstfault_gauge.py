@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import gc
 import os
 import re
@@ -69,8 +70,7 @@ class Gauge:
         if all(kind != "capture" for kind, _ in self.settings):
             self.read_device(level)
         level["address_space"] = address_space()[0] or level["address_space"]
-        with contextlib.suppress(OSError):
-            level["descriptors"] = len(os.listdir("/proc/self/fd"))
+        level["descriptors"] = descriptors() or level["descriptors"]
         return level
 
     def read_device(self, level: Counter[str]) -> None:
@@ -120,6 +120,14 @@ class Gauge:
             for pid, command in commands.items()
             if command and not HELPER.search(command)
         ]
+
+
+def descriptors() -> int | None:
+    try:
+        # One of them is the listing's own.
+        return len(os.listdir("/proc/self/fd")) - 1
+    except OSError as error:
+        return os.sysconf("SC_OPEN_MAX") if error.errno == errno.EMFILE and sys.platform == "linux" else None
 
 
 def beyond(address_space: int, memory: int) -> int:

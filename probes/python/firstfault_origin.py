@@ -91,7 +91,8 @@ class Origin:
         # Going through another module's globals would credit the module that merely imports it.
         seen = {id(part) for module in modules for part in (module, vars(module))}
         for group in (own, modules):
-            queue = deque((value, name) for module in reversed(group) for name, value in variables(module))
+            # A module is listed when its import ends, so a name's definer comes before its importers.
+            queue = deque((value, name) for module in group for name, value in variables(module))
             while queue and len(seen) < MOST_OBJECTS:
                 value, name = queue.popleft()
                 if value is owner:

@@ -129,7 +129,7 @@ class Tracer:
         if not items:
             return
         self.repeating = True
-        lift_budget()
+        lift_limits()
         # A suite that was stopped early has left its last module's fixtures up.
         with contextlib.suppress(Exception):
             items[0].session._setupstate.teardown_exact(cast(pytest.Item, items[0].session))
@@ -192,12 +192,14 @@ def first_oom(reports: list[pytest.TestReport]) -> object:
     return next((oom for report in reports if (oom := getattr(report, REPORT_FIELD, None))), None)
 
 
-def lift_budget() -> None:
+def lift_limits() -> None:
     if sys.platform != "win32":
         import resource
 
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
+        for limit in (resource.RLIMIT_AS, resource.RLIMIT_NOFILE):
+            # macOS refuses an unlimited number of descriptors.
+            with contextlib.suppress(ValueError):
+                resource.setrlimit(limit, (resource.getrlimit(limit)[1],) * 2)
 
 
 @pytest.hookimpl(hookwrapper=True)

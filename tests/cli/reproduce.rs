@@ -177,6 +177,64 @@ fn leaks_are_measured_under_the_logs_budget_and_take_few_runs_needs_pytest() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn of_many_leaks_the_fewest_are_named_and_the_rest_counted_needs_pytest() {
+    let checkout = Checkout::new(&[]);
+    checkout.scratch.write("pools.py", include_str!("../../probes/tests/probe/mapping_suite.py"));
+    let suite = "import pytest
+from pools import KEPT, create_pool
+@pytest.mark.parametrize('case', range(5))
+def test_step(case): KEPT.append(create_pool())
+def test_victim(): [create_pool() for _ in range(4)]
+";
+    checkout.scratch.write("test_order.py", suite);
+    checkout.record(&format!("ulimit -Sv {} && {PYTEST} -v", 550 << 20));
+    let found = checkout.reproduce("--budget 550GiB");
+    assert_eq!(found.culprits.len(), 2);
+    assert!(found.clues[0].text.ends_with("held by pools.KEPT"), "{:?}", found.clues);
+    assert!(found.notes[0].starts_with("The same was measured of 3 more tests"), "{:?}", found.notes);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_crash_in_dots_is_traced_although_the_log_lacks_the_tests_parameters_needs_pytest() {
+    let checkout = Checkout::new(&[]);
+    let suite = "import ctypes, os, pytest
+FREED = []
+def test_first(): pass
+def test_frees(): FREED.append(not os.path.exists('fixed'))
+@pytest.mark.parametrize('case', range(3))
+def test_uses(case):
+    if case == 1 and any(FREED): ctypes.string_at(0)
+";
+    checkout.scratch.write("test_order.py", suite);
+    checkout.record(&format!("{PYTEST} 2>&1 || exit 1"));
+    let found = checkout.reproduce("--max-runs 20");
+    assert_eq!(found.victim, "test_order.py::test_uses[1]");
+    assert_eq!(found.culprits, ["test_order.py::test_frees"]);
+    checkout.scratch.write("fixed", "");
+    assert_eq!(checkout.reproduce("--verify").conclusion, Conclusion::Fixed);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_suite_that_runs_out_of_descriptors_is_measured_all_the_same_needs_pytest() {
+    let checkout = Checkout::new(&[]);
+    let suite = "import pytest
+OPEN = []
+@pytest.mark.parametrize('case', range(6))
+def test_step(case):
+    if case % 2: OPEN.extend(open(__file__) for _ in range(100))
+";
+    checkout.scratch.write("test_order.py", suite);
+    checkout.record(&format!("ulimit -n 256 && {PYTEST} -v"));
+    let script = format!("ulimit -n 256 && '{BINARY}' reproduce job.log --format json -- {PYTEST}");
+    let found = result(&checkout.shell(&script).succeeded());
+    assert_eq!(found.culprits, steps(&[1, 3]));
+    assert!(found.runs <= 6 && found.clues[0].text.contains("100 descriptors"), "{found:?}");
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn failing_alone_and_failing_otherwise_are_answers_needs_pytest() {
     let checkout = Checkout::failing(&[], "-v");
     let alone = checkout.reproduce("");

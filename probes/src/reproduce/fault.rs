@@ -2,7 +2,7 @@
 
 use firstfault_report::{Event, Kind, Status};
 
-use super::runner::{Failure, Outcome};
+use super::runner::{Failure, Outcome, Test};
 
 /// How errors say that a GPU allocation was refused, in lower case and without `_` or spaces.
 const OOM: [&str; 4] = ["outofmemory", "cudaerrormemoryallocation", "statusallocfailed", "maximumpoolsize"];
@@ -37,6 +37,11 @@ impl Fault {
             places: event.frames.iter().filter_map(|frame| place(frame)).collect(),
             died: event.status == Status::Died,
         })
+    }
+
+    /// The same fault under the checkout's name for its test. A crash can leave the log without the parameters.
+    pub(super) fn in_test(&self, test: &Test) -> Self {
+        Self { test: test.id.clone(), ..self.clone() }
     }
 
     /// Whether the log has so little that any failure of the test must count.

@@ -15,7 +15,7 @@ use super::{
     search::{Bench, Found, Search, Seen},
     session::{Limits, Session, ending},
 };
-use crate::Error;
+use crate::{Error, text::printable};
 
 /// How often the whole order is tried. A fault that strikes half of the time escapes once in 64.
 const TRIES: usize = 6;
@@ -100,8 +100,8 @@ fn shrink(
     step: &Step,
     misses: usize,
 ) -> Result<Ending, Halt> {
-    let mut fault = faults.iter().find(|fault| fault.test == step.test).unwrap_or(&faults[0]).clone();
     let (candidates, victim) = (&first.tests[..step.index], &first.tests[step.index]);
+    let mut fault = faults.iter().find(|fault| fault.test == step.test).unwrap_or(&faults[0]).in_test(victim);
     session.result.reproduced = true;
     (session.result.victim, session.result.error) = (victim.id.clone(), fault.text.clone());
     fault.pin_to(&step.outcome);
@@ -157,6 +157,12 @@ fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], residues:
     (result.culprits, result.also_needed) = (ids(&found.culprits), ids(&found.also_needed));
     let clue = |test: &String| Some(Clue::new(test, &leads::worst(residues, test)?.words));
     result.clues = result.culprits.iter().chain(&result.also_needed).filter_map(clue).collect();
+    if let alike @ [first, ..] = &leads::alike(residues, &result.culprits)[..] {
+        let more = plural(alike.len(), "more test");
+        result
+            .notes
+            .push(format!("The same was measured of {more}, such as {first}; `probe trace` lists them."));
+    }
 }
 
 /// Every run imports the whole suite, so a test that fails alone can still be another file's victim.
@@ -167,7 +173,7 @@ fn look_at_imports(session: &mut Session, fault: &Fault, victim: &Test) -> Resul
     {
         return Ok(());
     }
-    let alone = vec![victim.name.clone()];
+    let alone = vec![fault.test.clone()];
     let plan = Plan {
         tests: Some(alone.clone()),
         victims: alone,
@@ -205,6 +211,11 @@ impl Trial<'_, '_> {
             ..Default::default()
         };
         let (seen, run) = self.session.run(&plan, slice::from_ref(&self.fault), what, runs_left)?;
+        if run.tests.is_empty() {
+            let why =
+                format!("the command no longer finds {victim}; a test's name must be the same in every run");
+            return Err(Error::NoReplay(printable(&why)).into());
+        }
         self.reorders |= run.reorders;
         Ok((seen, run))
     }

@@ -1,6 +1,6 @@
 //! Turns what the first run measured into the tests to try first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use firstfault_report::Kind;
 
@@ -57,7 +57,14 @@ pub(super) fn leads<'t>(
     causes.sort_by(|a, b| b.share.total_cmp(&a.share));
     let is_cache = |it: &Residue| it.part == Part::FillsCache;
     let largest = |cache| causes.iter().find(|it| is_cache(it) == cache).map_or(0.0, |it| it.share);
-    let is_major = |it: &Residue| it.share >= MINOR * largest(is_cache(it)).max(largest(false).min(MINOR));
+    let is_large = |share, cache| share >= MINOR * largest(cache).max(largest(false).min(MINOR));
+    let leaks = || causes.iter().filter(|it| it.part == Part::Harms).map(|it| it.share);
+    // Many small leaks count together, or the CUDA context alone would outweigh each of them.
+    let (leaked, largest_leak) = (leaks().sum(), leaks().next().unwrap_or(0.0));
+    let is_major = |it: &Residue| match it.part {
+        Part::Harms => is_large(leaked, false) && it.share >= MINOR * largest_leak,
+        _ => is_large(it.share, is_cache(it)),
+    };
     let choices: [&dyn Fn(&Residue) -> bool; 3] = [&|it| is_major(it) && !is_cache(it), &is_major, &|_| true];
     let mut measured: Vec<_> = choices
         .iter()
@@ -93,6 +100,18 @@ fn groups<'t>(residues: impl Iterator<Item = &'t Residue>, index: &BTreeMap<&Str
         }
     }
     groups.into_iter().map(|((part, ..), tests)| Group { part, tests }).collect()
+}
+
+/// The tests that harm a resource as the culprits do, but that the fault does not need. Weightiest first.
+pub(super) fn alike<'t>(residues: &[&'t Residue], culprits: &[String]) -> Vec<&'t str> {
+    let harms = || residues.iter().filter(|it| it.part == Part::Harms);
+    let is_culprit = |it: &Residue| culprits.contains(&it.test);
+    let is_alike = |it: &Residue| {
+        harms().any(|other| is_culprit(other) && other.what == it.what && it.share >= MINOR * other.share)
+    };
+    let mut seen = BTreeSet::new();
+    let tests = harms().filter(|it| !is_culprit(it) && is_alike(it)).map(|it| it.test.as_str());
+    tests.filter(|&test| seen.insert(test)).collect()
 }
 
 /// The residue that says most against a test.

@@ -1,6 +1,6 @@
 //! What a traced run shows each test to have left behind.
 
-use firstfault_report::size;
+use firstfault_report::{plural, size};
 use serde::{Deserialize, Serialize};
 
 use super::search::Part;
@@ -74,10 +74,13 @@ pub(super) fn residues(processes: &[Vec<Event>], threshold: Growth) -> Vec<Resid
         };
         harm(&change.test, what, format!("after it, {}", change.value))
     });
+    let unchecked = trace.unchecked_descriptors.iter().map(|(test, count)| {
+        harm(test, What::Descriptors, format!("keeps {}", plural(*count, "descriptor")))
+    });
     let poisoned = ran.iter().find(|test| test.poisoned);
     let poisoned = poisoned
         .map(|test| harm(&test.name, What::Poison, "leaves the CUDA context with a sticky error".into()));
-    taken.chain(cached).chain(changed).chain(poisoned).collect()
+    taken.chain(cached).chain(changed).chain(unchecked).chain(poisoned).collect()
 }
 
 fn judge(entry: &Entry) -> (Part, String) {

@@ -7,7 +7,8 @@ use firstfault_report::{Conclusion, Reproduction, plural};
 use super::{
     case::Case,
     conditions::Conditions,
-    runner::{Halt, Plan},
+    fault::Fault,
+    runner::{Halt, Plan, Run},
     search::{Seen, doubt},
     session::{Limits, Session, ending},
 };
@@ -48,7 +49,7 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
         }
         let (order, is_first_round) = (&orders[runs % orders.len()], runs < orders.len());
         let (plan, faults, what) = match &smallest {
-            Some((plan, fault)) if !is_first_round => (plan, slice::from_ref(*fault), "the culprits"),
+            Some((plan, fault)) if !is_first_round => (plan, slice::from_ref(fault), "the culprits"),
             _ => (&order.plan, faults, order.name),
         };
         let (seen, run) = session.run(plan, faults, what, runs_left)?;
@@ -64,21 +65,7 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
             Seen::Passed => {}
         }
         if let Some(known) = known.filter(|_| is_first_round) {
-            let is_needed = |id: &String| known.culprits.contains(id) || known.also_needed.contains(id);
-            let victim = run.tests.iter().find(|test| test.id == known.victim);
-            let fault = faults
-                .iter()
-                .find(|fault| victim.is_some_and(|test| test.name == fault.test))
-                .unwrap_or(&faults[0]);
-            let tests = run
-                .tests
-                .iter()
-                .filter(|test| is_needed(&test.id))
-                .map(|test| &test.name)
-                .chain([&fault.test]);
-            let victims = vec![fault.test.clone()];
-            smallest =
-                Some((Plan { tests: Some(tests.cloned().collect()), victims, ..Default::default() }, fault));
+            smallest = with_only_culprits(known, &run, faults);
         }
     }
     let (passed, sure) = (plural(runs, "run"), (100.0 * (1.0 - doubt_after(runs))).floor());
@@ -98,5 +85,17 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
     Ok((
         Conclusion::Fixed,
         format!("Fixed: the test passed in {runs} of {passed}. {basis}{joint} this is {sure}% sure."),
+    ))
+}
+
+/// The earlier result's tests, of those that a run of the whole order had, and the fault that they caused.
+fn with_only_culprits(known: &Reproduction, whole: &Run, faults: &[Fault]) -> Option<(Plan, Fault)> {
+    let victim = whole.tests.iter().find(|test| test.id == known.victim)?;
+    let fault = faults.iter().find(|fault| fault.test == victim.name)?.in_test(victim);
+    let is_needed = |id: &&String| known.culprits.contains(id) || known.also_needed.contains(id);
+    let tests = whole.tests.iter().map(|test| &test.id).filter(is_needed).chain([&victim.id]).cloned();
+    Some((
+        Plan { tests: Some(tests.collect()), victims: vec![victim.id.clone()], ..Default::default() },
+        fault,
     ))
 }

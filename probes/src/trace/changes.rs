@@ -41,3 +41,10 @@ pub(super) fn changes(events: &[Event], repeats: &Repeats) -> Vec<Change> {
     }
     changes
 }
+
+/// The tests of one process that kept descriptors and have no repeat, each with its count.
+pub(super) fn unchecked_descriptors(events: &[Event], repeats: &Repeats) -> Vec<(String, i64)> {
+    let unchecked =
+        tests(events).filter(|test| test.growth.descriptors > 0 && repeats.of(&test.name).is_none());
+    unchecked.map(|test| (test.name.clone(), test.growth.descriptors)).collect()
+}

@@ -51,6 +51,9 @@ pub(crate) struct Trace {
     /// What could not be seen, and so could hide a leak.
     blind_spots: Vec<String>,
     pub(crate) entries: Vec<Entry>,
+    /// What the tests that could not be run again left open. It may be a leak, or a library's one-time cost.
+    #[serde(skip)]
+    pub(crate) unchecked_descriptors: Vec<(String, i64)>,
     #[serde(skip)]
     shows_all: bool,
 }
@@ -93,6 +96,7 @@ impl Trace {
             trace.count(events);
             trace.entries.extend(entries::entries(events, repeats, threshold));
             trace.changes.extend(changes::changes(events, repeats));
+            trace.unchecked_descriptors.extend(changes::unchecked_descriptors(events, repeats));
         }
         trace.leaks = leaks::group(&trace.entries, Fate::Leaked);
         trace.note_blind_spots(processes, threshold);
