@@ -17,6 +17,8 @@ use firstfault_report::{Family, Triage};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::blame::Owners;
+
 const FILE_NAME: &str = "firstfault.toml";
 
 /// A project's settings.
@@ -28,6 +30,8 @@ pub struct Config {
     pub rows: RowPatterns,
     /// What it says about families, by id or by a prefix of one.
     pub triage: BTreeMap<String, Triage>,
+    /// Who owns which files, ahead of CODEOWNERS.
+    pub owners: Owners,
     /// The names that `hygiene` looks for.
     pub hygiene: firstfault_hygiene::Config,
 }
@@ -60,8 +64,25 @@ pub enum Error {
 struct File {
     rule: Vec<Spanned<Rule>>,
     row: Vec<Spanned<RowPattern>>,
-    family: BTreeMap<String, Triage>,
+    family: BTreeMap<String, Remarks>,
+    owner: Vec<Spanned<Ownership>>,
     hygiene: firstfault_hygiene::Config,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Remarks {
+    note: Option<String>,
+    issue: Option<String>,
+    accepted: bool,
+    owners: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ownership {
+    paths: Vec<String>,
+    owners: Vec<String>,
 }
 
 impl Default for Config {
@@ -70,6 +91,7 @@ impl Default for Config {
             rules: Rules::builtin(),
             rows: RowPatterns::default(),
             triage: BTreeMap::new(),
+            owners: Owners::default(),
             hygiene: firstfault_hygiene::Config::default(),
         }
     }
@@ -104,16 +126,30 @@ impl Config {
             rows.add(row.get_ref())
                 .map_err(|error| invalid(row.span().start, &format_args!("row: {error}")))?;
         }
+        let mut owners = Owners::default();
+        for rule in &file.owner {
+            let added = rule
+                .get_ref()
+                .paths
+                .iter()
+                .try_for_each(|path| owners.add(path, rule.get_ref().owners.clone()));
+            added.map_err(|error| invalid(rule.span().start, &format_args!("owner: {error}")))?;
+        }
         let rules = Rules::with(file.rule.into_iter().map(Spanned::into_inner).collect());
-        let triage = file.family.into_iter().map(|(id, it)| (id.to_ascii_lowercase(), it)).collect();
-        Ok(Self { rules, rows, triage, hygiene: file.hygiene })
+        let mut triage = BTreeMap::new();
+        for (id, Remarks { note, issue, accepted, owners: named }) in file.family {
+            let id = id.to_ascii_lowercase();
+            owners.by_family.extend((!named.is_empty()).then(|| (id.clone(), named)));
+            triage.insert(id, Triage { note, issue, accepted });
+        }
+        Ok(Self { rules, rows, triage, owners, hygiene: file.hygiene })
     }
 
     /// A warning for each `[family.ID]` that can be no id, or that fits several of these families.
     pub fn doubts<'a>(&'a self, families: &'a [Family]) -> impl Iterator<Item = String> + 'a {
         self.triage.keys().filter_map(|prefix| {
             let is_id = !prefix.is_empty() && prefix.bytes().all(|byte| byte.is_ascii_hexdigit());
-            match families.iter().filter(|family| family.id.starts_with(prefix)).count() {
+            match families.iter().filter(|family| family.has_id(prefix)).count() {
                 _ if !is_id => Some(format!("[family.{prefix}] is no family's id; `report` shows them")),
                 0 | 1 => None,
                 count => Some(format!("[family.{prefix}] applies to {count} families; give more of the id")),

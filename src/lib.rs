@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+pub mod blame;
 pub mod cli;
 pub mod config;
 pub mod github;

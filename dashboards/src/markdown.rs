@@ -37,7 +37,7 @@ pub fn report(report: &Report, options: Options) -> String {
     for caveat in overview::caveats(report) {
         page.push(&format!("\n{}\n", inline(&caveat)));
     }
-    let families = overview::families(report);
+    let families = if options.all { overview::families(report) } else { overview::pressing(report) };
     let cells = families.iter().map(|&(rank, family)| family::cells(report, rank, family));
     page.table("", family::HEADINGS, cells.collect(), listed, "family");
     if report.repository.is_some() || report.jobs.is_empty() {

@@ -1,6 +1,6 @@
 //! The answer of `why`, as text, Markdown or HTML.
 
-use firstfault_report::{RuledFault, RuledJob, Ruling, State, Triage, Why, plural, short_sha};
+use firstfault_report::{Cause, RuledFault, RuledJob, Ruling, State, Triage, Why, plural, short_sha};
 
 use crate::{
     html,
@@ -27,12 +27,13 @@ pub fn text(why: &Why, options: Options) -> String {
         let line = |job: &&RuledJob| badge(job.ruling).fit(margin) + code(&job.name).squeeze(width - margin);
         lines.extend(jobs.iter().map(line));
         for fault in &jobs[0].faults {
-            let own = (fault.ruling != jobs[0].ruling).then(|| badge(fault.ruling) + " ");
-            let quote = quote(fault).filter(|_| fault.ruling.needs_attention() || options.all);
-            let quote = quote.map(|quote| dim(if jobs.len() > 1 { "in the first, " } else { "" }) + quote);
-            let phrases =
-                [join([plain("") + own + name(fault), reason(fault)], ": "), quote.unwrap_or_default()];
-            lines.extend(phrases.into_iter().filter(|it| !it.is_empty()).flat_map(|it| indented(4, it)));
+            let own = (fault.ruling != jobs[0].ruling).then(|| badge(fault.ruling));
+            let label = if jobs.len() > 1 { "in the first, " } else { "here, " };
+            let quotes = quotes(fault, label).into_iter().flatten();
+            let phrases = [join([join([own.unwrap_or_default(), name(fault)], " "), reason(fault)], ": ")]
+                .into_iter()
+                .chain(quotes);
+            lines.extend(phrases.filter(|it| !it.is_empty()).flat_map(|it| indented(4, it)));
         }
     }
     lines.iter().map(|line| painted(line, options.color) + "\n").collect()
@@ -93,11 +94,10 @@ fn alike(why: &Why) -> Vec<Vec<&RuledJob>> {
 fn table(why: &Why) -> impl Iterator<Item = [Phrase; 4]> {
     why.jobs.iter().flat_map(|job| {
         job.faults.iter().map(|fault| {
-            let quote = quote(fault).filter(|_| fault.ruling.needs_attention()).unwrap_or_default();
             [
                 badge(fault.ruling),
                 code(&job.name).linked(job.url.as_deref()),
-                join([name(fault), quote], ", "),
+                join([name(fault)].into_iter().chain(quotes(fault, "here, ").into_iter().flatten()), "; "),
                 reason(fault),
             ]
         })
@@ -131,8 +131,21 @@ fn notes(written: Option<&Triage>) -> Option<Phrase> {
     written.map(|written| plain(if written.accepted { " Accepted. " } else { " " }) + triage(written))
 }
 
-fn quote(fault: &RuledFault) -> Option<Phrase> {
-    let cause = fault.cause.as_ref()?;
-    let text = Some(&cause.text).filter(|text| !text.is_empty()).or(cause.test.as_ref())?;
-    Some(words::quote(cause.line, text))
+/// The job's own error, and the known one to compare it with.
+fn quotes(fault: &RuledFault, label: &str) -> [Option<Phrase>; 2] {
+    let text =
+        |cause: &Cause| Some(&cause.text).filter(|text| !text.is_empty()).or(cause.test.as_ref()).cloned();
+    let own = fault.cause.as_ref().filter(|_| fault.ruling != Ruling::Consequence);
+    let known = fault.known.as_ref().and_then(text);
+    let is_the_same = known.is_some() && known == own.and_then(text);
+    [
+        own.and_then(|cause| Some(dim(label) + words::quote(cause.line, &text(cause)?))),
+        known.map(|known| {
+            if is_the_same {
+                dim("known in the same words")
+            } else {
+                dim("known as ") + words::quote(None, &known)
+            }
+        }),
+    ]
 }

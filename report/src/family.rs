@@ -1,9 +1,10 @@
 //! One cause, across jobs and rows.
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Category, Kind, Verdict};
+use crate::{Category, Commit, Kind, Rise, RunnerHealth, Scope, Standing, Verdict, VersionChange};
 
 words! {
     /// How a family behaves over time.
@@ -45,6 +46,14 @@ words! {
 pub struct Family {
     /// Stable from one report to the next. Commands accept any unique prefix.
     pub id: String,
+    /// The ids that its parts would have as families of their own. They lead to it too.
+    pub merged_ids: Vec<String>,
+    /// Its rank by what to do today, from 1.
+    pub priority: u32,
+    /// Why it has that rank. Null for a report on files.
+    pub standing: Option<Standing>,
+    /// Whose trouble it is. Null for a report on files.
+    pub scope: Option<Scope>,
     /// What it is, in a few words.
     pub title: String,
     /// The category of its jobs. Null if it fails none.
@@ -79,14 +88,30 @@ pub struct Family {
     pub trend: Vec<Rate>,
     /// The axis values that it is concentrated on; several if it takes them together.
     pub explained_by: Vec<Concentration>,
+    /// The runner that it is concentrated on.
+    pub runner: Option<RunnerHealth>,
+    /// When its first job started.
+    #[schemars(with = "Option<String>")]
+    pub first_seen: Option<Timestamp>,
+    /// When its last job started.
+    #[schemars(with = "Option<String>")]
+    pub last_seen: Option<Timestamp>,
+    /// How its rate has risen since then, if that is beyond chance.
+    pub rise: Option<Rise>,
     /// The commit at which it began, if the evidence shows one.
     pub first_bad: Option<String>,
     /// The commit before that.
     pub last_good: Option<String>,
     /// GitHub's comparison of those two.
     pub compare_url: Option<String>,
-    /// The change of driver or runner image with which it began, in words.
+    /// The commits in that comparison, those that touch its tests or their stacks first.
+    pub commits: Vec<Commit>,
+    /// The changes between its last good and first bad job that line up with it.
+    pub environment: Vec<VersionChange>,
+    /// The first few of those, in words.
     pub began_with: Option<String>,
+    /// Who owns its tests' files, from `firstfault.toml` or else CODEOWNERS.
+    pub owners: Vec<String>,
     /// The first good commit, if the evidence shows that it ended.
     pub fixed_at: Option<String>,
     /// Whether it is still happening.
@@ -105,6 +130,23 @@ pub struct Family {
     pub cost: Cost,
     /// What the team wrote about it in `firstfault.toml`.
     pub triage: Option<Triage>,
+}
+
+impl Family {
+    /// Its id, and those of the families that were merged into it.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        [&self.id].into_iter().chain(&self.merged_ids).map(String::as_str)
+    }
+
+    /// Whether one of its ids starts like this.
+    pub fn has_id(&self, prefix: &str) -> bool {
+        self.ids().any(|id| id.starts_with(prefix))
+    }
+
+    /// Whether the team has decided to live with it.
+    pub fn is_accepted(&self) -> bool {
+        self.triage.as_ref().is_some_and(|triage| triage.accepted)
+    }
 }
 
 /// A proportion, with its denominator and its 95% Wilson interval.

@@ -16,6 +16,7 @@
 mod words;
 
 mod chain;
+mod change;
 mod coverage;
 mod event;
 mod family;
@@ -23,6 +24,7 @@ mod job;
 mod probe;
 mod reproduction;
 mod row;
+mod standing;
 mod units;
 mod verdict;
 mod why;
@@ -33,6 +35,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::{
     chain::{Cascade, Effect, Link},
+    change::{Commit, VersionChange},
     coverage::*,
     event::*,
     family::*,
@@ -40,6 +43,7 @@ pub use crate::{
     probe::*,
     reproduction::{Clue, Conclusion, Replay, Reproduction},
     row::*,
+    standing::{Rise, RunnerHealth, Scope, Standing},
     units::*,
     verdict::*,
     why::*,
@@ -66,7 +70,7 @@ pub struct Report {
     pub rows: Vec<Row>,
     /// Each execution once, green ones too, oldest first.
     pub jobs: Vec<Job>,
-    /// The causes, costliest first.
+    /// The causes, by priority.
     pub families: Vec<Family>,
     /// What a GPU said about the verdicts.
     pub probes: Vec<Confirmation>,

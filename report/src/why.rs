@@ -84,6 +84,8 @@ pub struct RuledFault {
     pub title: Option<String>,
     /// Where the job's log shows it.
     pub cause: Option<Cause>,
+    /// The same family's error in the newest job without the change.
+    pub known: Option<Cause>,
     /// What the team wrote about the family.
     pub triage: Option<Triage>,
 }

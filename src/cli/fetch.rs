@@ -3,10 +3,7 @@
 mod access;
 mod bar;
 
-use std::collections::HashSet;
-
 use anyhow::{Result, ensure};
-use firstfault_report::Run;
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
 pub(super) use self::bar::progress_bar;
@@ -52,10 +49,10 @@ pub(super) struct FetchOptions {
     /// How far back to go: a date, a time, or an age such as 36h, 30d or 8w [default to fetch: 14d]
     #[arg(long, value_name = "DATE|AGE", value_parser = parse_since)]
     pub(super) since: Option<Timestamp>,
-    /// Fetch only this workflow, by name, file or id; can be repeated
+    /// Only this workflow, by name, file or id; can be repeated
     #[arg(long, value_name = "WORKFLOW")]
     pub(super) workflow: Vec<String>,
-    /// Fetch only this branch
+    /// Only this branch
     #[arg(long, value_name = "BRANCH")]
     pub(super) branch: Option<String>,
     /// How many of each row's newest green logs to fetch [default: 3]
@@ -75,16 +72,12 @@ pub(super) struct FetchOptions {
 impl FetchOptions {
     /// Whether any option is given that matters only to a fetch.
     pub(super) fn shape_a_fetch(&self) -> bool {
-        let is_limited = self.green.is_some() || self.reserve.is_some() || self.max_requests.is_some();
-        is_limited || !self.workflow.is_empty() || self.branch.is_some()
+        self.green.is_some() || self.reserve.is_some() || self.max_requests.is_some()
     }
 
-    /// Whether some of these runs are plainly not of the chosen branch and workflows.
-    pub(super) fn leave_out_some_of(&self, runs: &[Run]) -> bool {
-        // A workflow can be chosen by its file or id, so only their number can be compared.
-        let workflows: HashSet<_> = runs.iter().map(|run| &run.workflow).collect();
-        (1..workflows.len()).contains(&self.workflow.len())
-            || self.branch.is_some() && runs.iter().any(|run| run.branch != self.branch)
+    /// Whether requests may be sent beyond those for the history.
+    pub(super) fn allow_extras(&self) -> bool {
+        !self.no_fetch && self.max_requests.is_none()
     }
 
     /// Brings a repository's history up to date, as far as the quota allows, and gives its store.

@@ -1,6 +1,7 @@
 //! The command line. Each command is one module, which only wires the others together.
 
 mod analyze;
+mod blame;
 mod dash;
 mod demo;
 mod export;

@@ -76,8 +76,7 @@ impl Gate {
     pub(super) fn check(&self, report: &Report) -> Exit {
         let mut exit = Exit::Done;
         for family in &report.families {
-            let settled =
-                family.state == State::Fixed || family.triage.as_ref().is_some_and(|it| it.accepted);
+            let settled = family.state == State::Fixed || family.is_accepted();
             let finding = self.fail_on.iter().find(|finding| !settled && finding.matches(family, report));
             if let Some(finding) = finding.and_then(ValueEnum::to_possible_value) {
                 eprintln!(

@@ -1,6 +1,6 @@
 //! Where a command's report comes from: the store, after a fetch if a repository is named.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use firstfault_report::Report;
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::Config,
     github::Listener,
-    history::{self, History},
+    history::{self, History, Selection},
     store::Store,
 };
 
@@ -25,6 +25,12 @@ pub(super) struct Source {
     pub(super) repository: Option<String>,
     #[command(flatten)]
     pub(super) options: FetchOptions,
+    /// Only the rows whose name contains this text; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    row: Vec<String>,
+    /// Only this family and its jobs, by its id or the start of it
+    #[arg(long, value_name = "ID")]
+    family: Option<String>,
     /// A checkout in which to look for leaked memory pools in a cascade's suspects
     #[arg(long = "source", value_name = "DIR")]
     checkout: Option<PathBuf>,
@@ -44,7 +50,7 @@ impl Source {
                 let store = globals.open_store(None)?;
                 if self.options.shape_a_fetch() {
                     output::warning(
-                        "--workflow, --branch, --green, --reserve and --max-requests do nothing without OWNER/REPO to fetch",
+                        "--green, --reserve and --max-requests do nothing without OWNER/REPO to fetch",
                     );
                 }
                 Ok(store)
@@ -55,14 +61,14 @@ impl Source {
     /// Builds the report from a store as it is.
     pub(super) fn report_on(&self, globals: &Globals, store: &Store) -> Result<Report> {
         let config = globals.config()?;
-        let mut report = history::report(History::stored(store, self.options.since)?, store, &config)?;
-        if let Some(since) = self.options.since.filter(|_| report.jobs.is_empty()) {
-            output::warning(format_args!("no stored job started since {since:.0}; try an earlier --since"));
-        }
-        if self.repository.is_some() && self.options.leave_out_some_of(&report.runs) {
+        let history = History::stored(store, self.options.since)?;
+        let mut report = history::report_on(history, store, &config, &self.selection())?;
+        if report.jobs.is_empty() && report.notice.is_some() {
             output::warning(
-                "--workflow and --branch limit only the fetch; this report also has other stored runs",
+                "no stored job fits --branch, --workflow and --row; report without them to see the names",
             );
+        } else if let Some(since) = self.options.since.filter(|_| report.jobs.is_empty()) {
+            output::warning(format_args!("no stored job started since {since:.0}; try an earlier --since"));
         }
         config.doubts(&report.families).for_each(output::warning);
         let unreadable;
@@ -73,7 +79,23 @@ impl Source {
         }
         super::reproduce::add_to(&mut report, store, &config);
         self.add_findings(&mut report, &config)?;
+        let github = match &self.repository {
+            Some(name) if self.options.allow_extras() && !report.coverage.partial => {
+                Some(globals.connect(&name.parse()?, Arc::new(|_| {}))?)
+            }
+            _ => None,
+        };
+        super::blame::add_to(&mut report, store, &config, github);
         Ok(report)
+    }
+
+    fn selection(&self) -> Selection {
+        Selection {
+            branch: self.options.branch.clone(),
+            workflows: self.options.workflow.clone(),
+            rows: self.row.clone(),
+            family: self.family.clone(),
+        }
     }
 
     fn add_findings(&self, report: &mut Report, config: &Config) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `firstfault why`.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::{cell::RefCell, collections::HashMap, env};
 
 use anyhow::{Result, bail};
 use firstfault_dashboards::why as draw;
@@ -24,7 +24,8 @@ const LOOK_BACK: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 /// Say of each failed job of a run or pull request whether it is known, or new and probably yours
 ///
-/// Exits with status 1 if any failure is new or unknown, or if the family that is asked about still happens.
+/// Exits with status 1 if any failure is new or unknown, or if the family that is asked about still happens,
+/// or if no job of the change could have shown that family.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   firstfault why https://github.com/OWNER/REPO/pull/123
@@ -57,7 +58,11 @@ impl Args {
         let config = globals.config()?;
         let github = globals.connect(&link.repository, progress_bar())?;
         let store = github.open_store(&globals.store_root()?, &link.repository)?;
-        let Subject { heading, attempts, base_branch, job } = Subject::fetch(&github, &store, link.target)?;
+        let Subject { heading, mut attempts, base_branch, job } =
+            Subject::fetch(&github, &store, link.target)?;
+        // The run that asks cannot have finished.
+        let asking = env::var("GITHUB_RUN_ID").ok().and_then(|id| id.parse().ok());
+        attempts.iter_mut().filter(|it| Some(it.run) == asking).for_each(|it| it.conclusion = None);
         if self.family.is_some() {
             // Only its log shows whether a green job still runs the family's tests.
             let jobs: Vec<_> = attempts.iter().flat_map(|attempt| attempt.jobs.clone()).collect();
@@ -71,7 +76,7 @@ impl Args {
             runs: attempts.iter().map(|attempt| attempt.run).collect(),
             attempt: if let Target::Run { attempt, .. } = link.target { attempt } else { None },
             job,
-            base_branch,
+            base_branch: base_branch.filter(|base| *base != store.origin().repository.default_branch),
             family: self.family.clone(),
             contains: &|commit| *answers.borrow_mut().entry(commit.to_owned()).or_insert_with(|| ask(commit)),
         };
@@ -133,13 +138,15 @@ impl Subject {
                 Self {
                     heading: Why { title: pull.title, url: pull.url, commit: pull.head, ..Why::default() },
                     attempts: runs.collect::<Result<Vec<_>, _>>()?.concat(),
-                    base_branch: Some(pull.base_branch)
-                        .filter(|base| *base != store.origin().repository.default_branch),
+                    base_branch: Some(pull.base_branch),
                     job: None,
                 }
             }
         };
-        if subject.attempts.iter().all(|attempt| attempt.jobs.is_empty()) {
+        let never_started = |attempt: &Attempt| {
+            matches!(attempt.conclusion.as_deref(), Some("startup_failure" | "failure" | "cancelled"))
+        };
+        if subject.attempts.iter().all(|attempt| attempt.jobs.is_empty() && !never_started(attempt)) {
             bail!("no job has finished at that commit; ask again when one has");
         }
         Ok(subject)
@@ -152,7 +159,8 @@ impl Subject {
             commit: run.commit.clone(),
             ..Why::default()
         };
-        Self { heading: attempts.first().map(heading).unwrap_or_default(), attempts, base_branch: None, job }
+        let base_branch = attempts.first().and_then(|attempt| attempt.base_branch.clone());
+        Self { heading: attempts.first().map(heading).unwrap_or_default(), attempts, base_branch, job }
     }
 }
 

@@ -11,7 +11,10 @@ use octocrab::Octocrab;
 use reqwest::Response;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::OnceCell,
+    time::{Instant, sleep_until},
+};
 use url::Url;
 
 use super::{
@@ -23,6 +26,7 @@ use super::{
     patience::{LONGEST_PAUSE, Patience, TRIES},
     quota::{self, Quota, Window},
     replies::Complaint,
+    replies::Workflow,
     token::Token,
 };
 
@@ -38,6 +42,8 @@ pub(super) struct Client {
     pub(super) log_limits: LogLimits,
     pub(super) quota: RefCell<Quota>,
     pub(super) listener: Listener,
+    /// The repository's workflows, once they have been needed.
+    pub(super) workflows: OnceCell<Vec<Workflow>>,
     octocrab: Octocrab,
     token: Token,
     paused_until: Cell<Instant>,
@@ -75,6 +81,7 @@ impl Client {
             log_limits: LogLimits::from_env()?,
             quota: RefCell::default(),
             listener,
+            workflows: OnceCell::new(),
             octocrab,
             token,
             paused_until: Cell::new(Instant::now()),

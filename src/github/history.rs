@@ -114,7 +114,7 @@ impl<'a> Fetch<'a> {
             plan,
             filter,
             work: Work::new(client, store),
-            sample: Sample::new(plan.rows, plan.greens),
+            sample: Sample::new(plan.rows, plan.greens, &store.origin().repository.default_branch),
             stored: FxHashMap::default(),
             asked: FxHashSet::default(),
             swept_away: Vec::new(),

@@ -9,7 +9,7 @@ use super::{
     client::Client,
     pages::PageSize,
     replies::{Job, Jobs, Run, Step},
-    route,
+    route, runs,
 };
 use crate::store::{Attempt, Execution, Store};
 
@@ -39,6 +39,9 @@ pub(super) async fn fetch(client: &Client, store: &Store, size: &PageSize, run: 
         jobs.retain(|job| has_ended(job) || attempt_of(job) < run.attempts());
     }
     let mut finished = split(run, &jobs, store.origin().id);
+    if let Some(name) = runs::workflow_name(client, store, run).await {
+        finished.iter_mut().for_each(|attempt| attempt.workflow.clone_from(&name));
+    }
     let unfinished = finished.pop_if(|_| !is_over);
     for attempt in &finished {
         store.save_attempt(attempt)?;
@@ -63,10 +66,17 @@ fn split(run: &Run, jobs: &[Job], repository: u64) -> Vec<Attempt> {
             attempt: number,
             workflow_id: run.workflow_id.unwrap_or_default(),
             workflow: run.name.clone().or_else(|| run.path.clone()).unwrap_or_default(),
+            workflow_file: run
+                .path
+                .as_ref()
+                .and_then(|path| Some(path.split('@').next()?.rsplit('/').next()?.to_owned())),
             title: run.display_title.clone().unwrap_or_default(),
             event: run.event.clone().unwrap_or_default(),
             branch: run.head_branch.clone(),
             from_fork: run.is_from_fork_of(repository),
+            fork: run.fork_of(repository),
+            base_branch: None,
+            conclusion: run.conclusion().filter(|_| number == run.attempts()),
             commit: run.head_sha.clone().unwrap_or_default(),
             url: run.html_url.clone(),
             created_at: run.created_at,

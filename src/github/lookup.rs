@@ -28,7 +28,7 @@ pub struct PullRequest {
     pub base: String,
     /// The branch that it is meant for.
     pub base_branch: String,
-    /// The ids of the runs at `head`, newest first.
+    /// The ids of the runs at `head`, newest first, and then of those since in the merge queue.
     pub runs: Vec<u64>,
 }
 
@@ -81,6 +81,20 @@ impl Github {
             self.get(store, &format!("pulls/{number}"))?;
         let path = route(store, format_args!("actions/runs?head_sha={}&per_page=100", head.sha));
         let pages: Vec<Runs> = self.runtime.block_on(self.client.pages(path, TRIES))?;
+        let mut runs: Vec<_> = pages.into_iter().flat_map(|page| page.workflow_runs).collect();
+        if let Some(since) = runs.iter().map(|run| run.created_at).min() {
+            let (branch, since) =
+                (format!("gh-readonly-queue/{}/pr-{number}-", base.name), since.strftime("%FT%TZ"));
+            let query = format_args!(
+                "actions/runs?event=merge_group&created=%3E%3D{since}&exclude_pull_requests=true&per_page=100"
+            );
+            let pages: Vec<Runs> = self.runtime.block_on(self.client.pages(route(store, query), TRIES))?;
+            let queued = pages.into_iter().flat_map(|page| page.workflow_runs);
+            runs.extend(queued.filter(|run| {
+                run.head_sha.as_ref() != Some(&head.sha)
+                    && run.head_branch.as_ref().is_some_and(|it| it.starts_with(&branch))
+            }));
+        }
         Ok(PullRequest {
             title: title.unwrap_or_default(),
             url: html_url,
@@ -88,16 +102,26 @@ impl Github {
             head_branch: head.name,
             base: base.sha,
             base_branch: base.name,
-            runs: pages.iter().flat_map(|page| &page.workflow_runs).map(|run| run.id).collect(),
+            runs: runs.iter().map(|run| run.id).collect(),
         })
     }
 
     async fn attempts(&self, store: &Store, id: u64) -> Result<Vec<Attempt>> {
         let run: Run = self.client.get(&route(store, format_args!("actions/runs/{id}"))).await?;
-        if let Some(stored) = (1..=run.attempts()).map(|number| store.attempt(id, number)).collect() {
-            return Ok(stored);
+        let mut attempts: Vec<_> =
+            match (1..=run.attempts()).map(|number| store.attempt(id, number)).collect() {
+                Some(stored) => stored,
+                None => {
+                    let fetched = jobs::fetch(&self.client, store, &PageSize::default(), &run).await?;
+                    fetched.finished.into_iter().chain(fetched.unfinished).collect()
+                }
+            };
+        for attempt in &mut attempts {
+            let is_on_default = attempt.is_on(&store.origin().repository.default_branch);
+            let queue = attempt.queue_entry().map(|(base, _)| base.to_owned());
+            attempt.base_branch = queue.or_else(|| run.base_branch().filter(|_| !is_on_default));
+            attempt.conclusion = run.conclusion().filter(|_| attempt.attempt == run.attempts());
         }
-        let fetched = jobs::fetch(&self.client, store, &PageSize::default(), &run).await?;
-        Ok(fetched.finished.into_iter().chain(fetched.unfinished).collect())
+        Ok(attempts)
     }
 }

@@ -7,6 +7,7 @@ mod address;
 mod body;
 mod client;
 mod clip;
+mod code;
 mod environment;
 mod error;
 mod history;

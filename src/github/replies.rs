@@ -70,6 +70,8 @@ pub(super) struct Run {
     conclusion: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
     head_repository: Option<Id>,
+    #[serde(default, deserialize_with = "lenient")]
+    pull_requests: Vec<PullRequest>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -98,6 +100,26 @@ impl Run {
     /// When anything last happened in it.
     pub(super) fn last_active(&self) -> Timestamp {
         self.updated_at.max(self.run_started_at).unwrap_or(self.created_at)
+    }
+
+    /// How it ended, or else how far it has got.
+    pub(super) fn conclusion(&self) -> Option<String> {
+        if self.is_finished() { &self.conclusion } else { &self.status }.clone()
+    }
+
+    /// The branch that its pull request is meant for. A fork's run does not say, nor does a listing.
+    pub(super) fn base_branch(&self) -> Option<String> {
+        let pull = self.pull_requests.iter().find(|pull| Some(&pull.head.name) == self.head_branch.as_ref());
+        Some(pull?.base.name.clone())
+    }
+
+    /// Whether its `name` may be its `run-name`, and not its workflow's.
+    pub(super) fn is_named_by_its_title(&self) -> bool {
+        self.name.is_some() && self.name == self.display_title
+    }
+
+    pub(super) fn fork_of(&self, repository: u64) -> Option<u64> {
+        self.head_repository.as_ref().map(|head| head.id).filter(|&id| id != repository)
     }
 
     /// A deleted fork leaves no head repository.

@@ -124,8 +124,7 @@ pub(super) async fn workflow_ids(client: &Client, store: &Store, names: &[String
     if let Ok(ids) = names.iter().map(|name| name.parse()).collect::<std::result::Result<BTreeSet<_>, _>>() {
         return Ok(ids.into_iter().collect());
     }
-    let pages: Vec<Workflows> = client.pages(route(store, "actions/workflows?per_page=100"), TRIES).await?;
-    let workflows: Vec<_> = pages.into_iter().flat_map(|page| page.workflows).collect();
+    let workflows = workflows(client, store).await?;
     let mut ids = Vec::new();
     for name in names {
         let found = ids.len();
@@ -138,6 +137,19 @@ pub(super) async fn workflow_ids(client: &Client, store: &Store, names: &[String
     ids.sort_unstable();
     ids.dedup();
     Ok(ids)
+}
+
+/// The name of a run's workflow, if the run may have given its title instead. GitHub is asked once.
+pub(super) async fn workflow_name(client: &Client, store: &Store, run: &Run) -> Option<String> {
+    let id = run.workflow_id.filter(|_| run.is_named_by_its_title())?;
+    // Without the list the title stands in, which is no reason to stop a fetch.
+    let all = client.workflows.get_or_init(async || workflows(client, store).await.unwrap_or_default()).await;
+    all.iter().find(|workflow| workflow.id == id && !workflow.name.is_empty()).map(|it| it.name.clone())
+}
+
+async fn workflows(client: &Client, store: &Store) -> Result<Vec<Workflow>> {
+    let pages: Vec<Workflows> = client.pages(route(store, "actions/workflows?per_page=100"), TRIES).await?;
+    Ok(pages.into_iter().flat_map(|page| page.workflows).collect())
 }
 
 fn is_called(workflow: &Workflow, name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Chooses the green logs to fetch: the newest of each row.
+//! Chooses the green logs to fetch: the newest of each row, and the last before it broke.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -16,6 +16,7 @@ type Age = Reverse<(Timestamp, u64, u32, u64)>;
 pub(super) struct Sample<'a> {
     patterns: &'a RowPatterns,
     size: usize,
+    default_branch: &'a str,
     workflows: BTreeMap<u64, BTreeMap<String, Name>>,
 }
 
@@ -27,11 +28,33 @@ struct Name {
     failure: Option<u64>,
     /// Its newest green jobs, newest first.
     greens: Vec<(Age, Execution)>,
+    /// The default branch's runs in which it has failed since the oldest green job so far.
+    spell: FxHashSet<u64>,
+    /// Whether it has passed on the default branch.
+    has_passed: bool,
+    /// The green job before each spell that lasted or goes on. Its versions show what changed.
+    last_good: Vec<Execution>,
+}
+
+impl Name {
+    fn follow_spell(&mut self, run: u64, job: &Execution) {
+        match job.outcome {
+            Outcome::Failed => drop(self.spell.insert(run)),
+            Outcome::Passed => {
+                if self.spell.len() > usize::from(self.has_passed) {
+                    self.last_good.push(job.clone());
+                }
+                self.spell.clear();
+                self.has_passed = true;
+            }
+            Outcome::Cancelled | Outcome::Unknown => {}
+        }
+    }
 }
 
 impl<'a> Sample<'a> {
-    pub(super) fn new(patterns: &'a RowPatterns, size: usize) -> Self {
-        Self { patterns, size, workflows: BTreeMap::new() }
+    pub(super) fn new(patterns: &'a RowPatterns, size: usize, default_branch: &'a str) -> Self {
+        Self { patterns, size, default_branch, workflows: BTreeMap::new() }
     }
 
     /// Takes in attempts, which must come newest first.
@@ -40,6 +63,9 @@ impl<'a> Sample<'a> {
         for job in attempt.jobs.iter().filter(|job| job.seconds.is_some()) {
             let name = names.entry(job.name.clone()).or_default();
             name.runs.insert(attempt.run);
+            if attempt.is_on(self.default_branch) {
+                name.follow_spell(attempt.run, job);
+            }
             let age = Reverse((attempt.created_at, attempt.run, attempt.attempt, job.id));
             let rank = name.greens.partition_point(|(other, _)| *other < age);
             match job.outcome {
@@ -65,7 +91,7 @@ impl<'a> Sample<'a> {
         baselines
     }
 
-    /// The whole sample: every row's newest, then every row's second newest, and so on.
+    /// The whole sample: every row's newest, then every row's second newest, and so on; then the last good jobs.
     pub(super) fn greens(&self) -> Vec<Execution> {
         let mut ranked = Vec::new();
         for row in self.rows() {
@@ -74,7 +100,9 @@ impl<'a> Sample<'a> {
             ranked.extend(greens.into_iter().take(self.size).enumerate());
         }
         ranked.sort_unstable_by_key(|&(rank, (age, _))| (rank, age));
-        ranked.into_iter().map(|(_, (_, job))| job.clone()).collect()
+        let names = self.workflows.values().flat_map(BTreeMap::values).filter(|_| self.size > 0);
+        let last_good = names.flat_map(|name| &name.last_good);
+        ranked.into_iter().map(|(_, (_, job))| job).chain(last_good).cloned().collect()
     }
 
     fn rows(&self) -> Vec<Vec<&Name>> {

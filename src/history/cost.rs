@@ -4,21 +4,21 @@ use firstfault_report::{Cost, Job, Outcome};
 use polars::prelude::PolarsResult;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{group::Group, survey::Survey, table::sum_by_key};
+use super::{group::Group, record::Record, table::sum_by_key};
 
 /// The cost of each group.
-pub(super) fn costs(survey: &Survey, groups: &[Group]) -> PolarsResult<Vec<Cost>> {
+pub(super) fn costs(record: &Record, groups: &[Group]) -> PolarsResult<Vec<Cost>> {
     let mut blamed = FxHashMap::<usize, Vec<u32>>::default();
     for (index, group) in (0..).zip(groups) {
-        for member in group.members().filter(|member| member.iter().any(|it| it.fails(survey))) {
+        for member in group.members().filter(|member| member.iter().any(|it| it.fails(record))) {
             blamed.entry(member[0].job).or_default().push(index);
         }
     }
-    let mut jobs_by_run = vec![Vec::new(); survey.report.runs.len()];
-    for (job, slot) in survey.slots.iter().enumerate() {
+    let mut jobs_by_run = vec![Vec::new(); record.report.runs.len()];
+    for (job, slot) in record.slots.iter().enumerate() {
         jobs_by_run.get_mut(slot.run as usize).into_iter().for_each(|jobs| jobs.push(job));
     }
-    let runs: Vec<_> = jobs_by_run.iter().map(|jobs| RunStory { survey, jobs, blamed: &blamed }).collect();
+    let runs: Vec<_> = jobs_by_run.iter().map(|jobs| RunStory { record, jobs, blamed: &blamed }).collect();
     let first_attempts = runs.iter().filter(|run| run.first_attempt().next().is_some()).count().max(1);
     let cost = |[seconds, reruns, greened, attempts, rescued]: [f64; 5]| Cost {
         minutes: round(seconds / 60.0),
@@ -35,7 +35,7 @@ fn round(value: f64) -> f64 {
 }
 
 struct RunStory<'a> {
-    survey: &'a Survey,
+    record: &'a Record,
     jobs: &'a [usize],
     /// The groups that failed each job.
     blamed: &'a FxHashMap<usize, Vec<u32>>,
@@ -43,7 +43,7 @@ struct RunStory<'a> {
 
 impl RunStory<'_> {
     fn job(&self, job: usize) -> &Job {
-        &self.survey.jobs()[job]
+        &self.record.jobs()[job]
     }
 
     fn first_attempt(&self) -> impl Iterator<Item = usize> {
@@ -51,7 +51,7 @@ impl RunStory<'_> {
     }
 
     fn was_run_again(&self, job: usize) -> bool {
-        let name = |job: usize| self.survey.slots[job].name;
+        let name = |job: usize| self.record.slots[job].name;
         self.jobs
             .iter()
             .any(|&later| name(later) == name(job) && self.job(later).attempt > self.job(job).attempt)
@@ -65,7 +65,7 @@ impl RunStory<'_> {
             let rerun = f64::from(self.was_run_again(job));
             charges.extend(groups.iter().map(|&group| (group, [seconds, rerun, 0.0, 0.0, 0.0])));
         }
-        if self.jobs.iter().all(|&job| self.survey.slots[job].green || self.was_run_again(job)) {
+        if self.jobs.iter().all(|&job| self.record.slots[job].green || self.was_run_again(job)) {
             let attempts = self.jobs.iter().filter_map(|&job| self.job(job).attempt).max().unwrap_or(1);
             let groups: FxHashSet<_> = charges.iter().map(|&(group, _)| group).collect();
             charges.extend(groups.into_iter().map(|group| (group, [0.0, 0.0, 1.0, attempts.into(), 0.0])));

@@ -162,7 +162,12 @@ fn families(report: &Report) -> Vec<Column> {
         .with("pass_rate_gain", |family| family.cost.pass_rate_gain)
         .with("note", |family| family.triage.as_ref()?.note.as_deref())
         .with("issue", |family| family.triage.as_ref()?.issue.as_deref())
-        .with("accepted", |family| family.triage.as_ref().is_some_and(|triage| triage.accepted))
+        .with("accepted", Family::is_accepted)
+        .with("priority", |family| family.priority)
+        .with("standing", |family| Some(family.standing?.as_str()))
+        .with("scope", |family| Some(family.scope?.as_str()))
+        .with("began_with", |family| family.began_with.as_deref())
+        .with("owners", |family| list(family.owners.clone()))
         .columns
 }
 

@@ -2,85 +2,110 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use firstfault_report::{Family, Rate, Triage};
+use firstfault_report::{Family, Nature, Rate, Standing, Triage};
+use fixedbitset::FixedBitSet;
 use polars::prelude::PolarsResult;
 use rayon::prelude::*;
 
 use super::{
     cost::costs,
-    group::{Group, Shape, groups},
-    judge::{Judge, Trial, tally},
+    group::{Group, Shape, Sighting, groups},
+    judge::{Judge, Trial, in_words, tally},
+    merge,
     outline::outline,
+    record::Record,
     stats::Tally,
-    survey::Survey,
     suspects::suspects,
-    table::commonest,
+    title,
 };
 
 const TREND_SLICES: usize = 24;
 
-/// The families of a survey, costliest first.
-pub(super) fn families(survey: &Survey, triage: &BTreeMap<String, Triage>) -> PolarsResult<Vec<Family>> {
-    let (groups, judge) = rayon::join(|| groups(survey), || Judge::new(survey));
-    let mut families: Vec<_> = (&groups, costs(survey, &groups)?)
+/// The families that are in some of the `chosen` jobs, by priority.
+pub(super) fn families(
+    record: &Record,
+    chosen: &FixedBitSet,
+    triage: &BTreeMap<String, Triage>,
+) -> PolarsResult<Vec<Family>> {
+    let (groups, judge) = rayon::join(|| groups(record), || Judge::new(record));
+    let groups = merge::families(&judge, groups);
+    let mut families: Vec<_> = (&groups, costs(record, &groups)?)
         .into_par_iter()
         // Families differ too much in cost to be shared out in batches.
         .with_max_len(1)
-        .map(|(group, cost)| Family { cost, ..family(&judge, group, triage) })
+        .filter(|(group, _)| group.jobs().any(|job| chosen.contains(job)))
+        .map(|(group, cost)| Family { cost, ..family(&judge, group, chosen, triage) })
         .collect();
     families.sort_by(|a, b| {
         let weight = |it: &Family| {
             (it.category.is_none(), Reverse(it.members.len()), !it.cascade, it.example, it.example_line)
         };
-        b.cost.minutes.total_cmp(&a.cost.minutes).then(weight(a).cmp(&weight(b))).then(a.id.cmp(&b.id))
+        let by_cost = b.cost.minutes.total_cmp(&a.cost.minutes);
+        urgency(a).cmp(&urgency(b)).then(by_cost).then(weight(a).cmp(&weight(b))).then(a.id.cmp(&b.id))
     });
-    tell_cascades_apart(&mut families);
+    (1..).zip(&mut families).for_each(|(priority, family)| family.priority = priority);
+    title::tell_apart(&mut families);
     Ok(families)
 }
 
-/// A cascade's title names no test, since any victim can come first, unless another has the same title.
-fn tell_cascades_apart(families: &mut [Family]) {
-    let titles =
-        commonest(families.iter().filter(|family| family.cascade).map(|family| family.title.clone()));
-    for family in families.iter_mut().filter(|family| family.cascade) {
-        let is_shared = titles.iter().any(|(title, count)| *count > 1 && *title == family.title);
-        if let Some(test) = family.tests.first().filter(|_| is_shared) {
-            family.title = format!("{} from {}", family.title, test.rsplit('/').next().unwrap_or(test));
-        }
-    }
+/// What the team lives with waits behind all else that still strikes. One failure may yet be a flake's.
+fn urgency(family: &Family) -> Option<(Standing, bool)> {
+    let standing = family.standing?;
+    let is_doubtful = standing == Standing::Blocking && family.nature == Nature::Unknown;
+    Some(if family.is_accepted() {
+        (standing.max(Standing::Background), true)
+    } else {
+        (standing, is_doubtful)
+    })
 }
 
-fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -> Family {
-    let survey = judge.survey;
+fn family(
+    judge: &Judge<'_>,
+    group: &Group,
+    chosen: &FixedBitSet,
+    triage: &BTreeMap<String, Triage>,
+) -> Family {
+    let record = judge.record;
     let trials = judge.trials(group);
     let judgement = judge.judge(group, &trials);
     let cascade = group.signature.shape == Shape::Cascade;
-    let (suspects, suspects_basis) = cascade.then(|| suspects(survey, group, &judgement)).unzip();
-    let sha = |commit: Option<u32>| Some(survey.commits[commit? as usize].clone());
+    let (suspects, suspects_basis) = cascade.then(|| suspects(record, group, &judgement)).unzip();
+    let sha = |commit: Option<u32>| Some(record.commits[commit? as usize].clone());
     let (first_bad, last_good) = (sha(judgement.beginning.first_bad), sha(judgement.beginning.last_good));
-    let compare_url = match (&survey.report.repository, &last_good, &first_bad) {
+    let compare_url = match (&record.report.repository, &last_good, &first_bad) {
         (Some(repository), Some(good), Some(bad)) if !repository.url.is_empty() => {
             Some(format!("{}/compare/{good}...{bad}", repository.url))
         }
         _ => None,
     };
+    let mut shown = group.clone();
+    shown.sightings.retain(|sighting| chosen.contains(sighting.job));
+    let started = |sighting: Option<&Sighting>| record.jobs()[sighting?.job].started_at;
+    let (scope, standing) = judgement.standing.unzip();
     let mut family = Family {
+        scope,
+        standing,
+        runner: judgement.runner.map(|runner| runner.health(record)),
+        first_seen: started(group.sightings.first()),
+        last_seen: started(group.sightings.last()),
+        rise: judgement.rise,
         nature: judgement.nature,
         reason: judgement.reason,
         rate: tally(&trials).rate(),
-        trend: trend(survey, &trials),
+        trend: trend(record, &trials),
         explained_by: judgement.focus.map(|focus| focus.terms).unwrap_or_default(),
         first_bad,
         last_good,
         compare_url,
-        began_with: judgement.beginning.with,
+        began_with: in_words(&judgement.beginning.environment),
+        environment: judgement.beginning.environment,
         fixed_at: judgement.ending.fixed_at,
         state: judgement.ending.state,
         state_reason: judgement.ending.reason,
-        branch: judgement.own_branch.and_then(|job| survey.run(job)?.branch.clone()),
+        branch: judgement.own_branch.and_then(|job| record.run(job)?.branch.clone()),
         suspects: suspects.unwrap_or_default(),
         suspects_basis,
-        ..outline(survey, group, triage)
+        ..outline(record, &shown, triage)
     };
     // The two share an id, and it was the flake that the team chose to live with.
     if let Some(triage) = family.triage.as_mut().filter(|triage| triage.accepted && judgement.tops_a_flake) {
@@ -90,11 +115,11 @@ fn family(judge: &Judge<'_>, group: &Group, triage: &BTreeMap<String, Triage>) -
     family
 }
 
-fn trend(survey: &Survey, trials: &[Trial]) -> Vec<Rate> {
-    let runs = survey.report.runs.len();
+fn trend(record: &Record, trials: &[Trial]) -> Vec<Rate> {
+    let runs = record.report.runs.len();
     let mut slices = vec![Tally::default(); runs.min(TREND_SLICES)];
     for trial in trials.iter().filter(|_| runs > 0) {
-        let slice = survey.slots[trial.job()].run as usize * slices.len() / runs;
+        let slice = record.slots[trial.job()].run as usize * slices.len() / runs;
         slices[slice] += trial.tally();
     }
     slices.into_iter().map(Tally::rate).collect()

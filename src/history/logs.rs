@@ -40,6 +40,19 @@ pub trait Logs: Sync {
     fn annotations(&self, _job: u64) -> Vec<String> {
         Vec::new()
     }
+
+    /// A number that changes whenever a job's facts do. Without one, nothing of them is remembered.
+    fn stamp(&self, _job: u64) -> Option<u64> {
+        None
+    }
+
+    /// Keeps a report's record of trials, to speed up the next.
+    fn remember(&self, _trials: &[u8]) {}
+
+    /// What was last remembered.
+    fn recall(&self) -> Option<Vec<u8>> {
+        None
+    }
 }
 
 impl Logs for Store {
@@ -53,6 +66,19 @@ impl Logs for Store {
 
     fn annotations(&self, job: u64) -> Vec<String> {
         Store::annotations(self, job)
+    }
+
+    fn stamp(&self, job: u64) -> Option<u64> {
+        self.facts_stamp(job)
+    }
+
+    fn remember(&self, trials: &[u8]) {
+        // A read-only store or a full disk makes the next report slower, and no worse.
+        let _ = self.save_trials(trials);
+    }
+
+    fn recall(&self) -> Option<Vec<u8>> {
+        self.trials()
     }
 }
 

@@ -3,19 +3,25 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use firstfault_report::{ExpectedFailure, Job, Kind, Onset, Outcome, Role, Row, Status};
+use fixedbitset::FixedBitSet;
 use polars::prelude::PolarsResult;
 use rayon::prelude::*;
 
-use super::{survey::Survey, table::sum_by_key};
+use super::{
+    record::{Duty, Record},
+    table::sum_by_key,
+};
 
 /// How many unexpected passes in a row show that an xfail mark can go.
 const PASSES_TO_UNMARK: usize = 3;
 
-/// The rows that have jobs, by id.
-pub(super) fn totals(survey: &Survey) -> PolarsResult<Vec<Row>> {
-    let jobs_by_row = survey.jobs_by_row();
-    let notable =
-        survey.slots.iter().zip(survey.jobs()).filter(|(slot, _)| slot.trail.is_some() || !slot.green);
+/// The rows that have some of the `chosen` jobs, by id.
+pub(super) fn totals(record: &Record, chosen: &FixedBitSet) -> PolarsResult<Vec<Row>> {
+    let counts = |&job: &usize| chosen.contains(job) && record.duty(job) == Duty::Work;
+    let mut jobs_by_row = record.jobs_by_row();
+    jobs_by_row.iter_mut().for_each(|jobs| jobs.retain(counts));
+    let notable = chosen.ones().filter(counts).map(|job| (&record.slots[job], &record.jobs()[job]));
+    let notable = notable.filter(|(slot, _)| slot.trail.is_some() || !slot.green);
     let sums = sum_by_key(
         jobs_by_row.len(),
         notable.map(|(slot, job)| {
@@ -26,7 +32,7 @@ pub(super) fn totals(survey: &Survey) -> PolarsResult<Vec<Row>> {
     )?;
     let row = |(jobs, sums): (Vec<usize>, [f64; 4])| {
         let [logs, failed, crashes, cascades] = sums.map(|sum| sum as u32);
-        let expected_failures = expected_failures(survey, &jobs);
+        let expected_failures = expected_failures(record, &jobs);
         let count =
             |wanted: fn(&&ExpectedFailure) -> bool| expected_failures.iter().filter(wanted).count() as u32;
         Some(Row {
@@ -37,9 +43,9 @@ pub(super) fn totals(survey: &Survey) -> PolarsResult<Vec<Row>> {
             cascades,
             xfails: count(|it| it.xfailed > 0),
             hidden_ooms: count(|it| it.hides_oom),
-            onsets: onsets(jobs.iter().map(|&job| &survey.jobs()[job])),
+            onsets: onsets(jobs.iter().map(|&job| &record.jobs()[job])),
             expected_failures,
-            ..survey.places.row_called(survey.slots[*jobs.last()?].name as usize)
+            ..record.places.row_called(record.slots[*jobs.last()?].name as usize)
         })
     };
     let mut rows: Vec<_> = (jobs_by_row, sums).into_par_iter().filter_map(row).collect();
@@ -73,7 +79,7 @@ fn onsets<'a>(jobs: impl Iterator<Item = &'a Job>) -> Vec<Onset> {
     onsets
 }
 
-fn expected_failures(survey: &Survey, jobs: &[usize]) -> Vec<ExpectedFailure> {
+fn expected_failures(record: &Record, jobs: &[usize]) -> Vec<ExpectedFailure> {
     #[derive(Default)]
     struct Seen {
         summary: ExpectedFailure,
@@ -82,7 +88,7 @@ fn expected_failures(survey: &Survey, jobs: &[usize]) -> Vec<ExpectedFailure> {
     }
     let mut by_test = BTreeMap::<&str, Seen>::new();
     for &job in jobs {
-        for event in &survey.jobs()[job].events {
+        for event in &record.jobs()[job].events {
             let (Some(test), Status::Xfailed | Status::Xpassed) = (&event.test, event.status) else {
                 continue;
             };
@@ -110,7 +116,7 @@ fn expected_failures(survey: &Survey, jobs: &[usize]) -> Vec<ExpectedFailure> {
     let summarise = |(test, seen): (&str, Seen)| ExpectedFailure {
         // One that mostly passes fell to a cascade, in a job where too little else did to show one.
         hides_oom: seen.summary.hides_oom
-            && seen.summary.xfailed as usize > survey.passes(jobs.iter().copied(), test),
+            && seen.summary.xfailed as usize > record.passes(jobs.iter().copied(), test),
         test: test.to_owned(),
         now_passes: seen.passes_since_xfail >= PASSES_TO_UNMARK,
         ..seen.summary

@@ -1,7 +1,7 @@
 //! The workflow commands that put families on a run's page.
 
 use firstfault_dashboards::safe;
-use firstfault_report::{Family, Nature, Report, State, plural};
+use firstfault_report::{Family, Nature, Report, Scope, State, plural};
 
 use super::{Change, News};
 
@@ -11,11 +11,12 @@ const MOST: usize = 10;
 /// In characters, of which each is at most two of the 4,096 UTF-16 units that GitHub keeps.
 const MESSAGE_LENGTH: usize = 2000;
 
-/// A command for each family that is active and not accepted, those in the news first.
+/// A command for each family that is active, not accepted and no branch's own, those in the news first.
 pub fn annotations(report: &Report, news: &News<'_>) -> Vec<String> {
-    let is_accepted = |family: &Family| family.triage.as_ref().is_some_and(|triage| triage.accepted);
     let mut families: Vec<_> = report.families.iter().collect();
-    families.retain(|family| family.state == State::Active && !is_accepted(family));
+    families.retain(|family| {
+        family.state == State::Active && !family.is_accepted() && family.scope != Some(Scope::Branch)
+    });
     families
         .sort_by_cached_key(|family| !matches!(news.change_of(family), Some(Change::New | Change::Worse)));
 

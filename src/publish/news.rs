@@ -1,12 +1,12 @@
 //! What is new, worse or fixed since the last report was published.
 
 use firstfault_dashboards::safe;
-use firstfault_report::{Family, Nature, Report, State, plural};
+use firstfault_report::{Family, Nature, Rate, Report, Rise, Scope, State, plural};
 use jiff::Timestamp;
 
 use crate::store::{Seen, Snapshot};
 
-/// The families that are followed, costliest first. Their snapshot has to fit into the issue.
+/// The families that are followed, by priority. Their snapshot has to fit into the issue.
 const FOLLOWED: usize = 400;
 
 /// The most changes that are listed.
@@ -37,15 +37,18 @@ impl<'a> News<'a> {
     pub fn since(before: Option<&Snapshot>, report: &'a Report, now: Timestamp) -> Self {
         let mut snapshot = Snapshot { at: now, ..Snapshot::default() };
         let mut changes = Vec::new();
-        for family in report.families.iter().take(FOLLOWED) {
-            let seen = before.and_then(|before| before.families.get(&family.id));
+        // A branch's own mistakes are no news to the maintainers.
+        let shared = report.families.iter().filter(|family| family.scope != Some(Scope::Branch));
+        for family in shared.take(FOLLOWED) {
+            let seen = before.and_then(|before| family.ids().find_map(|id| before.families.get(id)));
             let change = change(seen, family);
-            // A rate is compared with the lowest since it was last in the news, so that a slow rise adds up.
-            let rate = seen.filter(|seen| change.is_none() && share(seen.hits, seen.of) <= family.rate.high);
-            let (hits, of) = rate.map_or((family.rate.hits, family.rate.of), |seen| (seen.hits, seen.of));
-            snapshot
-                .families
-                .insert(family.id.clone(), Seen { state: family.state, nature: family.nature, hits, of });
+            let risen_to = match (&change, &family.rise) {
+                (Some(_), rise) => rise.as_ref().map(|rise| percent(share(rise.after.hits, rise.after.of))),
+                (None, _) => seen.and_then(|seen| seen.risen_to),
+            };
+            let Rate { hits, of, .. } = family.rate;
+            let now = Seen { state: family.state, nature: family.nature, hits, of, risen_to };
+            snapshot.families.insert(family.id.clone(), now);
             changes.extend(change.map(|(change, detail)| (change, family, detail)));
         }
         // A family that a partial report lacks will not be new when the rest is fetched.
@@ -108,12 +111,18 @@ fn change(before: Option<&Seen>, family: &Family) -> Option<(Change, String)> {
         (Some(before), _) if family.nature == Nature::Regression && before.nature != Nature::Regression => {
             (Change::Worse, format!("it was {}, and is now a regression, in {now}", before.nature))
         }
-        // One more failure of an old flake is chance, and not news: the old rate must be out of the question.
-        (Some(before), _) if share(before.hits, before.of) < family.rate.low => {
-            (Change::Worse, format!("in {now}, up from {} of {}", before.hits, before.of))
+        // The whole report's rate drifts as clean days leave its window, so only a rise within it counts.
+        (Some(Seen { risen_to, .. }), _) => {
+            let is_news = |rise: &&Rise| risen_to.is_none_or(|said| said < percent(rise.after.low));
+            let Rise { before, after, .. } = family.rise.as_ref().filter(is_news)?;
+            let (jobs, earlier) = (plural(after.of, "job"), format!("{} of {}", before.hits, before.of));
+            (Change::Worse, format!("in {} of {jobs} on its rows, up from {earlier}", after.hits))
         }
-        _ => return None,
     })
+}
+
+fn percent(share: f64) -> u8 {
+    (100.0 * share).ceil() as u8
 }
 
 fn share(hits: u32, of: u32) -> f64 {
@@ -122,8 +131,6 @@ fn share(hits: u32, of: u32) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use firstfault_report::Rate;
-
     use super::*;
 
     /// A flaky family in `hits` of 100 jobs, give or take five.
@@ -145,9 +152,14 @@ mod tests {
     }
 
     #[test]
-    fn a_slow_rise_is_news_once_it_is_beyond_chance() {
-        let rates = [30, 10, 13, 16, 18].map(|hits| Some(flaky(hits, State::Active)));
-        assert_eq!(changes(rates), [Some(Change::New), None, None, Some(Change::Worse), None]);
+    fn a_rise_is_news_until_it_has_been_told_and_a_drifting_rate_is_none() {
+        let risen = |hits| {
+            let family = flaky(hits, State::Active);
+            Family { rise: Some(Rise { after: family.rate, ..Rise::default() }), ..family }
+        };
+        let reports = [flaky(10, State::Active), flaky(30, State::Active), risen(30), risen(33), risen(40)];
+        let worse = Some(Change::Worse);
+        assert_eq!(changes(reports.map(Some)), [Some(Change::New), None, worse, None, worse]);
     }
 
     #[test]

@@ -8,8 +8,10 @@ use super::mask;
 pub(crate) fn apply(report: &mut Report, mut results: Vec<Reproduction>) {
     results.iter_mut().for_each(mask_result);
     for family in &mut report.families {
-        let own: Vec<_> =
-            results.iter().filter(|result| result.family.as_ref() == Some(&family.id)).collect();
+        let own: Vec<_> = results
+            .iter()
+            .filter(|result| family.ids().any(|id| result.family.as_deref() == Some(id)))
+            .collect();
         let is_answer = |result: &&Reproduction| {
             matches!(result.conclusion, Conclusion::Culprits | Conclusion::FailsAlone)
         };

@@ -10,6 +10,8 @@
 //!   logs/JOB.clipped          the log was too long, and lacks its middle
 //!   logs/JOB.facts.zst        what the log says, which outlives it
 //!   logs/JOB.notes.json       the messages of the job's annotations; null if they were refused
+//!   trials-1.zst              every log's tests and versions as numbers, to speed up reports
+//!   code/                     CODEOWNERS, and the commits in which families began
 //!   probes/                   what a GPU said
 //!   reproductions/            what `reproduce` found
 //! ```
@@ -17,6 +19,7 @@
 //! Every file is written under `tmp/` and placed by rename, so readers need no lock.
 
 mod attempts;
+mod code;
 mod error;
 mod files;
 mod gaps;
@@ -26,6 +29,7 @@ mod logs;
 mod prune;
 mod records;
 mod results;
+mod trials;
 mod writer;
 
 use std::{
@@ -36,6 +40,7 @@ use std::{
 use self::error::IoContext;
 pub use self::{
     attempts::Loaded,
+    code::{Codeowners, Comparison},
     error::{Error, Result},
     ledger::{Filter, Gap, Ledger, Sweep},
     locate::{default_root, origins},

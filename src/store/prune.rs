@@ -49,6 +49,11 @@ pub fn prune(stores: &[Store], bounds: Bounds, rules: &Rules) -> Result<Pruned> 
     for store in stores {
         logs.extend(store.forget_runs(bounds, &mut pruned)?);
     }
+    if pruned.runs > 0 || bounds.max_bytes.is_some_and(|most| pruned.bytes_after > most) {
+        for path in stores.iter().map(Store::trials_path).filter(|path| path.exists()) {
+            delete(&path, bounds, &mut pruned)?;
+        }
+    }
     logs.sort_unstable_by_key(|log| (log.started_at, log.job));
 
     // On a full disk, the logs whose facts are cached already make room for the facts of the others.

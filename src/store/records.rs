@@ -61,6 +61,9 @@ pub struct Seen {
     pub hits: u32,
     /// The jobs that could have.
     pub of: u32,
+    /// The rate, in percent, to which it was last said to have risen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risen_to: Option<u8>,
 }
 
 /// One finished attempt of a workflow run.
@@ -77,6 +80,8 @@ pub struct Attempt {
     pub workflow_id: u64,
     /// The workflow's name.
     pub workflow: String,
+    /// The name of its file.
+    pub workflow_file: Option<String>,
     /// The commit's or pull request's title.
     pub title: String,
     /// What triggered the run.
@@ -85,6 +90,12 @@ pub struct Attempt {
     pub branch: Option<String>,
     /// Whether that branch is in another repository, where even `main` is not the default branch.
     pub from_fork: bool,
+    /// The id of that other repository.
+    pub fork: Option<u64>,
+    /// The branch that its pull request is meant for. Only a run that is fetched by its link has this.
+    pub base_branch: Option<String>,
+    /// How GitHub says that the run ended, in its last attempt only.
+    pub conclusion: Option<String>,
     /// The full SHA of its head commit.
     pub commit: String,
     /// The run's web page.
@@ -132,6 +143,32 @@ impl Execution {
 }
 
 impl Attempt {
+    /// Whether it ran for a pull request, and not for its branch.
+    pub fn is_pull_request(&self) -> bool {
+        self.event.starts_with("pull_request")
+    }
+
+    /// Whether it tested this branch as it stood. Runs that another run or a comment starts are listed under
+    /// the default branch, whatever they check out.
+    pub fn is_on(&self, branch: &str) -> bool {
+        self.branch.as_deref() == Some(branch)
+            && !self.from_fork
+            && !self.is_pull_request()
+            && !self.is_relayed()
+    }
+
+    /// Whether another run or a comment started it.
+    pub fn is_relayed(&self) -> bool {
+        matches!(&*self.event, "workflow_run" | "issue_comment")
+    }
+
+    /// For a run in a merge queue, the queue's branch and the pull request's number.
+    pub fn queue_entry(&self) -> Option<(&str, u64)> {
+        let (base, entry) =
+            self.branch.as_deref()?.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?;
+        Some((base, entry.split('-').next()?.parse().ok()?)).filter(|_| !self.from_fork)
+    }
+
     /// What is known of one of its jobs before the log is read.
     pub fn describe(&self, job: &Execution) -> Job {
         Job {

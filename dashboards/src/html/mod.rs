@@ -3,7 +3,7 @@
 mod matrix;
 mod strip;
 
-use firstfault_report::{Family, Job, Report, Row, plural};
+use firstfault_report::{Family, Job, Report, Row, Standing, plural};
 
 use crate::{
     phrase::{Phrase, Span, Tone, code, dim, plain, sentence},
@@ -78,9 +78,21 @@ impl Page<'_> {
             let body = format!("<div id=\"family-{rank}\">{}{}</div>", facts(&story), self.members(family));
             card(&(dim(format!("{} ", rank + 1)) + story.heading()), &body, rank == 0)
         };
-        table("families", family::HEADINGS, families().map(line))
-            + &families().map(card).collect::<String>()
-            + &self.left_out(listed.len(), "family")
+        let part = |families: Vec<_>| {
+            table("families", family::HEADINGS, families.iter().copied().map(line))
+                + &families.into_iter().map(card).collect::<String>()
+        };
+        let is_folded = |(_, family): &(usize, &Family)| family.standing.is_some_and(Standing::is_folded);
+        let has_pressing = !families().all(|it| is_folded(&it));
+        let (folded, open): (Vec<_>, Vec<_>) = families().partition(|it| has_pressing && is_folded(it));
+        let folded = match folded.len() {
+            0 => String::new(),
+            count => {
+                let summary = format!("{}: fixed, or a branch's own", plural(count, "more family"));
+                format!("<details><summary>{summary}</summary>\n{}</details>\n", part(folded))
+            }
+        };
+        part(open) + &folded + &self.left_out(listed.len(), "family")
     }
 
     /// A family's newest jobs. For a cascade their strips line up, which shows whether it starts in one place.

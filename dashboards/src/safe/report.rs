@@ -65,6 +65,10 @@ fn family(family: &mut Family) {
         .chain(&mut family.rows)
         .chain(&mut family.state_reason)
         .chain(&mut family.suspects_basis)
+        .chain(&mut family.began_with)
+        .chain(family.runner.iter_mut().map(|runner| &mut runner.name))
+        .chain(family.commits.iter_mut().map(|commit| &mut commit.title))
+        .chain(family.environment.iter_mut().flat_map(|it| [&mut it.name, &mut it.from, &mut it.to]))
         .chain(family.explained_by.iter_mut().map(|axis| &mut axis.value))
         .chain(family.suspects.iter_mut().flat_map(|suspect| [&mut suspect.test, &mut suspect.reason]))
         .for_each(text);

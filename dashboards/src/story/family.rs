@@ -1,14 +1,17 @@
 //! One cause across jobs: how often, where, since when, and what to do next.
 
 use firstfault_report::{
-    Answer, Confirmation, Event, Family, Job, Mechanism, Nature, Phase, Report, State, Triage, plural,
+    Answer, Commit, Confirmation, Event, Family, Job, Nature, Phase, Report, Rise, Standing, State, Triage,
+    plural, short_sha,
 };
 
-use super::{Depth, Depth::*, Story, Teller, event, job, seen, words};
+use super::{Depth, Depth::*, Story, Teller, event, job, next, seen, words};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::Strip,
 };
+
+const MOST_COMMITS: usize = 20;
 
 pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     let mut teller = Teller::new(depth);
@@ -17,7 +20,8 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
     let reason = report.repository.as_ref().map(|_| sentence(&family.reason));
     teller.say(if family.cascade { Full } else { Summary }, "nature", reason);
     teller.say(Full, "state", family.state_reason.iter().map(sentence));
-    teller.say(Summary, "began with", family.began_with.iter().map(sentence));
+    teller.changes(family);
+    teller.say(Summary, "worse", family.rise.as_ref().map(rise));
     teller.say(Full, "axis", family.explained_by.iter().map(seen::axis));
     teller.tests(report, family);
     teller.example(report, family);
@@ -37,7 +41,8 @@ pub(crate) fn tell(report: &Report, family: &Family, depth: Depth) -> Story {
         teller.say(Full, "rows", [words::some_of(rows, teller.at_most(0))]);
     }
     teller.say(Full, "cost", [cost(family)]);
-    teller.say(Summary, "next", next(report, family));
+    teller.say(Summary, "owners", [join(family.owners.iter().map(code), " ")]);
+    teller.say(Summary, "next", next::step(report, family));
     let title = strong(&family.title) + acquittal(report, family);
     Story { badge: badge(report, family) + state(family), title, facts: teller.facts }
 }
@@ -75,12 +80,19 @@ fn badge(report: &Report, family: &Family) -> Phrase {
     }
 }
 
-/// ` (fixed)` and the like, for a family that needs no attention now.
+/// ` (fixed)` and the like, for a family that needs more or less attention than a flake.
 pub(crate) fn state(family: &Family) -> Option<Phrase> {
     match family.state {
         State::Fixed => Some(toned(Tone::Good, " (fixed)")),
         State::Quiet | State::Silenced => Some(dim(format!(" ({})", family.state))),
-        State::Active => family.triage.as_ref().filter(|triage| triage.accepted).map(|_| dim(" (accepted)")),
+        State::Active if family.is_accepted() => Some(dim(" (accepted)")),
+        State::Active => match family.standing? {
+            Standing::Blocking => Some(toned(Tone::Bad, " (failing now)")),
+            Standing::Backlog => Some(dim(" (backlog)")),
+            Standing::Dormant => Some(dim(" (not seen lately)")),
+            Standing::Branch => Some(dim(" (a branch's own)")),
+            Standing::Intermittent | Standing::Background | Standing::Mended => None,
+        },
     }
 }
 
@@ -101,7 +113,7 @@ fn acquittal(report: &Report, family: &Family) -> Option<Phrase> {
 
 /// The newest thing that a GPU said about it.
 pub(crate) fn probe<'a>(report: &'a Report, family: &Family) -> Option<&'a Confirmation> {
-    let own = report.probes.iter().filter(|probe| probe.family.as_ref() == Some(&family.id));
+    let own = report.probes.iter().filter(|probe| family.ids().any(|id| probe.family.as_deref() == Some(id)));
     own.max_by_key(|probe| (probe.answer != Answer::Unavailable, probe.measured_at))
 }
 
@@ -145,20 +157,36 @@ fn trials(probe: &Confirmation) -> impl Iterator<Item = Phrase> {
     })
 }
 
-fn next(report: &Report, family: &Family) -> Option<Phrase> {
-    let is_probed = probe(report, family).is_some_and(|probe| probe.answer != Answer::Unavailable);
-    let has_claim =
-        family.verdict.as_ref().is_some_and(|verdict| verdict.mechanism != Mechanism::Undetermined);
-    if family.state == State::Fixed || report.repository.is_none() {
-        None
-    } else if has_claim && !is_probed {
-        Some(code(format!("firstfault probe confirm {}", short_id(report, family))) + dim(" (on a GPU)"))
-    } else {
-        family.compare_url.as_ref().map(|url| plain("read what changed: ") + code(url).linked(Some(url)))
-    }
+fn commit(commit: &Commit) -> Phrase {
+    let author = commit.author.as_ref().map(|author| plain(" by ") + code(author));
+    let touches = words::some_of(commit.touches.iter().map(String::as_str), 1).after(", which changes ");
+    code(short_sha(&commit.sha)).linked(commit.url.as_deref()) + " " + plain(&commit.title) + author + touches
+}
+
+fn rise(rise: &Rise) -> Phrase {
+    let day = rise.at.map(|time| format!(" from {} on", words::day(time))).unwrap_or_default();
+    plain(format!("{} jobs{day}, and {} before", words::rate(rise.after), words::rate(rise.before)))
 }
 
 impl Teller {
+    fn changes(&mut self, family: &Family) {
+        let listed =
+            family.environment.iter().map(|it| code(&it.name) + plain(format!(" {} to {}", it.from, it.to)));
+        let words = if self.depth == Full {
+            Some(join(listed, ", "))
+        } else {
+            family.began_with.as_ref().map(sentence)
+        };
+        self.say(Glance, "began with", words);
+        let shown = self.at_most(1).min(MOST_COMMITS);
+        let others = family.commits.len().checked_sub(shown).filter(|&others| others > 0);
+        // Of many commits that touch nothing of it, the oldest is no likelier than the rest.
+        if self.depth == Full || others.is_none() || family.commits.iter().any(|it| !it.touches.is_empty()) {
+            self.say(Summary, "commits", family.commits.iter().take(shown).map(commit));
+            self.say(Summary, "commits", others.map(|others| dim(format!("and {others} more in the range"))));
+        }
+    }
+
     fn tests(&mut self, report: &Report, family: &Family) {
         let is_full = self.depth == Full;
         let names = family.tests.iter().map(|test| if is_full { test } else { words::short_test(test) });

@@ -71,11 +71,15 @@ pub(crate) fn origin(report: &Report, job: &Job) -> Phrase {
     join([Some(attempt(report, job)), commit].into_iter().flatten(), ", ")
 }
 
-/// `run 9, attempt 2`, or else the job's file.
+/// `CI run 9 of 2026-03-01, attempt 2`, or else the job's file.
 pub(crate) fn attempt(report: &Report, job: &Job) -> Phrase {
-    let Some(number) = run_number(report, job) else { return code(short_name(job)) };
-    let attempt = job.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
-    plain(format!("run {number}{attempt}")).linked(job.url.as_deref())
+    let Some(run) = report.runs.iter().find(|run| Some(run.id) == job.run) else {
+        return code(short_name(job));
+    };
+    let day = job.started_at.map(|time| format!(" of {}", words::day(time))).unwrap_or_default();
+    let attempt = job.attempt.filter(|&it| it > 1).map(|it| format!(", attempt {it}")).unwrap_or_default();
+    plain(format!("{} run {}{day}{attempt}", run.workflow, run.number).trim_start())
+        .linked(job.url.as_deref())
 }
 
 /// Its file's name, without the folders, or else its own.

@@ -4,6 +4,7 @@ pub(crate) mod chain;
 pub(crate) mod event;
 pub(crate) mod family;
 pub(crate) mod job;
+mod next;
 pub(crate) mod overview;
 pub(crate) mod rows;
 mod seen;

@@ -1,8 +1,9 @@
 //! What a report is about, and how far it can be trusted.
 
-use firstfault_report::{Event, Family, Job, Outcome, Report, plural};
+use firstfault_report::{Event, Family, Job, Outcome, Report, Standing, plural};
 
-use crate::phrase::{Phrase, Tone, dim, join, plain, sentence, strong, toned};
+use super::words::day;
+use crate::phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned};
 
 pub(crate) fn title(report: &Report) -> Phrase {
     match &report.repository {
@@ -29,10 +30,9 @@ pub(crate) fn totals(report: &Report) -> Phrase {
     join(parts.into_iter().flatten().map(plain), ", ")
 }
 
-/// The period, the logs that were read, what is missing, and the notice.
+/// The period, the logs that were read, what is missing, the notice, and how things stand.
 pub(crate) fn caveats(report: &Report) -> Vec<Phrase> {
     let coverage = &report.coverage;
-    let day = |time: jiff::Timestamp| time.strftime("%Y-%m-%d").to_string();
     let period = coverage.from.zip(coverage.to).map(|(from, to)| format!("{} to {}. ", day(from), day(to)));
     let read = format!(
         "{}Logs read: {} of {} failed jobs, {} of {} green.",
@@ -47,7 +47,44 @@ pub(crate) fn caveats(report: &Report) -> Vec<Phrase> {
         true => toned(Tone::Warning, "Partial:") + " " + sentence(gap),
         false => sentence(gap),
     });
-    read.into_iter().chain(gaps).chain(report.notice.iter().map(sentence)).collect()
+    read.into_iter().chain(gaps).chain(report.notice.iter().map(sentence)).chain(standings(report)).collect()
+}
+
+/// `On main now: 2 families failing, 4 intermittent. Also 3 fixed.`
+fn standings(report: &Report) -> Option<Phrase> {
+    let those = |standing| report.families.iter().filter(move |family| family.standing == Some(standing));
+    let count = |standing, words: &dyn Fn(usize) -> String| {
+        Some(those(standing).count()).filter(|&n| n > 0).map(words)
+    };
+    let backlog = |_| {
+        let size: usize = those(Standing::Backlog).map(|family| family.tests.len().max(1)).sum();
+        let noun =
+            if those(Standing::Backlog).any(|family| family.tests.is_empty()) { "failure" } else { "test" };
+        format!(
+            "a backlog of {} broken since before {}",
+            plural(size, noun),
+            report.coverage.from.map(day).unwrap_or_default()
+        )
+    };
+    let blocking = count(Standing::Blocking, &|n| format!("{} failing", plural(n, "family")));
+    let others =
+        [count(Standing::Backlog, &backlog), count(Standing::Intermittent, &|n| format!("{n} intermittent"))];
+    let now =
+        blocking.map(|it| toned(Tone::Bad, it)).into_iter().chain(others.into_iter().flatten().map(plain));
+    let now =
+        Some(join(now, ", ")).filter(|now| !now.is_empty()).unwrap_or_else(|| plain("nothing is failing"));
+    let folded = [
+        count(Standing::Dormant, &|n| format!("{n} not seen lately")),
+        count(Standing::Mended, &|n| format!("{n} fixed")),
+        count(Standing::Branch, &|n| format!("{n} of other branches' own")),
+    ];
+    let folded = join(folded.into_iter().flatten().map(dim), ", ");
+    let branch = &report
+        .repository
+        .as_ref()
+        .filter(|_| report.families.iter().any(|it| it.standing.is_some()))?
+        .default_branch;
+    Some(plain("On ") + code(branch) + " now: " + now + folded.after(". Also ") + ".")
 }
 
 /// What to say in place of the families, when there are none.
@@ -84,4 +121,15 @@ pub(crate) fn jobs_by_interest(report: &Report) -> Vec<(usize, &Job)> {
 pub(crate) fn families(report: &Report) -> Vec<(usize, &Family)> {
     let is_news = |(_, family): &(usize, &Family)| report.repository.is_some() || family.members.len() > 1;
     report.families.iter().enumerate().filter(is_news).collect()
+}
+
+/// Those that a short report tells of: one of the backlog, and none that is folded, unless there is nothing else.
+pub(crate) fn pressing(report: &Report) -> Vec<(usize, &Family)> {
+    let (mut backlog, all) = (0.., families(report));
+    let is_pressing = |(_, family): &(usize, &Family)| match family.standing {
+        Some(Standing::Backlog) => backlog.next() == Some(0),
+        standing => !standing.is_some_and(Standing::is_folded),
+    };
+    let pressing: Vec<_> = all.iter().copied().filter(is_pressing).collect();
+    if pressing.is_empty() { all } else { pressing }
 }

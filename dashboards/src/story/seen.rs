@@ -1,32 +1,33 @@
 //! How often a family was seen, where, and since when.
 
-use firstfault_report::{Axis, Concentration, Family, Nature, Report, Row, plural, short_sha};
+use firstfault_report::{Concentration, Family, Nature, Report, Row, Standing, plural, short_sha};
 
 use super::{job, words};
 use crate::phrase::{Phrase, code, dim, join, plain, strong};
 
-/// `61 of 99 jobs on va40 since 3f9c2e1, 0 of 53 elsewhere`.
+/// `61 of 99 jobs on va40; 0 of 53 elsewhere; since 3f9c2e1 (2026-03-01)`.
 pub(super) fn summary(report: &Report, family: &Family) -> Phrase {
     let inferred = (family.inferred > 0).then(|| dim(format!(" ({} inferred)", family.inferred)));
     let green = (family.nature == Nature::Background).then(|| plain(", green ones too"));
     let jobs = |hits, of| strong(format!("{hits} of {}", plural(of, "job")));
     let rate = match family.explained_by.first() {
+        Some(Concentration { inside, outside, .. }) if family.runner.is_some() => {
+            let siblings = format!("; {} on its siblings", words::rate(*outside));
+            jobs(inside.hits, inside.of) + " on the runner " + place(family) + plain(siblings)
+        }
         Some(Concentration { inside, outside, .. }) => {
-            let since = since(family).map(|commit| plain(" since ") + commit);
             let elsewhere = (outside.of > 0).then(|| plain(format!("; {} elsewhere", words::rate(*outside))));
-            jobs(inside.hits, inside.of) + inferred + " on " + place(family) + since + green + elsewhere
+            jobs(inside.hits, inside.of) + inferred + " on " + place(family) + green + elsewhere
         }
         None if report.repository.is_none() => {
             let members = family.members.iter().filter_map(|&index| report.jobs.get(index));
             let logs = strong(format!("{} of {}", family.members.len(), plural(report.jobs.len(), "log")));
             logs + inferred + green + ": " + words::some_of(members.map(job::short_name), 1)
         }
-        None => {
-            let since = since(family).map(|commit| plain("; it began at ") + commit);
-            jobs(family.rate.hits, family.rate.of) + inferred + green + confinement(report, family) + since
-        }
+        None => jobs(family.rate.hits, family.rate.of) + inferred + green + confinement(report, family),
     };
-    rate + family.fixed_at.as_ref().map(|commit| plain(", fixed at ") + code(short_sha(commit)))
+    rate + onset(report, family).map(|onset| plain("; ") + onset)
+        + family.fixed_at.as_ref().map(|commit| plain(", fixed at ") + code(short_sha(commit)))
         + family.branch.as_ref().map(|branch| plain(", only on branch ") + code(branch))
 }
 
@@ -35,8 +36,28 @@ pub(super) fn place(family: &Family) -> Phrase {
     join(family.explained_by.iter().map(|found| axis_value(&found.axis, &found.value)), " + ")
 }
 
+/// Its first bad commit, or else the day on which something else changed.
 pub(super) fn since(family: &Family) -> Option<Phrase> {
-    family.first_bad.as_ref().map(|commit| code(short_sha(commit)).linked(family.compare_url.as_deref()))
+    match &family.first_bad {
+        Some(commit) => Some(code(short_sha(commit)).linked(family.compare_url.as_deref())),
+        None if family.standing == Some(Standing::Backlog) => Some(dim("before")),
+        None if family.standing == Some(Standing::Blocking) || !family.environment.is_empty() => {
+            family.first_seen.map(|time| plain(words::day(time)))
+        }
+        None => None,
+    }
+}
+
+fn onset(report: &Report, family: &Family) -> Option<Phrase> {
+    let tested = |commit| report.runs.iter().find(|run| run.commit == commit)?.created_at;
+    let since = plain("since ") + since(family)?;
+    Some(match family.first_bad.as_deref() {
+        Some(commit) => since + tested(commit).map(|time| plain(format!(" ({})", words::day(time)))),
+        None if family.standing == Some(Standing::Backlog) => {
+            plain("broken since before ") + family.first_seen.map(|time| plain(words::day(time)))
+        }
+        None => since,
+    })
 }
 
 /// The statistics behind one explaining value.
@@ -62,16 +83,8 @@ fn confinement(report: &Report, family: &Family) -> Option<Phrase> {
     if others.is_empty() {
         return Some(plain(", only on ") + code(&first.name));
     }
-    let is_everywhere = |axis: &Axis| report.rows.iter().all(|row| row.axes.contains(axis));
-    let is_shared = |axis: &&Axis| others.iter().all(|row| row.axes.contains(axis)) && !is_everywhere(axis);
-    let shared = first.axes.iter().filter(is_shared).map(|it| axis_value(&it.axis, &it.value));
-    let shared = join(shared, " + ");
-    let detail = match shared.is_empty() {
-        // What most rows share, such as the job's name, tells nothing.
-        _ if rows.len() * 2 > report.rows.len() => Phrase::default(),
-        true => plain(": ") + words::some_of(rows.iter().map(|row| row.name.as_str()), 2),
-        false => plain(", all with ") + shared + dim(" (which may be chance)"),
-    };
+    let is_few = rows.len() * 2 <= report.rows.len();
+    let detail = is_few.then(|| plain(": ") + words::some_of(rows.iter().map(|row| row.name.as_str()), 2));
     Some(plain(format!(", on {} of {}", rows.len(), plural(report.rows.len(), "row"))) + detail)
 }
 

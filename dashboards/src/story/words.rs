@@ -97,3 +97,7 @@ pub(crate) fn fitted_test(test: &str, width: usize, cut: fn(Phrase, usize) -> Ph
     let name = test.split_once("::").filter(|_| whole.width() > width).map_or(whole, |(_, name)| code(name));
     cut(name, width)
 }
+
+pub(crate) fn day(time: jiff::Timestamp) -> String {
+    time.strftime("%F").to_string()
+}

@@ -5,7 +5,7 @@ mod paint;
 
 use std::ops::RangeInclusive;
 
-use firstfault_report::{Job, Nature, Report, State, plural};
+use firstfault_report::{Job, Nature, Report, plural};
 
 pub(crate) use self::paint::{painted, wants_color};
 use crate::{
@@ -152,13 +152,14 @@ impl Page<'_> {
     /// The ranks of the families that fit into `room` lines, with a summary of the first and a glance at the rest.
     fn shortlist(&self, room: usize) -> Vec<usize> {
         const MOST: usize = 8;
-        let mut ranks = overview::families(self.report).into_iter().map(|(rank, _)| rank);
+        let mut ranks = overview::pressing(self.report).into_iter().map(|(rank, _)| rank);
         let Some(first) = ranks.next() else { return Vec::new() };
         let mut others: Vec<_> = ranks.collect();
-        others.sort_by_key(|&rank| self.report.families[rank].state == State::Fixed);
-        // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it.
+        // Background costs nothing and so ranks last, but a reader who does not hear of it will blame it for a cascade.
         let is_background = |&rank: &usize| self.report.families[rank].nature == Nature::Background;
-        if let Some(at) = others.iter().position(is_background) {
+        if let Some(at) =
+            others.iter().position(is_background).filter(|_| self.report.families[first].cascade)
+        {
             others[..=at].rotate_right(1);
         }
         let mut used = self.family(first, Depth::Summary).len() + 1;

@@ -1,7 +1,7 @@
 //! The text, Markdown and HTML reports.
 
 use firstfault_dashboards::{html, markdown, text};
-use firstfault_report::{Family, Nature, Report, Status, Suspect};
+use firstfault_report::{Family, Nature, Report, Standing, State, Status, Suspect};
 
 use crate::{driver::assert_shows, sample};
 
@@ -103,9 +103,8 @@ fn a_family_that_no_axis_explains_says_where_it_was_seen() {
     let mut report = sample::history(6, 12);
     for (rows, words) in [
         (&[1][..], "only on test (linux, py3.11)"),
-        (&[1, 2], "on 2 of 6 rows, all with linux (which may be chance)"),
         (&[0, 1], "on 2 of 6 rows: test (windows, py3.10), test (linux, py3.11)"),
-        (&[0, 1, 2, 3, 4, 5], "8 of 83 jobs; it began"),
+        (&[0, 1, 2, 3, 4, 5], "8 of 83 jobs; since"),
     ] {
         report.families[1].rows = rows.iter().map(|&row: &usize| report.rows[row].id.clone()).collect();
         assert_shows(&text::report(&report, text::Options { width: 140, ..Default::default() }), &[words]);
@@ -121,7 +120,7 @@ fn a_cascade_names_three_suspects_and_a_death_that_its_example_lacks() {
     family.suspects_basis = Some("Try `firstfault probe trace`.".into());
     report.jobs[family.example].events.pop();
     let text = text::report(&report, text::Options::default());
-    assert_shows(&text, &["test_2\n", "top 3 of 5", "died in 9 of 10 jobs, as in run 12, attempt 1 at 93%"]);
+    assert_shows(&text, &["test_2\n", "top 3 of 5", "died in 9 of 10 jobs, as in run 12 at 93%"]);
     assert_shows(
         &markdown::report(&report, markdown::Options::default()),
         &["Try `firstfault probe trace`."],
@@ -138,8 +137,25 @@ fn a_failure_that_the_healthy_row_shares_is_called_background() {
 }
 
 #[test]
-fn a_fixed_family_is_the_first_to_be_left_out() {
-    let text = text::report(&crowded(), text::Options { width: 80, ..Default::default() });
-    assert_shows(&text, &["\n3 INFRA", "not the cascade's start"]);
-    assert!(!text.contains("(fixed)"), "{text}");
+fn fixed_families_and_branches_own_are_folded_and_the_backlog_is_told_once() {
+    use Standing::{Backlog, Blocking, Branch, Mended};
+    let mut report = sample::history(6, 12);
+    let family = |(nth, standing)| Family {
+        title: format!("{standing} {nth}"),
+        standing: Some(standing),
+        tests: vec![format!("test_{nth}")],
+        state: State::Active,
+        ..report.families[1].clone()
+    };
+    report.families =
+        [Blocking, Backlog, Backlog, Mended, Branch].into_iter().enumerate().map(family).collect();
+    let text = text::report(&report, text::Options { width: 140, ..Default::default() });
+    for page in [text, markdown::report(&report, markdown::Options::default())] {
+        assert_shows(
+            &page,
+            &["1 family failing, a backlog of 2 tests", "1 fixed", "blocking 0", "backlog 1"],
+        );
+        assert!(["backlog 2", "mended 3", "branch 4"].iter().all(|title| !page.contains(title)), "{page}");
+    }
+    assert_shows(&html::report(&report, false), &["<summary>2 more families", "branch 4"]);
 }

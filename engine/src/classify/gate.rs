@@ -9,7 +9,10 @@ const MOST_LINES: u64 = 60;
 /// Words in the names of gates. They back up what a job says, and prove nothing by themselves.
 const NAMES: [&str; 8] = ["all", "gate", "status", "result", "results", "required", "conclusion", "success"];
 
-const OTHERS: [&str; 7] = ["job", "jobs", "dependencies", "upstream", "needed", "required", "matrix"];
+/// Words for the other jobs of a run. The second sort could be said of anything, unless a kind of job follows.
+const OTHERS: [&str; 4] = ["job", "jobs", "dependencies", "upstream"];
+const AWAITED: [&str; 3] = ["needed", "required", "matrix"];
+const KINDS_OF_JOB: [&str; 5] = ["check", "build", "test", "status", "workflow"];
 const FAILED: [&str; 6] = ["failed", "failure", "cancelled", "unsuccessful", "did not", "not all"];
 
 /// What shows that the job failed only because another did, as the end of a sentence.
@@ -58,6 +61,11 @@ fn is_gate_name(name: &str) -> bool {
 
 pub(super) fn blames_others(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
-    text.split(|it: char| !it.is_alphabetic()).any(|word| OTHERS.contains(&word))
+    let words: Vec<_> = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let is_awaited = |pair: &[&str]| {
+        AWAITED.contains(&pair[0]) && KINDS_OF_JOB.iter().any(|kind| pair[1].starts_with(kind))
+    };
+    (words.iter().any(|word| OTHERS.contains(word)) || words.windows(2).any(is_awaited))
         && FAILED.iter().any(|word| text.contains(word))
+        && !text.contains("failed to ")
 }

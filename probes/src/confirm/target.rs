@@ -48,7 +48,7 @@ impl Target {
 
 /// The one family whose id starts with `prefix`.
 pub(crate) fn family_with<'r>(report: &'r Report, prefix: &str) -> Result<&'r Family, Error> {
-    let matching: Vec<_> = report.families.iter().filter(|family| family.id.starts_with(prefix)).collect();
+    let matching: Vec<_> = report.families.iter().filter(|family| family.has_id(prefix)).collect();
     match matching[..] {
         [family] => Ok(family),
         [] => Err(Error::NoSuchFamily(prefix.into())),

@@ -9,7 +9,7 @@ use super::{
     Group, Sighting, function, is_stated,
     signature::{Shape, Signature, general},
 };
-use crate::history::{survey::Survey, table::commonest};
+use crate::history::{record::Record, table::commonest};
 
 /// With fewer cascades than this, victims of their own may be an accident of test order.
 const ESTABLISHED: usize = 3;
@@ -33,9 +33,9 @@ pub(super) struct Cluster<'a> {
 }
 
 /// The families of the cascades that the engine found. Deaths are left for the caller to place.
-pub(super) fn clusters(survey: &Survey) -> Vec<Cluster<'_>> {
+pub(super) fn clusters(record: &Record) -> Vec<Cluster<'_>> {
     let (unknown, known): (Vec<_>, Vec<_>) =
-        incidents(survey).into_iter().partition(|it| it.kind == Kind::Unknown);
+        incidents(record).into_iter().partition(|it| it.kind == Kind::Unknown);
     let mut clusters = by_error(by_victims(known));
     let mut strays = Vec::new();
     for mut incident in unknown {
@@ -56,11 +56,11 @@ pub(super) fn clusters(survey: &Survey) -> Vec<Cluster<'_>> {
 }
 
 /// Each cascade, as a cluster of one.
-fn incidents(survey: &Survey) -> Vec<Cluster<'_>> {
+fn incidents(record: &Record) -> Vec<Cluster<'_>> {
     let mut incidents = Vec::<Cluster<'_>>::new();
-    for (job, slot) in survey.slots.iter().enumerate() {
+    for (job, slot) in record.slots.iter().enumerate() {
         let mut by_process = FxHashMap::default();
-        for (index, event) in survey.jobs()[job].events.iter().enumerate() {
+        for (index, event) in record.jobs()[job].events.iter().enumerate() {
             let process = (event.session, &event.worker);
             if event.role == Role::Onset {
                 by_process.insert(process, incidents.len());
@@ -154,7 +154,7 @@ pub(super) fn into_groups(clusters: Vec<Cluster<'_>>) -> Vec<Group> {
         };
         match sites.map(signature).find(|signature| groups.iter().all(|group| group.signature != *signature))
         {
-            Some(signature) => groups.push(Group { signature, sightings }),
+            Some(signature) => groups.push(Group::new(signature, sightings)),
             None => groups.last_mut().into_iter().for_each(|last| last.sightings.extend(&sightings)),
         }
     }

@@ -1,21 +1,19 @@
 //! Sorts every failure into a group with the others of the same cause.
 
 mod cascades;
+mod machines;
 mod signature;
 mod sorter;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use firstfault_engine::classify::test_function;
-use firstfault_report::{Category, Event, Kind};
+use firstfault_report::{Category, Cause, Event, Kind};
 
-pub(super) use self::signature::Shape;
 use self::signature::Signature;
-use super::{survey::Survey, table::commonest};
-
-/// This many tests that always fail together, and alike, have one cause.
-const BROKEN_TOGETHER: usize = 5;
+pub(super) use self::signature::{Shape, general, without_class_parameters};
+use super::{record::Record, table::commonest};
 
 /// One place at which a fault shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,46 +26,86 @@ pub(super) struct Sighting {
 }
 
 impl Sighting {
-    pub(super) fn event(self, survey: &Survey) -> Option<&Event> {
-        survey.jobs()[self.job].events.get(self.event?)
+    pub(super) fn event(self, record: &Record) -> Option<&Event> {
+        record.jobs()[self.job].events.get(self.event?)
+    }
+
+    /// Where its job's log shows it.
+    pub(super) fn cause(self, record: &Record) -> Option<Cause> {
+        let Some(event) = self.event(record) else { return record.jobs()[self.job].cause.clone() };
+        Some(Cause {
+            line: event.message.as_ref().and_then(|message| message.line).or(Some(event.line)),
+            text: event.message.as_ref().map(|message| message.text.to_string()).unwrap_or_default(),
+            test: event.test.as_deref().map(str::to_owned),
+            process: event.process.as_deref().map(str::to_owned),
+        })
     }
 
     /// Whether it is a reason for its job's failure.
-    pub(super) fn fails(self, survey: &Survey) -> bool {
-        !survey.slots[self.job].green && self.event(survey).is_none_or(|event| event.status.is_failure())
+    pub(super) fn fails(self, record: &Record) -> bool {
+        !record.slots[self.job].green && self.event(record).is_none_or(|event| event.status.is_failure())
     }
 }
 
 /// The sightings of one fault.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Group {
     pub(super) signature: Signature,
+    /// Those of the groups that it has taken in.
+    pub(super) merged: Vec<Signature>,
     /// By job, and then in execution order.
     pub(super) sightings: Vec<Sighting>,
 }
 
 impl Group {
+    pub(super) fn new(signature: Signature, mut sightings: Vec<Sighting>) -> Self {
+        sightings.sort_unstable();
+        Self { signature, merged: Vec::new(), sightings }
+    }
+
+    /// Makes one group of several. It is named after the one in most jobs.
+    pub(super) fn union(groups: Vec<Self>) -> Option<Self> {
+        let main = groups.iter().min_by_key(|it| (Reverse(it.members().count()), &it.signature))?;
+        let mut all = Self::new(main.signature.clone(), Vec::new());
+        for Self { signature, merged, sightings } in groups {
+            all.merged.extend(merged.into_iter().chain([signature]).filter(|it| *it != all.signature));
+            all.sightings.extend(sightings);
+        }
+        all.sightings.sort_unstable();
+        Some(all)
+    }
+
+    /// Its id, and those of the groups that it has taken in.
+    pub(super) fn ids(&self) -> impl Iterator<Item = String> {
+        [&self.signature].into_iter().chain(&self.merged).map(Signature::id)
+    }
+
+    /// Its jobs, oldest first.
+    pub(super) fn jobs(&self) -> impl Iterator<Item = usize> {
+        self.members().map(|member| member[0].job)
+    }
+
     /// The sightings in each of its jobs.
     pub(super) fn members(&self) -> impl Iterator<Item = &[Sighting]> {
         self.sightings.chunk_by(|a, b| a.job == b.job)
     }
 
-    pub(super) fn events<'a>(&self, survey: &'a Survey) -> impl Iterator<Item = &'a Event> {
-        self.sightings.iter().filter_map(|sighting| sighting.event(survey))
+    pub(super) fn events<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a Event> {
+        self.sightings.iter().filter_map(|sighting| sighting.event(record))
     }
 
     /// Whether it is the reason for any job's failure.
-    pub(super) fn fails_jobs(&self, survey: &Survey) -> bool {
-        self.sightings.iter().any(|sighting| sighting.fails(survey))
+    pub(super) fn fails_jobs(&self, record: &Record) -> bool {
+        self.sightings.iter().any(|sighting| sighting.fails(record))
     }
 
     /// The category that it gives a job. `None` if it fails none.
-    pub(super) fn category(&self, survey: &Survey) -> Option<Category> {
-        let failing: Vec<_> = self.sightings.iter().filter(|it| it.fails(survey)).collect();
+    pub(super) fn category(&self, record: &Record) -> Option<Category> {
+        let failing: Vec<_> = self.sightings.iter().filter(|it| it.fails(record)).collect();
         // Where it is not the job's cause, the job's category is another fault's.
         let given = failing.iter().filter_map(|it| {
-            let job = &survey.jobs()[it.job];
-            let test = it.event(survey).and_then(|event| event.test.as_deref());
+            let job = &record.jobs()[it.job];
+            let test = it.event(record).and_then(|event| event.test.as_deref());
             job.category.filter(|_| job.cause.as_ref().is_some_and(|cause| cause.test.as_deref() == test))
         });
         let category = match (self.signature.shape, self.signature.kind) {
@@ -84,37 +122,32 @@ impl Group {
     }
 }
 
-/// Groups all that went wrong in a survey's jobs.
-pub(super) fn groups(survey: &Survey) -> Vec<Group> {
-    let (clusters, mut loose) = sorter::sort(survey, cascades::clusters(survey));
-    for (signature, sighting) in steps::failures(survey) {
+/// Groups all that went wrong in a record's jobs by its error. Groups that are one fault are merged later.
+pub(super) fn groups(record: &Record) -> Vec<Group> {
+    let (clusters, mut loose) = sorter::sort(record, cascades::clusters(record));
+    for (signature, sighting) in steps::failures(record) {
         loose.entry(signature).or_default().push(sighting);
     }
     let mut groups = cascades::into_groups(clusters);
-    groups.extend(join_broken_together(loose));
     groups.iter_mut().for_each(|group| group.sightings.sort_unstable());
+    let loose = loose.into_iter().map(|(signature, sightings)| Group::new(signature, sightings));
+    groups.extend(machines::join(record, loose.collect()));
     groups
 }
 
-fn join_broken_together(loose: BTreeMap<Signature, Vec<Sighting>>) -> Vec<Group> {
-    let mut alike = BTreeMap::<_, Vec<Group>>::new();
-    for (signature, mut sightings) in loose {
-        sightings.sort_unstable();
-        let group = Group { signature, sightings };
-        let jobs: Vec<_> = group.members().map(|member| member[0].job).collect();
-        alike
-            .entry((group.signature.shape, group.signature.kind, group.signature.error.clone(), jobs))
-            .or_default()
-            .push(group);
-    }
-    let join = |mut groups: Vec<Group>| {
-        if groups.len() >= BROKEN_TOGETHER {
-            let rest = groups.split_off(1);
-            groups[0].sightings.extend(rest.into_iter().flat_map(|group| group.sightings));
-        }
-        groups
+/// Merges the groups that have the same key, where those are `one_fault`.
+pub(super) fn merge_by<K: Ord>(
+    groups: Vec<Group>,
+    key: impl Fn(&Group) -> Option<K>,
+    one_fault: impl Fn(&K, &[Group]) -> bool,
+) -> Vec<Group> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    groups.into_iter().for_each(|group| alike.entry(key(&group)).or_default().push(group));
+    let merge = |(key, groups): (Option<K>, Vec<Group>)| match key {
+        Some(key) if groups.len() > 1 && one_fault(&key, &groups) => Vec::from_iter(Group::union(groups)),
+        _ => groups,
     };
-    alike.into_values().flat_map(join).collect()
+    alike.into_iter().flat_map(merge).collect()
 }
 
 pub(super) fn is_infrastructure(category: Category) -> bool {

@@ -1,6 +1,6 @@
 //! What stays the same each time that one fault strikes.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use firstfault_engine::classify::test_function;
 use firstfault_report::{Category, Event, Kind, Phase};
@@ -32,9 +32,9 @@ pub(in crate::history) struct Signature {
     pub(in crate::history) shape: Shape,
     pub(in crate::history) kind: Kind,
     /// The test, the shared code or the job in which it happens.
-    pub(super) site: String,
+    pub(in crate::history) site: String,
     /// The error, without its particulars.
-    pub(super) error: String,
+    pub(in crate::history) error: String,
 }
 
 impl Signature {
@@ -62,6 +62,11 @@ impl Signature {
             && self.error.is_empty()
     }
 
+    /// Whether it is an assertion, whose words say nothing without its test.
+    pub(in crate::history) fn is_assertion(&self) -> bool {
+        is_assertion(&self.error)
+    }
+
     /// Users keep these in their settings, so what goes into one must not change.
     pub(in crate::history) fn id(&self) -> String {
         let shape = match self.shape {
@@ -82,6 +87,13 @@ fn site(event: &Event, test: &str) -> String {
     let functions = event.frames.iter().map(|frame| frame.split(" (").next().unwrap_or(frame));
     let below: Vec<_> = functions.take_while(|&function| function != own).take(FRAMES_KEPT).collect();
     if below.is_empty() || below.contains(&"") { test.to_owned() } else { below.join(" < ") }
+}
+
+/// Some suites make a class for each set of parameters, and put those in its name.
+pub(in crate::history) fn without_class_parameters(test: &str) -> Cow<'_, str> {
+    static PARAMETERS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"_param_[0-9]+(?:_\{.*?(?:\}(::)|$)|(::))"));
+    PARAMETERS.replace(test, "$1$2")
 }
 
 fn is_assertion(text: &str) -> bool {
@@ -109,7 +121,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// An error without its addresses, sizes, paths, links and other particulars.
-pub(super) fn general(text: &str) -> String {
+pub(in crate::history) fn general(text: &str) -> String {
     static PREFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:E\s+|##\[error\])?(?:\w+\.)*"));
     static PARTICULAR: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(

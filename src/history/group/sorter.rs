@@ -13,18 +13,23 @@ use super::{
     function, is_stated,
     signature::{Shape, Signature, general},
 };
-use crate::history::{survey::Survey, table::commonest};
+use crate::history::{
+    record::{Duty, Record},
+    table::commonest,
+};
 
 /// Any test may fail alone this often and still be taken for a cascade's only victim.
 const STRAY_FAILURES: usize = 2;
 
 /// The clusters with their fragments added, and all else by signature.
 pub(super) fn sort<'a>(
-    survey: &'a Survey,
+    record: &'a Record,
     clusters: Vec<Cluster<'a>>,
 ) -> (Vec<Cluster<'a>>, BTreeMap<Signature, Vec<Sighting>>) {
     let (mut failures, mut hidden, mut deaths) = (Vec::new(), Vec::new(), Vec::new());
-    for (job, Job { events, .. }) in survey.jobs().iter().enumerate() {
+    for (job, Job { events, .. }) in
+        record.jobs().iter().enumerate().filter(|&(job, _)| record.duty(job) == Duty::Work)
+    {
         for (index, event) in events.iter().enumerate() {
             let list = match (event.role, event.status) {
                 (Role::Onset | Role::Victim, _) => continue,
@@ -36,7 +41,7 @@ pub(super) fn sort<'a>(
             list.push((Sighting { job, event: Some(index), inferred: event.inferred }, event));
         }
     }
-    let mut sorter = Sorter { survey, clusters, loose: BTreeMap::new() };
+    let mut sorter = Sorter { record, clusters, loose: BTreeMap::new() };
     sorter.place_failures(&failures);
     sorter.place_hidden(&hidden);
     sorter.place_deaths(&deaths);
@@ -46,7 +51,7 @@ pub(super) fn sort<'a>(
 type Seen<'a> = (Sighting, &'a Event);
 
 struct Sorter<'a> {
-    survey: &'a Survey,
+    record: &'a Record,
     clusters: Vec<Cluster<'a>>,
     loose: BTreeMap<Signature, Vec<Sighting>>,
 }
@@ -61,7 +66,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn row(&self, sighting: Sighting) -> u32 {
-        self.survey.slots[sighting.job].row
+        self.record.slots[sighting.job].row
     }
 
     fn place_failures(&mut self, failures: &[Seen<'a>]) {
@@ -87,7 +92,7 @@ impl<'a> Sorter<'a> {
                 .position(|it| is_fragment(it, event, signature, self.row(sighting), alone));
             // In a job with a cascade, the engine has seen both and kept them apart.
             let apart = event.role == Role::Background
-                || self.survey.slots[sighting.job].has_cascade && is_stated(event);
+                || self.record.slots[sighting.job].has_cascade && is_stated(event);
             match cluster.filter(|_| !apart) {
                 Some(cluster) => self.attach(cluster, sighting),
                 None => self.add(
@@ -102,7 +107,7 @@ impl<'a> Sorter<'a> {
     fn reclaim_victims(&mut self, usual: &FxHashMap<&str, &Signature>) {
         for cluster in &self.clusters {
             for &sighting in &cluster.sightings {
-                let failure = sighting.event(self.survey).filter(|event| event.status.is_failure());
+                let failure = sighting.event(self.record).filter(|event| event.status.is_failure());
                 let test = failure.and_then(function).filter(|test| !cluster.proven.contains(test));
                 if let Some(&own) =
                     test.and_then(|test| usual.get(test)).filter(|own| own.kind != cluster.kind)
@@ -124,9 +129,9 @@ impl<'a> Sorter<'a> {
         }
         let reasons: FxHashMap<_, _> =
             reasons.into_iter().map(|(test, reason)| (test, general(reason))).collect();
-        let (survey, jobs_by_row) = (self.survey, self.survey.jobs_by_row());
+        let (record, jobs_by_row) = (self.record, self.record.jobs_by_row());
         let passes = |(row, test): (u32, Option<&str>)| {
-            test.map_or(0, |test| survey.passes(jobs_by_row[row as usize].iter().copied(), test))
+            test.map_or(0, |test| record.passes(jobs_by_row[row as usize].iter().copied(), test))
         };
         let mut standing = FxHashMap::default();
         for &(sighting, event) in hidden {
@@ -187,15 +192,15 @@ impl<'a> Sorter<'a> {
 
     /// Whether the test that died has ever passed after one of a cascade's onsets, if logs name its passes.
     fn outlives(&self, death: Sighting, cluster: &Cluster<'_>) -> Option<bool> {
-        let test_of = |event: &Event| self.survey.tests.id(event.test.as_deref()?);
-        self.survey.slots[death.job].trail.as_ref().filter(|trail| trail.names_passes)?;
-        let test = test_of(death.event(self.survey)?)?;
+        let test_of = |event: &Event| self.record.tests.id(event.test.as_deref()?);
+        self.record.slots[death.job].trail.as_ref().filter(|trail| trail.names_passes)?;
+        let test = test_of(death.event(self.record)?)?;
         let passes_after = |sighting: &Sighting| {
-            let onset = sighting.event(self.survey).filter(|event| event.role == Role::Onset)?;
+            let onset = sighting.event(self.record).filter(|event| event.role == Role::Onset)?;
             let steps =
-                self.survey.slots[sighting.job].trail.as_ref()?.sessions.get(onset.session? as usize)?;
+                self.record.slots[sighting.job].trail.as_ref()?.sessions.get(onset.session? as usize)?;
             let onset = test_of(onset)?;
-            let mut later = steps.iter().skip_while(|step| step.test != onset);
+            let mut later = steps.steps().skip_while(|step| step.test != onset);
             Some(later.any(|step| step.test == test && step.turnout == Turnout::Passed))
         };
         Some(cluster.sightings.iter().filter_map(passes_after).any(|passed| passed))

@@ -6,17 +6,18 @@ use super::{
     Sighting, is_infrastructure,
     signature::{Shape, Signature, general},
 };
-use crate::history::survey::Survey;
+use crate::history::record::{Duty, Record};
 
-pub(super) fn failures(survey: &Survey) -> impl Iterator<Item = (Signature, Sighting)> {
-    survey.jobs().iter().enumerate().filter_map(|(index, job)| {
-        let (category, cause) = (own_category(job)?, &job.cause.as_ref()?.text);
+pub(super) fn failures(record: &Record) -> impl Iterator<Item = (Signature, Sighting)> {
+    record.jobs().iter().enumerate().filter_map(|(index, job)| {
+        let category = own_category(job).filter(|_| record.duty(index) == Duty::Work)?;
+        let cause = &job.cause.as_ref()?.text;
         let (kind, site) = match category {
-            Category::GpuOom => (Kind::Oom, step(survey, index)),
-            Category::GpuFault => (Kind::GpuFault, step(survey, index)),
-            Category::Crash => (Kind::Crash, step(survey, index)),
-            Category::Timeout => (Kind::Timeout, step(survey, index)),
-            Category::Unknown | Category::Other | Category::HostOom => (Kind::Failure, step(survey, index)),
+            Category::GpuOom => (Kind::Oom, step(record, index)),
+            Category::GpuFault => (Kind::GpuFault, step(record, index)),
+            Category::Crash => (Kind::Crash, step(record, index)),
+            Category::Timeout => (Kind::Timeout, step(record, index)),
+            Category::Unknown | Category::Other | Category::HostOom => (Kind::Failure, step(record, index)),
             _ if is_infrastructure(category) => (Kind::Failure, String::new()),
             // The paths are gone from the error, and a compiler's complaints about two files are two faults.
             _ => (Kind::Failure, file_named_in(cause).to_owned()),
@@ -48,10 +49,12 @@ fn own_category(job: &Job) -> Option<Category> {
 }
 
 /// The kind of job and its failing step, for errors whose words say little.
-fn step(survey: &Survey, job: usize) -> String {
-    let slot = &survey.slots[job];
-    let name = &survey.places.names[slot.name as usize];
-    format!("{} {}", name.stem(), general(slot.failed_step.as_deref().unwrap_or_default()))
+fn step(record: &Record, job: usize) -> String {
+    format!(
+        "{} {}",
+        record.name(job).stem(),
+        general(record.failed_steps.get(&job).map_or("", String::as_str))
+    )
 }
 
 /// The name, without its folders, of the file in a `path/name.ext:line` reference.

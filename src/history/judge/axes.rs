@@ -4,8 +4,11 @@ use firstfault_report::{Axis, Concentration};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::trials::{Trial, tally, those};
-use crate::history::{stats::Tally, survey::Survey, table::Numbers};
+use super::{
+    runners::Suspicion,
+    trials::{Trial, tally, those},
+};
+use crate::history::{record::Record, stats::Tally, table::Numbers};
 
 /// The corrected p-value under which a concentration is reported.
 const ALPHA: f64 = 0.04;
@@ -17,10 +20,6 @@ const COST_OF_A_TERM: f64 = 3.0;
 /// leaves no exception needs no second rate, and is credited with as much.
 const INDISTINCT: f64 = 2.0;
 
-/// A runner with fewer jobs is taken for one that is made anew each time.
-const JOBS_OF_A_LASTING_RUNNER: u32 = 5;
-
-pub(super) const RUNNER: &str = "runner";
 const ROW: &str = "row";
 
 /// The jobs, sorted into cells that have the same value on every axis.
@@ -29,63 +28,69 @@ pub(in crate::history) struct Strata {
     explanations: Vec<Vec<Axis>>,
     /// For each cell, the explanations that hold in it.
     cells: Vec<Vec<u32>>,
-    /// For each job, its cell and its runner's explanation. Runners cut across cells, and are never paired.
-    jobs: Vec<(u32, Option<u32>)>,
+    /// For each job, its cell.
+    jobs: Vec<u32>,
 }
 
 /// Where a fault is concentrated.
 #[derive(Debug)]
 pub(in crate::history) struct Focus {
-    explanation: u32,
+    place: Place,
     pub(in crate::history) terms: Vec<Concentration>,
 }
 
-/// Some jobs: their tally, and a sum of hashes that is equal only for the same jobs.
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Explanation(u32),
+    Runner(u32),
+}
+
+impl Focus {
+    pub(super) fn on_runner(record: &Record, suspicion: Suspicion) -> Self {
+        let term = Concentration {
+            axis: "runner".to_owned(),
+            value: record.runners[suspicion.runner as usize].clone(),
+            inside: suspicion.own.rate(),
+            outside: suspicion.siblings.rate(),
+            p_value: suspicion.p_value,
+            confounded_with: Vec::new(),
+        };
+        Self { place: Place::Runner(suspicion.runner), terms: vec![term] }
+    }
+}
+
+/// Some jobs: their tally, and a sum of their cells' hashes that is equal only for the same jobs.
 #[derive(Clone, Copy, Default)]
 struct Subset {
     tally: Tally,
     print: u64,
 }
 
-impl Subset {
-    fn absorb(&mut self, other: Self) {
-        self.tally += other.tally;
-        self.print = self.print.wrapping_add(other.print);
-    }
-}
-
 impl Strata {
-    pub(in crate::history) fn of(survey: &Survey) -> Self {
-        let mut jobs_by_runner = FxHashMap::<&str, u32>::default();
-        for runner in survey.jobs().iter().filter_map(|job| job.platform.runner.as_deref()) {
-            *jobs_by_runner.entry(runner).or_default() += 1;
-        }
+    pub(in crate::history) fn of(record: &Record) -> Self {
         let (mut explanations, mut cell_numbers) = (Numbers::default(), Numbers::default());
-        let (mut cells, mut jobs, mut runners) = (Vec::new(), Vec::new(), FxHashMap::default());
-        for (job, driver) in drivers(survey).into_iter().enumerate() {
-            let (name, event) = (survey.slots[job].name, survey.run(job).map(|run| run.event.as_str()));
+        let (mut cells, mut jobs) = (Vec::new(), Vec::new());
+        for (job, driver) in drivers(record).into_iter().enumerate() {
+            let (name, event) = (record.slots[job].name, record.run(job).map(|run| run.event.as_str()));
             let cell = cell_numbers.of((name, event, driver));
             if cell as usize == cells.len() {
-                let all = explanations_of(survey, name as usize, event, driver);
+                let all = explanations_of(record, name as usize, event, driver);
                 cells.push(all.into_iter().map(|terms| explanations.of(terms)).collect());
             }
-            let runner = survey.jobs()[job].platform.runner.as_deref();
-            let runner = runner.filter(|name| jobs_by_runner[name] >= JOBS_OF_A_LASTING_RUNNER).map(|name| {
-                *runners.entry(name).or_insert_with(|| explanations.of(vec![axis(RUNNER, name)]))
-            });
-            jobs.push((cell, runner));
+            jobs.push(cell);
         }
         Self { explanations: explanations.into_values(), cells, jobs }
     }
 
     /// Keeps the trials that are where a fault is concentrated.
-    pub(in crate::history) fn inside(&self, focus: &Focus, trials: &[Trial]) -> Vec<Trial> {
-        let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(&focus.explanation)).collect();
-        let holds = |trial: &Trial| {
-            let (cell, runner) = self.jobs[trial.job()];
-            cells[cell as usize] || runner == Some(focus.explanation)
-        };
-        those(trials, holds)
+    pub(in crate::history) fn inside(&self, record: &Record, focus: &Focus, trials: &[Trial]) -> Vec<Trial> {
+        match focus.place {
+            Place::Runner(runner) => those(trials, |trial| record.slots[trial.job()].runner == Some(runner)),
+            Place::Explanation(explanation) => {
+                let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(&explanation)).collect();
+                those(trials, |trial| cells[self.jobs[trial.job()] as usize])
+            }
+        }
     }
 
     /// Takes the explanation that fits best for its complexity, and reports it if it passes an exact test.
@@ -132,21 +137,23 @@ impl Strata {
             p_value,
             confounded_with: self.substitutes(best, term, &rivals),
         };
-        Some(Focus { explanation: best as u32, terms: self.explanations[best].iter().map(term).collect() })
+        Some(Focus {
+            place: Place::Explanation(best as u32),
+            terms: self.explanations[best].iter().map(term).collect(),
+        })
     }
 
     /// The jobs in which each explanation holds.
     fn subsets(&self, trials: &[Trial]) -> Vec<Subset> {
         let mut subsets = vec![Subset::default(); self.explanations.len()];
-        let mut cells = vec![Subset::default(); self.cells.len()];
-        for trial in trials.iter().filter(|trial| trial.tally().of > 0) {
-            let one = Subset { tally: trial.tally(), print: xxh3_64(&trial.job().to_le_bytes()) };
-            let (cell, runner) = self.jobs[trial.job()];
-            cells[cell as usize].absorb(one);
-            runner.into_iter().for_each(|runner| subsets[runner as usize].absorb(one));
-        }
-        for (cell, explanations) in cells.into_iter().zip(&self.cells) {
-            explanations.iter().for_each(|&index| subsets[index as usize].absorb(cell));
+        let mut cells = vec![Tally::default(); self.cells.len()];
+        trials.iter().for_each(|trial| cells[self.jobs[trial.job()] as usize] += trial.tally());
+        for (cell, tally) in cells.into_iter().enumerate().filter(|(_, tally)| tally.of > 0) {
+            let print = xxh3_64(&cell.to_le_bytes());
+            for &index in &self.cells[cell] {
+                let subset = &mut subsets[index as usize];
+                *subset = Subset { tally: subset.tally + tally, print: subset.print.wrapping_add(print) };
+            }
         }
         subsets
     }
@@ -186,7 +193,6 @@ impl Strata {
             "job" => 1,
             "event" => 2,
             "driver" => 3,
-            RUNNER => 4,
             // More than any pair of the others in a name.
             ROW => 7,
             _ => 0,
@@ -200,16 +206,16 @@ fn axis(axis: &str, value: &str) -> Axis {
 }
 
 fn explanations_of(
-    survey: &Survey,
+    record: &Record,
     name: usize,
     event: Option<&str>,
     driver: Option<&str>,
 ) -> Vec<Vec<Axis>> {
-    let name = &survey.places.names[name];
+    let name = &record.places.names[name];
     let mut values = name.axes.clone();
     values.extend(event.map(|event| axis("event", event)));
     values.extend(driver.map(|driver| axis("driver", driver)));
-    let mut all = vec![vec![axis(ROW, &survey.places.rows[name.row])]];
+    let mut all = vec![vec![axis(ROW, &record.places.rows[name.row])]];
     for (index, value) in values.iter().enumerate() {
         all.push(vec![value.clone()]);
         all.extend(values[..index].iter().map(|earlier| vec![earlier.clone(), value.clone()]));
@@ -221,17 +227,17 @@ fn explanations_of(
 
 /// Each job's driver. Only logs give it, and failed jobs have more logs, so leaving the others blank would
 /// make every driver look guilty. They get the last one seen on their runner, or else on their row.
-fn drivers(survey: &Survey) -> Vec<Option<&str>> {
-    let stated = |job: usize| survey.jobs()[job].platform.driver.as_deref();
-    let mut by_row = vec![None; survey.places.rows.len()];
-    for (job, slot) in survey.slots.iter().enumerate().rev() {
+fn drivers(record: &Record) -> Vec<Option<&str>> {
+    let stated = |job: usize| record.jobs()[job].platform.driver.as_deref();
+    let mut by_row = vec![None; record.places.rows.len()];
+    for (job, slot) in record.slots.iter().enumerate().rev() {
         by_row[slot.row as usize] = stated(job).or(by_row[slot.row as usize]);
     }
     let mut by_runner = FxHashMap::default();
     let mut drivers = Vec::new();
-    for (job, slot) in survey.slots.iter().enumerate() {
+    for (job, slot) in record.slots.iter().enumerate() {
         let on_row = &mut by_row[slot.row as usize];
-        let runner = survey.jobs()[job].platform.runner.as_deref().map(|runner| (slot.row, runner));
+        let runner = record.jobs()[job].platform.runner.as_deref().map(|runner| (slot.row, runner));
         if let Some(driver) = stated(job) {
             *on_row = Some(driver);
             by_runner.extend(runner.map(|runner| (runner, driver)));

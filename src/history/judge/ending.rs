@@ -7,7 +7,7 @@ use super::{
     timeline::{ALPHA, Timeline},
     trials::{Seen, Trial},
 };
-use crate::history::{stats::Tally, survey::Survey};
+use crate::history::{record::Record, stats::Tally};
 
 /// Clean jobs that are less likely than this by chance look like a fix.
 const APPARENT_FIX: f64 = 0.2;
@@ -21,28 +21,47 @@ pub(in crate::history) struct Ending {
 }
 
 impl Ending {
-    pub(super) fn of(survey: &Survey, trials: &[Trial], timeline: &Timeline) -> Self {
-        let Some(last) = timeline.last_hit() else { return Self::default() };
-        let sha = |point: usize| &survey.commits[timeline.points[point].commit as usize];
+    pub(super) fn of(record: &Record, trials: &[Trial], timeline: &Timeline) -> Self {
+        let Some(last_hit) = timeline.last_hit() else { return Self::default() };
+        let sha = |point: usize| &record.commits[timeline.points[point].commit as usize];
         let ending = |state, reason| Self { state, reason: Some(reason), fixed_at: None };
-        if let Some(rows) = silenced_rows(survey, trials, timeline) {
+        if let Some(rows) = silenced_rows(record, trials, timeline) {
             let rows = plural(rows, "row");
             let reason = format!(
                 "Its tests are skipped, xfailed or gone in the newest log of {rows}. That is no fix."
             );
             return ending(State::Silenced, reason);
         }
-        let (active, since) = (
-            timeline.tally(timeline.window.start..last + 1),
-            timeline.tally(last + 1..timeline.points.len()),
-        );
+        // A merge that failed shows that its base had no fix yet.
+        let bases =
+            trials.iter().filter(|trial| trial.is_hit()).map(|trial| record.slots[trial.job()].code.base);
+        let newest_base = bases.max().flatten();
+        let unfixed = timeline.points.partition_point(|point| Some(point.commit) <= newest_base);
+        // A regression that the default branch is rid of has ended, even if a branch brings it back.
+        let first_good = if timeline.solid { last_hit + 1 } else { unfixed.max(last_hit + 1) };
+        let active = timeline.tally(timeline.window.start..first_good);
+        let since = timeline.tally(first_good..timeline.points.len());
         if since.of == 0 {
             return Self::default();
         }
-        let counts = format!("{since} since {}, after {active}", short_sha(sha(last + 1)));
-        if timeline.window.end < timeline.points.len() {
-            let reason = format!("{counts}: that proves a fix.");
-            return Self { fixed_at: Some(sha(last + 1).clone()), ..ending(State::Fixed, reason) };
+        let counts = format!(
+            "It is in none of the {} from {} on, and was in {} of {} before",
+            plural(since.of, "job"),
+            short_sha(sha(first_good)),
+            active.hits,
+            active.of
+        );
+        if timeline.window.end < timeline.points.len() && (timeline.solid || active.p_above(since) < ALPHA) {
+            return match first_good >= unfixed {
+                true => Self {
+                    fixed_at: Some(sha(first_good).clone()),
+                    ..ending(State::Fixed, format!("{counts}: that proves a fix."))
+                },
+                false => ending(
+                    State::Fixed,
+                    format!("{counts}. A branch with that commit has it, so the fix is not known."),
+                ),
+            };
         }
         let state = if active.p_above(since) < APPARENT_FIX { State::Quiet } else { State::Active };
         let more = plural(clean_jobs_to_prove(active).saturating_sub(since.of).max(1), "more clean job");
@@ -61,14 +80,14 @@ pub(in crate::history) fn clean_jobs_to_prove(record: Tally) -> u32 {
 }
 
 /// The number of its rows with a log since the last hit, if the newest log of each lacks its tests.
-fn silenced_rows(survey: &Survey, trials: &[Trial], timeline: &Timeline) -> Option<usize> {
+fn silenced_rows(record: &Record, trials: &[Trial], timeline: &Timeline) -> Option<usize> {
     let last_hit = Some(timeline.points[timeline.last_hit()?].commit);
     let hits = timeline.trials.iter().filter(|trial| trial.is_hit());
-    let mut newest: FxHashMap<_, _> = hits.map(|hit| (survey.slots[hit.job()].row, None)).collect();
+    let mut newest: FxHashMap<_, _> = hits.map(|hit| (record.slots[hit.job()].row, None)).collect();
     for trial in trials {
-        let slot = &survey.slots[trial.job()];
+        let slot = &record.slots[trial.job()];
         if let (true, Some(newest)) =
-            (slot.trail.is_some() && slot.commit > last_hit, newest.get_mut(&slot.row))
+            (slot.trail.is_some() && slot.code.commit > last_hit, newest.get_mut(&slot.row))
         {
             *newest = Some(trial.seen);
         }

@@ -1,62 +1,155 @@
-//! Changes of driver or runner image, which break jobs while the code stays the same.
+//! Changes of packages, drivers and images, which break jobs while the code stays the same.
 
-use firstfault_report::{Platform, plural};
-use rustc_hash::FxHashMap;
+use firstfault_report::{VersionChange, plural};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trials::{Seen, Trial};
-use crate::history::survey::Survey;
+use crate::history::record::{MACHINE, Record, Trail};
 
-type Part = (&'static str, fn(&Platform) -> Option<&str>);
+/// How many rows' first failures are tried for a last good log.
+const ROWS_TRIED: usize = 16;
 
-const PARTS: [Part; 2] = [("driver", |it| it.driver.as_deref()), ("runner image", |it| it.image.as_deref())];
+/// A package and two of its versions, as numbers.
+#[derive(Clone, Copy)]
+struct Update {
+    package: u32,
+    from: u32,
+    to: u32,
+}
 
-/// What differs between two jobs' machines, as far as their logs say.
-pub(super) fn change(survey: &Survey, from: usize, to: usize) -> Option<String> {
-    PARTS.iter().find_map(|(part, value)| {
-        let (old, new) = (value(&survey.jobs()[from].platform)?, value(&survey.jobs()[to].platform)?);
-        (old != new).then(|| format!("{part} {old} to {new}"))
+impl Update {
+    fn between<'a>(old: &'a Trail, new: &'a Trail) -> impl Iterator<Item = Self> + 'a {
+        let update = |&(package, to): &(u32, u32)| Some(Self { package, from: old.version(package)?, to });
+        new.versions.iter().filter_map(update).filter(|it| it.from != it.to)
+    }
+
+    fn named(self, record: &Record) -> VersionChange {
+        let name = |id| record.packages.name(id).to_owned();
+        VersionChange { name: name(self.package), from: name(self.from), to: name(self.to) }
+    }
+
+    fn is_of_machine(self, record: &Record) -> bool {
+        MACHINE.contains(&record.packages.name(self.package))
+    }
+}
+
+fn trail(record: &Record, job: usize) -> Option<&Trail> {
+    record.slots[job].trail.as_deref()
+}
+
+/// Whether a pass had other versions than a failure. If its log is unread, the row's next speaks for the machine.
+pub(super) fn differs(record: &Record, failed: usize, passed: usize) -> bool {
+    let row = record.slots[passed].row;
+    let next = record.slots[passed..].iter().position(|slot| slot.row == row && slot.trail.is_some());
+    let logs = trail(record, failed).zip(next.and_then(|after| trail(record, passed + after)));
+    logs.is_some_and(|(old, new)| {
+        Update::between(old, new).any(|it| next == Some(0) || it.is_of_machine(record))
     })
 }
 
-/// The first job from this one on, on the same row, whose log was read.
-pub(super) fn next_log(survey: &Survey, job: usize) -> Option<usize> {
-    let row = survey.slots[job].row;
-    (job..survey.slots.len())
-        .find(|&next| survey.slots[next].row == row && survey.slots[next].trail.is_some())
-}
-
-/// The last job before this one, on the same row, whose log was read.
-pub(super) fn previous_log(survey: &Survey, job: usize) -> Option<usize> {
-    let row = survey.slots[job].row;
-    survey.slots[..job].iter().rposition(|slot| slot.row == row && slot.trail.is_some())
-}
-
-/// A driver or image on which every job fails, while another, in use at the same time, passes. That is how
-/// a gradual roll-out or a roll-back looks. Returns the change and the evidence, in words.
-pub(super) fn culprit(survey: &Survey, trials: &[Trial]) -> Option<(String, String)> {
-    let read: Vec<_> = trials.iter().filter(|trial| survey.slots[trial.job()].trail.is_some()).collect();
-    PARTS.iter().find_map(|(part, value)| {
-        let value = |trial: &Trial| value(&survey.jobs()[trial.job()].platform);
-        let hits: Vec<_> = read.iter().filter(|trial| trial.is_hit()).collect();
-        let (first, last) = (hits.first()?, hits.last()?);
-        let bad =
-            value(first).filter(|&bad| hits.len() >= 3 && hits.iter().all(|hit| value(hit) == Some(bad)))?;
-        let mut passes = FxHashMap::<_, Vec<_>>::default();
-        for trial in read.iter().filter(|trial| trial.seen == Seen::Clean) {
-            passes.entry(value(trial)).or_default().push(trial.job());
+/// The versions that changed between a fault's last good job and its first bad one from `start` on, and that
+/// line up with it: no failure has the old one, and unless it `is_flaky`, no pass before its end has the new.
+pub(super) fn changes(record: &Record, trials: &[Trial], start: usize, is_flaky: bool) -> Vec<VersionChange> {
+    let mut rows = FxHashSet::default();
+    let hits = trials
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.is_hit() && it.job() >= start && trail(record, it.job()).is_some());
+    let firsts = hits.clone().filter(|(_, it)| rows.insert(record.slots[it.job()].row)).take(ROWS_TRIED);
+    let mut pairs =
+        firsts.filter_map(|(at, hit)| Some((last_good(record, &trials[..at], hit.job())?, hit.job())));
+    let (Some((good, bad)), Some((_, end))) = (pairs.next(), hits.clone().next_back()) else {
+        return Vec::new();
+    };
+    let Some((old, new)) = trail(record, good).zip(trail(record, bad)) else { return Vec::new() };
+    let logs = || trials.iter().filter_map(|trial| Some((trial, trail(record, trial.job())?)));
+    let lines_up = |update: &Update| {
+        logs().all(|(trial, trail)| match (trial.seen, trail.version(update.package)) {
+            (Seen::Hit, version) => trial.job() < start || version != Some(update.from),
+            (Seen::Clean, version) => is_flaky || trial.job() > end.job() || version != Some(update.to),
+            (Seen::Absent, _) => true,
+        })
+    };
+    // The project's own package has a new version at every commit.
+    let follows_the_code = |update: &Update| {
+        let mut by_commit = FxHashMap::default();
+        for (trial, trail) in logs() {
+            by_commit
+                .extend(trail.version(update.package).map(|it| (&record.jobs()[trial.job()].commit, it)));
         }
-        let overlaps =
-            |jobs: &Vec<usize>| jobs.first() < Some(&last.job()) && jobs.last() > Some(&first.job());
-        let (good, jobs) = passes
+        record.jobs()[good].commit != record.jobs()[bad].commit
+            && by_commit.len() > 2
+            && by_commit.values().collect::<FxHashSet<_>>().len() == by_commit.len()
+    };
+    let updates = Update::between(old, new).filter(|it| lines_up(it) && !follows_the_code(it));
+    let mut changes: Vec<_> = updates.map(|it| it.named(record)).collect();
+    // Hosted images change every week, so they are the least likely cause.
+    changes.sort_by_key(|it| (it.name != MACHINE[0], it.name == MACHINE[1], it.name.clone()));
+    changes
+}
+
+/// The newest clean log before a job on its row, unless an unread pass of another commit lies between them.
+/// Another branch may bring versions of its own, so the default branch comes first.
+fn last_good(record: &Record, earlier: &[Trial], bad: usize) -> Option<usize> {
+    let slots = &record.slots;
+    let passes =
+        earlier.iter().rev().filter(|it| it.seen != Seen::Hit && slots[it.job()].row == slots[bad].row);
+    let passes = passes.map(Trial::job);
+    let has_log = |&job: &usize| trail(record, job).is_some_and(|trail| !trail.versions.is_empty());
+    let mut on_default = passes.clone().filter(|&job| slots[job].code.commit.is_some()).peekable();
+    let Some(&newest) = on_default.peek() else { return passes.take(1).find(has_log) };
+    let commit = slots[newest].code.commit;
+    // If the commit that failed had passed, something else changed, however long ago the last log is.
+    let is_recent = |&job: &usize| slots[job].code.commit == commit || commit == slots[bad].code.commit;
+    on_default.take_while(is_recent).find(has_log)
+}
+
+/// A version with which every job fails, while another, in use at the same time, passes. That is how a gradual
+/// roll-out or a roll-back looks. Returns the change, and the evidence in words.
+pub(super) fn culprit(record: &Record, trials: &[Trial]) -> Option<(VersionChange, String)> {
+    let logs = |seen| {
+        trials
             .iter()
-            .filter_map(|(good, jobs)| Some(((*good)?, jobs)))
-            .filter(|it| overlaps(it.1))
-            .max()?;
-        let evidence = format!(
-            "It failed in all {} with {part} {bad}, and in none of {} with {good}.",
-            plural(hits.len(), "log"),
-            jobs.len()
-        );
-        (!passes.contains_key(&Some(bad))).then(|| (format!("{part} {good} to {bad}"), evidence))
-    })
+            .filter(move |it| it.seen == seen)
+            .filter_map(|it| Some((it.job(), trail(record, it.job())?)))
+    };
+    let hits: Vec<_> = logs(Seen::Hit).collect();
+    let &[(first, trail), _, .., (last, _)] = &hits[..] else { return None };
+    let suspect = |&(package, bad): &(u32, u32)| {
+        hits.iter().all(|(_, trail)| trail.version(package) == Some(bad)).then_some(())?;
+        let mut passes = FxHashMap::<_, Vec<_>>::default();
+        for (job, trail) in logs(Seen::Clean) {
+            passes.entry(trail.version(package)).or_default().push(job);
+            trail.version(package).is_none_or(|version| version != bad).then_some(())?;
+        }
+        let overlapping =
+            passes.iter().filter(|(_, jobs)| jobs.first() < Some(&last) && jobs.last() > Some(&first));
+        let named = overlapping
+            .filter_map(|(good, jobs)| Some((jobs.len(), record.packages.name((*good)?), (*good)?)));
+        let (passes, _, from) = named.max()?;
+        let update = Update { package, from, to: bad };
+        // A branch's own package has one version in all its jobs, too.
+        let spans_commits =
+            hits.iter().any(|&(job, _)| record.jobs()[job].commit != record.jobs()[first].commit);
+        let spans_branches = hits.iter().any(|&(job, _)| record.slots[job].code.commit.is_some());
+        (update.is_of_machine(record) || spans_commits && spans_branches)
+            .then(|| (update.named(record), passes))
+    };
+    let (change, passes) = trail.versions.iter().filter_map(suspect).min_by_key(|(it, _)| it.name.clone())?;
+    let VersionChange { name, from, to } = &change;
+    let logs = plural(hits.len(), "log");
+    let evidence = format!("It failed in all {logs} with {name} {to}, and in none of {passes} with {from}.");
+    Some((change, evidence))
+}
+
+/// `driver 580.1 to 590.2, numpy 2.1 to 2.2 and 4 more`.
+pub(in crate::history) fn in_words(changes: &[VersionChange]) -> Option<String> {
+    const NAMED: usize = 3;
+    let named: Vec<_> =
+        changes.iter().take(NAMED).map(|it| format!("{} {} to {}", it.name, it.from, it.to)).collect();
+    match changes.len() {
+        0 => None,
+        1..=NAMED => Some(named.join(", ")),
+        count => Some(format!("{} and {} more", named.join(", "), count - NAMED)),
+    }
 }

@@ -1,40 +1,47 @@
 //! Says where a fault happens, since when, and whether it is flaky.
 
 mod axes;
+mod beginning;
 mod ending;
 mod environment;
 mod nature;
+mod rise;
+mod runners;
 mod sequels;
+mod standing;
 mod streak;
 mod timeline;
 mod trials;
 
-use firstfault_report::{Nature, State};
+use firstfault_report::{Nature, Rise, Scope, Standing, State};
 
 pub(super) use self::{
     axes::Focus,
     ending::{Ending, clean_jobs_to_prove},
-    trials::{Seen, Trial, tally},
+    environment::in_words,
+    trials::{Seen, Trial, Watch, tally},
 };
 use self::{
     axes::Strata,
+    beginning::Beginning,
     nature::Evidence,
+    runners::Suspicion,
     sequels::{Rescues, Sequels},
-    timeline::Timeline,
+    timeline::{Temper, Timeline},
     trials::{Repertoires, those},
 };
 use super::{
     group::{Group, is_infrastructure},
-    survey::Survey,
+    record::Record,
     table::commonest,
 };
 
 const BLANK: &str =
     "The log lost these failures' names and errors, so they may be any fault's. Run the tests with -v.";
 
-/// Judges the groups of one survey.
+/// Judges the groups of one record.
 pub(super) struct Judge<'a> {
-    pub(super) survey: &'a Survey,
+    pub(super) record: &'a Record,
     strata: Strata,
     repertoires: Repertoires,
     rescues: Rescues,
@@ -54,76 +61,66 @@ pub(super) struct Judgement {
     pub(super) ending: Ending,
     /// A job of the one branch that it is confined to, if that is not the default one.
     pub(super) own_branch: Option<usize>,
-}
-
-/// Where a fault began, as far as the evidence shows. Commits are indexes into [`Survey::commits`].
-#[derive(Debug, Default)]
-pub(super) struct Beginning {
-    pub(super) first_bad: Option<u32>,
-    pub(super) last_good: Option<u32>,
-    pub(super) with: Option<String>,
+    pub(super) runner: Option<Suspicion>,
+    pub(super) rise: Option<Rise>,
+    pub(super) standing: Option<(Scope, Standing)>,
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(survey: &'a Survey) -> Self {
-        let (strata, repertoires) = rayon::join(|| Strata::of(survey), || Repertoires::of(survey));
-        Self { survey, strata, repertoires, rescues: Rescues::of(survey) }
+    pub(super) fn new(record: &'a Record) -> Self {
+        let (strata, repertoires) = rayon::join(|| Strata::of(record), || Repertoires::of(record));
+        Self { record, strata, repertoires, rescues: Rescues::of(record) }
     }
 
     /// The jobs that say something about a group, oldest first.
     pub(super) fn trials(&self, group: &Group) -> Vec<Trial> {
-        trials::trials(self.survey, &self.repertoires, group)
+        self.watch(group).trials(group)
+    }
+
+    /// Looks for a group's fault in single jobs.
+    pub(super) fn watch(&self, group: &Group) -> Watch<'_> {
+        Watch::new(self.record, &self.repertoires, group)
     }
 
     /// Keeps the trials that are where a fault is concentrated.
     pub(super) fn inside(&self, focus: Option<&Focus>, trials: &[Trial]) -> Vec<Trial> {
-        focus.map_or_else(|| trials.to_vec(), |focus| self.strata.inside(focus, trials))
+        focus.map_or_else(|| trials.to_vec(), |focus| self.strata.inside(self.record, focus, trials))
     }
 
     /// Judges a group on some or all of its trials.
     pub(super) fn judge(&self, group: &Group, trials: &[Trial]) -> Judgement {
-        if group.signature.is_blank() {
-            return Judgement { reason: BLANK.to_owned(), ..Judgement::default() };
-        }
-        let own_branch = self.own_branch(trials);
+        let (record, category) = (self.record, group.category(self.record));
         let on_its_rows = self.on_rows_with_hits(trials, |_| true);
-        let sequels = Sequels::of(self.survey, &self.rescues, group, &on_its_rows);
-        let comparable = self.comparable(group, trials, own_branch);
-        let timeline = |trials: Vec<Trial>| Timeline::of(self.survey, trials.into_iter(), sequels.recovers());
+        let sequels = Sequels::of(record, &self.rescues, group, &on_its_rows);
+        let (temper, changes) = beginning::temper(record, &on_its_rows, category, sequels);
+        let (mut judgement, timeline) = self.locate(group, trials, temper);
+        judgement.beginning = Beginning::of(record, &timeline, trials, &on_its_rows);
+        if timeline.points.is_empty() {
+            judgement.beginning.environment = changes;
+        }
+        judgement.ending = Ending::of(record, trials, &timeline);
 
-        // Time and place confound each other: re-runs and new rows shift the mix of jobs from day to day.
-        // So date it on the rows that have it, look for an axis within those dates, and date it again there.
-        let mut line =
-            timeline(self.on_rows_with_hits(&comparable, |job| self.survey.slots[job].commit.is_some()));
-        let mut active = self.during(&line, &comparable);
-        if group.category(self.survey).is_some_and(is_infrastructure) {
-            self.drop_worst_run(&mut active);
-        }
-        let focus = self.strata.focus(&active);
-        let inside = self.inside(focus.as_ref(), &comparable);
-        if focus.is_some() && !line.solid {
-            line = timeline(inside.clone());
-        }
-        let mut judgement = Judgement {
-            exposed: self.during(&line, &inside),
-            beginning: self.beginning(&line),
-            ending: Ending::of(self.survey, trials, &line),
-            focus,
-            own_branch,
-            ..Judgement::default()
+        let culprit = environment::culprit(record, &on_its_rows).filter(|_| category.is_some());
+        let evidence =
+            Evidence { group, trials, timeline: &timeline, sequels, temper, judgement: &judgement };
+        let (nature, reason) = match &culprit {
+            _ if group.signature.is_blank() => (Nature::Unknown, BLANK.to_owned()),
+            Some((_, reason)) => (Nature::Regression, reason.clone()),
+            None => self.nature(&evidence),
         };
-        let culprit =
-            environment::culprit(self.survey, &on_its_rows).filter(|_| group.fails_jobs(self.survey));
-        if let Some((change, evidence)) = culprit {
-            judgement.beginning = Beginning { with: Some(change), ..Beginning::default() };
-            (judgement.nature, judgement.reason) = (Nature::Regression, evidence);
-        } else {
-            let evidence = Evidence { group, trials, timeline: &line, sequels, judgement: &judgement };
-            let (nature, reason) = self.nature(&evidence);
-            let tops_a_flake = nature == Nature::Regression && self.flakiness(&evidence).is_some();
-            judgement = Judgement { nature, reason, tops_a_flake, ..judgement };
+        let tops_a_flake =
+            nature == Nature::Regression && culprit.is_none() && self.flakiness(&evidence).is_some();
+        let standing =
+            record.report.repository.as_ref().map(|_| standing::of(record, &evidence, nature, &on_its_rows));
+        let rise =
+            standing.filter(|_| nature != Nature::Regression).and_then(|_| rise::find(record, &on_its_rows));
+        let mut judgement = Judgement { nature, reason, tops_a_flake, standing, rise, ..judgement };
+        if let Some((change, _)) = culprit {
+            judgement.beginning = Beginning { environment: vec![change], ..Beginning::default() };
         }
-        if judgement.nature == Nature::Infrastructure {
+        if group.signature.is_blank() {
+            judgement = Judgement { reason: judgement.reason, standing, ..Judgement::default() };
+        } else if nature == Nature::Infrastructure {
             // No commit begins or ends an outage.
             judgement.beginning = Beginning::default();
             if judgement.ending.state == State::Fixed {
@@ -133,62 +130,69 @@ impl<'a> Judge<'a> {
         judgement
     }
 
+    /// Where and when a fault was active.
+    ///
+    /// Time and place confound each other: re-runs and new rows shift the mix of jobs from day to day.
+    /// So date it on the rows that have it, look for an axis within those dates, and date it again there.
+    fn locate(&self, group: &Group, trials: &[Trial], temper: Temper) -> (Judgement, Timeline) {
+        let record = self.record;
+        let own_branch = self.own_branch(trials);
+        let mut comparable = self.comparable(group, trials, own_branch);
+        // A row that only branches struck shows nothing, unless they all did.
+        let is_telling = |job: usize| temper == Temper::Steady || record.slots[job].code.commit.is_some();
+        let mut timeline = Timeline::of(record, &self.on_rows_with_hits(&comparable, is_telling), temper);
+        let mut active = self.during(&timeline, &comparable);
+        let mut calm = None;
+        if group.category(record).is_some_and(is_infrastructure) {
+            self.drop_worst_run(&mut active);
+            self.drop_worst_run(calm.insert(comparable.clone()));
+        }
+        let runner = Suspicion::of(record, calm.as_ref().unwrap_or(&comparable));
+        let focus = runner.map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
+        if let Some(focus) = &focus {
+            comparable = self.strata.inside(record, focus, &comparable);
+            if !timeline.solid {
+                timeline = Timeline::of(record, &comparable, temper);
+            }
+        }
+        let exposed = self.during(&timeline, &comparable);
+        (Judgement { exposed, focus, own_branch, runner, ..Judgement::default() }, timeline)
+    }
+
     /// One outage strikes many jobs at once, and would blame whatever values they had that day.
     fn drop_worst_run(&self, trials: &mut Vec<Trial>) {
-        let run = |trial: &Trial| self.survey.slots[trial.job()].run;
+        let run = |trial: &Trial| self.record.slots[trial.job()].run;
         if let Some(&(worst, 2..)) = commonest(trials.iter().filter(|trial| trial.is_hit()).map(run)).first()
         {
             trials.retain(|trial| run(trial) != worst);
         }
     }
 
-    fn beginning(&self, timeline: &Timeline) -> Beginning {
-        let start = timeline.window.start;
-        if timeline.points.is_empty() {
-            return Beginning::default();
-        }
-        let slots = &self.survey.slots;
-        let on_commit = timeline.trials_at(start);
-        let Some(first) = on_commit.iter().position(Trial::is_hit) else { return Beginning::default() };
-        let (earlier, first) = (&on_commit[..first], on_commit[first].job());
-        let had_passed =
-            timeline.solid && earlier.iter().any(|trial| slots[trial.job()].row == slots[first].row);
-        let last_good = timeline.last_good().map(|point| timeline.points[point].commit);
-        // A machine last seen long ago may have changed at any time since.
-        let recent = |&log: &usize| had_passed || last_good.is_some() && slots[log].commit >= last_good;
-        let before = environment::previous_log(self.survey, first).filter(recent);
-        let with = before.and_then(|before| environment::change(self.survey, before, first));
-        match last_good.filter(|_| !had_passed) {
-            Some(_) => Beginning { first_bad: Some(timeline.points[start].commit), last_good, with },
-            None => Beginning { with, ..Beginning::default() },
-        }
-    }
-
     fn own_branch(&self, trials: &[Trial]) -> Option<usize> {
-        let slots = &self.survey.slots;
+        let slots = &self.record.slots;
         let mut hits = trials.iter().filter(|trial| trial.is_hit()).map(|trial| trial.job());
         let first =
-            hits.next().filter(|&job| slots[job].commit.is_none() && self.survey.run(job).is_some())?;
-        hits.all(|job| slots[job].branch == slots[first].branch).then_some(first)
+            hits.next().filter(|&job| slots[job].code.commit.is_none() && self.record.run(job).is_some())?;
+        hits.all(|job| slots[job].code.branch == slots[first].code.branch).then_some(first)
     }
 
     /// The trials that can be compared with each other.
     fn comparable(&self, group: &Group, trials: &[Trial], own_branch: Option<usize>) -> Vec<Trial> {
-        let slots = &self.survey.slots;
+        let slots = &self.record.slots;
         // Only the newest green logs are read, so hits in them would look like a recent rise.
-        let sampled = group.fails_jobs(self.survey)
-            && self.survey.report.coverage.green_logs < self.survey.report.coverage.green_jobs;
+        let sampled = group.fails_jobs(self.record)
+            && self.record.report.coverage.green_logs < self.record.report.coverage.green_jobs;
         let keep = |trial: &Trial| {
             !(sampled && trial.is_hit() && slots[trial.job()].green)
-                && own_branch.is_none_or(|own| slots[own].branch == slots[trial.job()].branch)
+                && own_branch.is_none_or(|own| slots[own].code.branch == slots[trial.job()].code.branch)
         };
         those(trials, keep)
     }
 
     /// The trials on the rows that have a hit in one of the chosen jobs.
     fn on_rows_with_hits(&self, trials: &[Trial], chosen: impl Fn(usize) -> bool) -> Vec<Trial> {
-        let row = |trial: &Trial| self.survey.slots[trial.job()].row as usize;
-        let mut rows = vec![false; self.survey.places.rows.len()];
+        let row = |trial: &Trial| self.record.slots[trial.job()].row as usize;
+        let mut rows = vec![false; self.record.places.rows.len()];
         trials
             .iter()
             .filter(|trial| trial.is_hit() && chosen(trial.job()))
@@ -203,7 +207,7 @@ impl<'a> Judge<'a> {
             |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job()));
         let start = edge(timeline.window.start).filter(|_| timeline.window.start > 0).unwrap_or((0, 0));
         let end = edge(timeline.window.end).unwrap_or((u32::MAX, usize::MAX));
-        let within = |trial: &Trial| match self.survey.slots[trial.job()].commit {
+        let within = |trial: &Trial| match self.record.slots[trial.job()].code.commit {
             Some(commit) => (start.0..end.0).contains(&commit),
             None => !timeline.solid && (start.1..end.1).contains(&trial.job()),
         };

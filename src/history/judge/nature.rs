@@ -3,11 +3,11 @@
 use firstfault_report::{Category, Event, Nature, Role, Status, plural, short_sha};
 
 use super::{
-    Beginning, Judge, Judgement, Trial, axes,
+    Beginning, Judge, Judgement, Trial, environment,
     sequels::{Sequels, comings_and_goings},
     streak::Streak,
     tally,
-    timeline::Timeline,
+    timeline::{Temper, Timeline},
 };
 use crate::history::group::{Group, Shape, is_infrastructure};
 
@@ -20,6 +20,7 @@ pub(super) struct Evidence<'a> {
     pub(super) trials: &'a [Trial],
     pub(super) timeline: &'a Timeline,
     pub(super) sequels: Sequels,
+    pub(super) temper: Temper,
     pub(super) judgement: &'a Judgement,
 }
 
@@ -39,8 +40,16 @@ impl Judge<'_> {
         if let Some(reason) = self.infrastructure(evidence, lasting) {
             return (Nature::Infrastructure, reason);
         }
-        if timeline.solid && group.fails_jobs(self.survey) {
+        if timeline.solid && group.fails_jobs(self.record) {
             return (Nature::Regression, self.regression(timeline, &judgement.beginning));
+        }
+        if evidence.temper == Temper::Steady && timeline.points.is_empty() {
+            let hits = plural(tally(evidence.trials).hits, "job");
+            let change = environment::in_words(&judgement.beginning.environment).unwrap_or_default();
+            return (
+                Nature::Regression,
+                format!("It failed {hits} on several branches, from the change of {change} on."),
+            );
         }
         let (nature, reason) = match self.flakiness(evidence) {
             Some(reason) => self.streak(evidence).unwrap_or((Nature::Flaky, reason)),
@@ -55,7 +64,7 @@ impl Judge<'_> {
     /// What shows that a fault both passes and fails, if anything does.
     pub(super) fn flakiness(&self, &Evidence { timeline, sequels, .. }: &Evidence<'_>) -> Option<String> {
         match (sequels.recoveries, sequels.reruns_passed) {
-            (0, 0) => comings_and_goings(self.survey, timeline)
+            (0, 0) => comings_and_goings(self.record, timeline)
                 .map(|spells| format!("It came and went {spells} times along the default branch.")),
             (0, jobs) => {
                 Some(format!("The test passed only when it was run again, in {}.", plural(jobs, "job")))
@@ -70,13 +79,13 @@ impl Judge<'_> {
     /// A flake's nature, if a regression hides among its failures.
     fn streak(&self, &Evidence { group, timeline, .. }: &Evidence<'_>) -> Option<(Nature, String)> {
         // A cascade's rate follows the size of its leaks, and can come close to every job.
-        if group.signature.shape == Shape::Cascade || !group.fails_jobs(self.survey) {
+        if group.signature.shape == Shape::Cascade || !group.fails_jobs(self.record) {
             return None;
         }
-        let Streak { row, from, jobs, otherwise, lasts } = Streak::find(self.survey, timeline)?;
+        let Streak { row, from, jobs, otherwise, lasts } = Streak::find(self.record, timeline)?;
         let place =
-            row.map(|row| format!(" on {}", self.survey.places.rows[row as usize])).unwrap_or_default();
-        let from = short_sha(&self.survey.commits[from as usize]);
+            row.map(|row| format!(" on {}", self.record.places.rows[row as usize])).unwrap_or_default();
+        let from = short_sha(&self.record.commits[from as usize]);
         let (nature, upshot) = match lasts {
             true => (Nature::Regression, "a regression on top of a flake"),
             false => (Nature::Unknown, "a flake, and a regression in the same words that has since ended"),
@@ -96,7 +105,7 @@ impl Judge<'_> {
                 format!("It never passed on code on which it had failed, and {again}."),
             );
         }
-        let lack = match self.survey.report.repository {
+        let lack = match self.record.report.repository {
             Some(_) => ": too few to tell a flake from a regression. A re-run would help.",
             None => ". Files do not say which commit they tested.",
         };
@@ -104,25 +113,25 @@ impl Judge<'_> {
     }
 
     fn background(&self, &Evidence { group, trials, .. }: &Evidence<'_>) -> Option<String> {
-        let slots = &self.survey.slots;
+        let slots = &self.record.slots;
         let green = tally(
             trials.iter().filter(|trial| slots[trial.job()].green && slots[trial.job()].trail.is_some()),
         );
         let standing = |event: &Event| event.role == Role::Background || event.status.is_failure();
         let in_green = group.members().filter(|member| slots[member[0].job].green);
         let tolerated = in_green
-            .filter(|member| member.iter().filter_map(|it| it.event(self.survey)).any(standing))
+            .filter(|member| member.iter().filter_map(|it| it.event(self.record)).any(standing))
             .count();
-        let reruns = group.events(self.survey).all(|event| event.status == Status::Rerun);
+        let reruns = group.events(self.record).all(|event| event.status == Status::Rerun);
         match group.signature.shape {
             Shape::Cascade | Shape::Step(_) => None,
             _ if reruns => None,
-            Shape::Failure if group.fails_jobs(self.survey) && 2 * tolerated < green.of as usize => None,
+            Shape::Failure if group.fails_jobs(self.record) && 2 * tolerated < green.of as usize => None,
             _ if green.hits > 0 => {
                 Some(format!("It is there in {} of {}.", green.hits, plural(green.of, "green log")))
             }
             _ => {
-                let known = group.events(self.survey).any(|event| event.role == Role::Background);
+                let known = group.events(self.record).any(|event| event.role == Role::Background);
                 known.then(|| "A green log of the same row has it too.".to_owned())
             }
         }
@@ -130,16 +139,12 @@ impl Judge<'_> {
 
     fn infrastructure(&self, evidence: &Evidence<'_>, lasting: bool) -> Option<String> {
         let Evidence { group, trials, judgement, .. } = evidence;
-        let runner =
-            judgement.focus.iter().flat_map(|focus| &focus.terms).find(|term| term.axis == axes::RUNNER);
-        if let Some(term) = runner.filter(|term| term.outside.hits == 0 && term.confounded_with.is_empty()) {
-            return Some(format!(
-                "It happens only on the runner {}, in {}.",
-                term.value,
-                tally(&judgement.exposed)
-            ));
+        if let Some(runner) = judgement.runner.filter(|runner| runner.is_sick()) {
+            let (name, own, siblings) =
+                (&self.record.runners[runner.runner as usize], runner.own, runner.siblings);
+            return Some(format!("The runner {name} has it in {own}, and its siblings in {siblings}."));
         }
-        let category = group.category(self.survey).filter(|&category| is_infrastructure(category))?;
+        let category = group.category(self.record).filter(|&category| is_infrastructure(category))?;
         let culprit = match category {
             Category::Network => "The network failed",
             Category::DiskFull => "The disk filled up",
@@ -153,22 +158,26 @@ impl Judge<'_> {
 
     fn regression(&self, timeline: &Timeline, beginning: &Beginning) -> String {
         let failed = plural(timeline.tally(timeline.window.clone()).hits, "job");
-        let sha = |point: usize| short_sha(&self.survey.commits[timeline.points[point].commit as usize]);
-        let (first, before) = (sha(timeline.window.start), timeline.tally(0..timeline.window.start));
-        let machine = beginning
-            .with
-            .as_ref()
-            .map(|change| format!(" The machine changed then: {change}."))
-            .unwrap_or_default();
+        let sha = |point: usize| short_sha(&self.record.commits[timeline.points[point].commit as usize]);
+        let (first, before) = (sha(timeline.began), timeline.tally(0..timeline.began));
         match beginning.first_bad {
-            Some(_) => format!(
-                "It failed in all {failed} that reached it from {first} on, and in {before} before.{machine}"
-            ),
-            None if timeline.points[timeline.window.start].tally.share() < 1.0 => {
+            _ if timeline.began < timeline.window.start => {
+                let back = sha(timeline.window.start);
                 format!(
-                    "It began on {first}, which had passed, and then failed in all {failed} that reached it.{machine}"
+                    "It was there at {first}, went away, and failed all {failed} that reached it from {back} on."
                 )
             }
+            Some(_) => {
+                format!("It failed in all {failed} that reached it from {first} on, and in {before} before.")
+            }
+            None if timeline.points[timeline.began].tally.share() < 1.0 => {
+                format!(
+                    "It began on {first}, which had passed, and then failed in all {failed} that reached it."
+                )
+            }
+            None if before.of > 0 => format!(
+                "It failed in all {failed} that reached it from {first} on, but that commit did not bring it."
+            ),
             None => format!("It failed in all {failed} that reached it, from the oldest commit read on."),
         }
     }

@@ -2,6 +2,7 @@
 //! a pass that nothing else can explain counts.
 
 use firstfault_report::{Job, Status};
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::history::{
     group::{Group, Sighting},
-    survey::Survey,
+    record::Record,
 };
 
 /// What followed a fault's failures on the same row.
@@ -28,26 +29,33 @@ pub(super) struct Sequels {
 }
 
 impl Sequels {
-    pub(super) fn of(survey: &Survey, rescues: &Rescues, group: &Group, trials: &[Trial]) -> Self {
+    pub(super) fn of(record: &Record, rescues: &Rescues, group: &Group, trials: &[Trial]) -> Self {
         let mut sequels = Self::default();
         let mut failed_on_code = FxHashMap::default();
         let mut failing_on_branch = FxHashSet::default();
+        // Spares nearly every clean job two lookups.
+        let mut is_struck = vec![false; record.places.rows.len()];
+        let mut struck_codes = FixedBitSet::new();
         for trial in trials {
-            let slot = &survey.slots[trial.job()];
+            let slot = &record.slots[trial.job()];
             // The name, and not the row, which spans CUDA versions.
-            let (code, branch) = ((slot.code, slot.name), (slot.branch, slot.row));
+            let (code, branch) = ((slot.code.id, slot.name), (slot.code.branch, slot.row));
             match trial.seen {
                 Seen::Hit => {
                     failed_on_code.insert(code, trial.job());
                     sequels.repeats += u32::from(!failing_on_branch.insert(branch));
+                    is_struck[slot.row as usize] = true;
+                    struck_codes.grow_and_insert(slot.code.id as usize);
                 }
-                Seen::Clean => {
-                    let failed = failed_on_code.remove(&code);
-                    sequels.recoveries +=
-                        u32::from(failed.is_some_and(|failed| is_like(survey, failed, trial.job())));
+                Seen::Clean if is_struck[slot.row as usize] => {
+                    if struck_codes.contains(slot.code.id as usize)
+                        && let Some(failed) = failed_on_code.remove(&code)
+                    {
+                        sequels.recoveries += u32::from(is_like(record, failed, trial.job()));
+                    }
                     sequels.mends += u32::from(failing_on_branch.remove(&branch));
                 }
-                Seen::Absent => {}
+                Seen::Clean | Seen::Absent => {}
             }
         }
         let only_rerun = |member: &&[_]| member.iter().all(|it| rescues.has(it));
@@ -66,9 +74,9 @@ impl Sequels {
 pub(super) struct Rescues(FxHashSet<(usize, Option<usize>)>);
 
 impl Rescues {
-    pub(super) fn of(survey: &Survey) -> Self {
+    pub(super) fn of(record: &Record) -> Self {
         let mut rescues = FxHashSet::default();
-        for (job, Job { events, .. }) in survey.jobs().iter().enumerate() {
+        for (job, Job { events, .. }) in record.jobs().iter().enumerate() {
             let mut reruns = (0..events.len()).filter(|&at| events[at].status == Status::Rerun).peekable();
             if reruns.peek().is_some() {
                 let failed: FxHashSet<_> = events
@@ -89,19 +97,17 @@ impl Rescues {
     }
 }
 
-/// Whether a pass had the same trigger and machine as a failure. If its log is unread, the row's next stands in.
-fn is_like(survey: &Survey, failed: usize, passed: usize) -> bool {
-    let event = |job| survey.run(job).map(|run| &run.event);
-    let changed =
-        environment::next_log(survey, passed).and_then(|log| environment::change(survey, failed, log));
-    event(failed) == event(passed) && changed.is_none()
+/// Whether a pass had the same trigger and versions as a failure.
+fn is_like(record: &Record, failed: usize, passed: usize) -> bool {
+    let event = |job| record.run(job).map(|run| &run.event);
+    event(failed) == event(passed) && !environment::differs(record, failed, passed)
 }
 
 /// How often it came and went along the default branch, if that is too often for regressions.
-pub(super) fn comings_and_goings(survey: &Survey, timeline: &Timeline) -> Option<usize> {
+pub(super) fn comings_and_goings(record: &Record, timeline: &Timeline) -> Option<usize> {
     let mut by_row = FxHashMap::<_, Vec<_>>::default();
-    for trial in &timeline.trials {
-        by_row.entry(survey.slots[trial.job()].row).or_default().push(trial.is_hit());
+    for trial in timeline.trials.iter().filter(|trial| !record.name(trial.job()).has_namesakes) {
+        by_row.entry(record.slots[trial.job()].row).or_default().push(trial.is_hit());
     }
     let by_commit = timeline.points.iter().map(|point| point.tally.hits > 0).collect();
     let spells = |hits: Vec<bool>| {

@@ -6,7 +6,7 @@ use super::{
     timeline::Timeline,
     trials::{Trial, tally},
 };
-use crate::history::{stats::Tally, survey::Survey};
+use crate::history::{record::Record, stats::Tally};
 
 /// The fewest failures that make a streak.
 const SHORTEST: u32 = 5;
@@ -19,7 +19,7 @@ const ALPHA: f64 = 0.001;
 pub(super) struct Streak {
     /// The one row that it is on, if it is not on all.
     pub(super) row: Option<u32>,
-    /// Its first commit, as an index into [`Survey::commits`].
+    /// Its first commit, as an index into [`Record::commits`].
     pub(super) from: u32,
     pub(super) jobs: u32,
     /// The jobs of the same rows on the other commits.
@@ -30,20 +30,20 @@ pub(super) struct Streak {
 
 impl Streak {
     /// The gravest streak in a timeline's window: one that lasts, or else the longest.
-    pub(super) fn find(survey: &Survey, timeline: &Timeline) -> Option<Self> {
+    pub(super) fn find(record: &Record, timeline: &Timeline) -> Option<Self> {
         let mut by_row = BTreeMap::<_, Vec<_>>::new();
         for &trial in timeline.window.clone().flat_map(|point| timeline.trials_at(point)) {
             by_row.entry(None).or_default().push(trial);
-            by_row.entry(Some(survey.slots[trial.job()].row)).or_default().push(trial);
+            by_row.entry(Some(record.slots[trial.job()].row)).or_default().push(trial);
         }
         let is_open = timeline.window.end == timeline.points.len();
-        let streaks = by_row.into_iter().flat_map(|(row, trials)| Self::among(survey, row, &trials));
+        let streaks = by_row.into_iter().flat_map(|(row, trials)| Self::among(record, row, &trials));
         let streaks = streaks.map(|streak| Self { lasts: streak.lasts && is_open, ..streak });
         streaks.max_by_key(|streak| (streak.lasts, streak.jobs, streak.row.is_some()))
     }
 
-    fn among(survey: &Survey, row: Option<u32>, trials: &[Trial]) -> Vec<Self> {
-        let commit = |trial: &Trial| survey.slots[trial.job()].commit.unwrap_or_default();
+    fn among(record: &Record, row: Option<u32>, trials: &[Trial]) -> Vec<Self> {
+        let commit = |trial: &Trial| record.slots[trial.job()].code.commit.unwrap_or_default();
         let by_commit = trials.chunk_by(|a, b| commit(a) == commit(b));
         let points: Vec<_> = by_commit.map(|trials| (commit(&trials[0]), tally(trials))).collect();
         let all_failed = |(_, tally): &(u32, Tally)| tally.hits == tally.of;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::trials::{Seen, Trial, tally};
-use crate::history::{stats::Tally, survey::Survey};
+use super::trials::{Seen, Trial, tally, those};
+use crate::history::{record::Record, stats::Tally};
 
 /// The p-value under which clean jobs, before the first hit or after the last, show a beginning or an end.
 pub(super) const ALPHA: f64 = 0.01;
@@ -19,6 +19,16 @@ pub(super) struct Point {
     trials: Range<usize>,
 }
 
+/// What is known of a fault apart from its course along the default branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Temper {
+    /// It was seen to pass after failing.
+    Recovers,
+    Unknown,
+    /// It came with a new version, or struck many branches at once, so a few failures are enough.
+    Steady,
+}
+
 /// A fault's course over the commits that could have shown it.
 #[derive(Debug, Default)]
 pub(super) struct Timeline {
@@ -29,13 +39,15 @@ pub(super) struct Timeline {
     pub(super) window: Range<usize>,
     /// Whether it failed every job in the window, as chance would not.
     pub(super) solid: bool,
+    /// The point at which it began. That is before the window if it was mended and came back.
+    pub(super) began: usize,
 }
 
 impl Timeline {
-    /// From the trials that are on the default branch. `recovers` if it was seen to pass after failing.
-    pub(super) fn of(survey: &Survey, trials: impl Iterator<Item = Trial>, recovers: bool) -> Self {
-        let commit = |trial: &Trial| survey.slots[trial.job()].commit;
-        let mut trials: Vec<_> = trials.filter(|trial| commit(trial).is_some()).collect();
+    /// From the trials that are on the default branch.
+    pub(super) fn of(record: &Record, trials: &[Trial], temper: Temper) -> Self {
+        let commit = |trial: &Trial| record.slots[trial.job()].code.commit;
+        let mut trials = those(trials, |trial| commit(trial).is_some());
         trials.sort_by_key(commit);
         let Some(first) = trials.iter().find(|trial| trial.is_hit()).map(commit) else {
             return Self::default();
@@ -54,11 +66,14 @@ impl Timeline {
             points.push(Point { commit, tally: tally(chunk), trials: start..start + chunk.len() });
         }
         let mut timeline = Self { trials, points, ..Self::default() };
-        let solid = timeline.last_solid_block(recovers);
+        let solid = timeline.last_solid_block(temper);
         timeline.window = solid.clone().unwrap_or_else(|| window(&timeline.points));
+        let first_hit =
+            timeline.points.iter().position(|point| point.tally.hits > 0).filter(|_| solid.is_some());
         if let Some(block) = solid.or_else(|| timeline.closing_streak()) {
             (timeline.window, timeline.solid) = (block, true);
         }
+        timeline.began = first_hit.unwrap_or(timeline.window.start);
         timeline
     }
 
@@ -74,20 +89,21 @@ impl Timeline {
         self.points.iter().rposition(|point| point.tally.hits > 0)
     }
 
-    /// The last point before the window that is clean by more than luck.
+    /// The last point before the beginning that is clean by more than luck.
     pub(super) fn last_good(&self) -> Option<usize> {
         let pass_rate = 1.0 - self.tally(self.window.clone()).share();
         let mut luck = 1.0;
-        let convincing = (0..self.window.start).rev().find(|&point| {
+        let convincing = (0..self.began).rev().find(|&point| {
             let Tally { hits, of } = self.points[point].tally;
             luck *= pass_rate.powf(f64::from(of - hits));
             self.solid || luck < 0.05
         });
-        convincing.or(self.window.start.checked_sub(1))
+        convincing.or(self.began.checked_sub(1))
     }
 
     /// The newest block of failures, if all failures lie in unbroken blocks that only a new commit ends.
-    fn last_solid_block(&self, recovers: bool) -> Option<Range<usize>> {
+    fn last_solid_block(&self, temper: Temper) -> Option<Range<usize>> {
+        let recovers = temper == Temper::Recovers;
         let passes_after_failing = |point| !self.trials_at(point).is_sorted_by_key(Trial::is_hit);
         if (0..self.points.len()).any(passes_after_failing) {
             return None;
@@ -101,6 +117,7 @@ impl Timeline {
             count => all.p_blocks(count),
         };
         let convincing = match (blocks.len(), *blocks.iter().min()?) {
+            (1, _) if temper == Temper::Steady => true,
             (1, hits) if hits == self.trials.len() => {
                 self.points.len() > 1 && hits >= if recovers { 10 } else { 3 }
             }

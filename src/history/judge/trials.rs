@@ -1,14 +1,13 @@
 //! Which jobs could have shown a fault: the denominator of every rate and test.
 
-use firstfault_report::{Job, Phase};
+use firstfault_report::{Job, Phase, Session};
 use rustc_hash::FxHashSet;
 
 use crate::history::{
     group::{Group, Shape, is_infrastructure},
+    record::{Duty, Record, Slot, TestSet, Trail},
     stats::Tally,
-    survey::{Slot, Survey},
     table::commonest,
-    trail::{TestId, TestSet},
 };
 
 /// A job that is this many times quicker than any that ran its row's tests did not run them.
@@ -81,115 +80,147 @@ impl Repertoire {
 }
 
 impl Repertoires {
-    pub(in crate::history) fn of(survey: &Survey) -> Self {
-        let mut rows = vec![Repertoire::default(); survey.places.rows.len()];
-        for (slot, job) in survey.slots.iter().zip(survey.jobs()) {
+    pub(in crate::history) fn of(record: &Record) -> Self {
+        let mut rows = vec![Repertoire::default(); record.places.rows.len()];
+        for (slot, job) in record.slots.iter().zip(record.jobs()) {
             if let Some(trail) = &slot.trail {
                 let row = &mut rows[slot.row as usize];
-                row.tests.extend(&trail.passed);
-                row.tests.extend(&trail.failed);
+                row.tests.union_with(&trail.passed);
+                row.tests.union_with(&trail.failed);
                 row.known |= trail.names_passes && trail.finished || slot.green && trail.sessions.is_empty();
                 row.quickest = row.quickest.into_iter().chain(job.seconds.filter(|_| trail.finished)).min();
             }
         }
-        let jobs = survey.slots.iter().zip(survey.jobs());
+        let jobs = record.slots.iter().zip(record.jobs());
         let ruled_out = jobs.map(|(slot, job)| rows[slot.row as usize].rules_out(slot, job)).collect();
         Self { rows, ruled_out }
     }
 }
 
-/// The jobs that say something about a group, oldest first.
-pub(in crate::history) fn trials(survey: &Survey, repertoires: &Repertoires, group: &Group) -> Vec<Trial> {
-    let target = Target::of(survey, group);
-    let rows = target.rows(survey, &repertoires.rows, group);
-    let mut members = group.members().map(|member| member[0].job).peekable();
-    let mut trials = Vec::with_capacity(survey.slots.len());
-    for (job, slot) in survey.slots.iter().enumerate() {
-        let seen = match members.next_if_eq(&job) {
-            Some(_) => Some(Seen::Hit),
-            None if !rows[slot.row as usize] || repertoires.ruled_out[job] => None,
-            None => target.seen_by(slot, &survey.jobs()[job]),
-        };
-        trials.extend(seen.map(|seen| Trial { index: job as u32, seen }));
-    }
-    trials
-}
-
-/// Where a fault would show.
-struct Target {
+/// Looks for one fault in any job.
+pub(in crate::history) struct Watch<'a> {
+    record: &'a Record,
+    ruled_out: &'a [bool],
+    /// For each row, whether it could show the fault.
+    rows: Vec<bool>,
     shape: Shape,
-    tests: Vec<TestId>,
+    tests: TestSet,
+    /// The files of those tests.
+    files: FxHashSet<&'a str>,
     session: Option<usize>,
+    /// How many tests pass in that session where the fault shows, as a median.
+    usual_passes: u32,
     /// Whether it fails jobs, so that a green job is clean even if its log was not read.
     fails_jobs: bool,
+    /// Whether it stops jobs before any test runs.
+    precedes_tests: bool,
 }
 
-impl Target {
-    fn of(survey: &Survey, group: &Group) -> Self {
-        let in_tests = group.events(survey).filter(|event| event.phase != Some(Phase::Collect));
-        let tests: FxHashSet<_> =
-            in_tests.filter_map(|event| survey.tests.id(event.test.as_deref()?)).collect();
-        let sessions = commonest(group.members().filter_map(|member| member[0].event(survey)?.session));
-        Self {
+impl<'a> Watch<'a> {
+    pub(super) fn new(record: &'a Record, repertoires: &'a Repertoires, group: &Group) -> Self {
+        let in_tests = group.events(record).filter(|event| event.phase != Some(Phase::Collect));
+        let names: FxHashSet<_> = in_tests.filter_map(|event| event.test.as_deref()).collect();
+        let sessions = commonest(group.members().filter_map(|member| member[0].event(record)?.session));
+        let session = sessions.first().map(|&(session, _)| session as usize);
+        let passes =
+            group.jobs().filter_map(|job| Some(record.jobs()[job].sessions.get(session?)?.counts.passed));
+        let mut passes: Vec<_> = passes.collect();
+        passes.sort_unstable();
+        let mut watch = Self {
+            record,
+            ruled_out: &repertoires.ruled_out,
+            rows: Vec::new(),
             shape: group.signature.shape,
-            tests: tests.into_iter().collect(),
-            session: sessions.first().map(|&(session, _)| session as usize),
-            fails_jobs: group.fails_jobs(survey),
-        }
+            tests: names.iter().filter_map(|name| Some(record.tests.id(name)? as usize)).collect(),
+            files: names.iter().filter_map(|name| name.split("::").next()).collect(),
+            session,
+            usual_passes: passes.get(passes.len() / 2).copied().unwrap_or_default(),
+            fails_jobs: group.fails_jobs(record),
+            precedes_tests: group
+                .jobs()
+                .all(|job| record.jobs()[job].sessions.is_empty() && record.slots[job].trail.is_some()),
+        };
+        watch.rows = watch.rows(&repertoires.rows, group);
+        watch
     }
 
-    /// The rows that run its tests; or where no log tells, those whose jobs do the same kind of work.
-    fn rows(&self, survey: &Survey, repertoires: &[Repertoire], group: &Group) -> Vec<bool> {
-        let anywhere = matches!(self.shape, Shape::Step(category) if is_infrastructure(category));
-        let mut rows: Vec<_> =
-            repertoires.iter().map(|row| anywhere || row.tests.has_any(&self.tests)).collect();
-        let mut kin = FxHashSet::default();
-        for member in group.members() {
-            let name = &survey.places.names[survey.slots[member[0].job].name as usize];
-            rows[name.row] = true;
-            kin.insert((name.workflow, name.stem()));
+    /// The jobs that say something about its group, oldest first.
+    pub(super) fn trials(&self, group: &Group) -> Vec<Trial> {
+        let mut members = group.jobs().peekable();
+        let mut trials = Vec::with_capacity(self.record.slots.len());
+        for job in 0..self.record.slots.len() {
+            let seen = if members.next_if_eq(&job).is_some() { Some(Seen::Hit) } else { self.seen(job) };
+            trials.extend(seen.map(|seen| Trial { index: job as u32, seen }));
         }
-        for name in &survey.places.names {
-            let unknown = self.tests.is_empty() || !repertoires[name.row].known;
-            rows[name.row] |= unknown && kin.contains(&(name.workflow, name.stem()));
-        }
-        rows
+        trials
     }
 
     /// What a job that does not show the fault says about it. One that stopped short of it says nothing.
-    fn seen_by(&self, slot: &Slot, job: &Job) -> Option<Seen> {
+    #[inline]
+    pub(in crate::history) fn seen(&self, job: usize) -> Option<Seen> {
+        let slot = &self.record.slots[job];
+        match &slot.trail {
+            _ if !self.rows[slot.row as usize] || self.ruled_out[job] => None,
+            None => (slot.green && self.fails_jobs).then_some(Seen::Clean),
+            Some(trail) => self.seen_in_log(slot.green, trail, &self.record.jobs()[job]),
+        }
+    }
+
+    fn seen_in_log(&self, green: bool, trail: &Trail, job: &Job) -> Option<Seen> {
         let clean_if = |clean: bool| clean.then_some(Seen::Clean);
-        let Some(trail) = &slot.trail else { return clean_if(slot.green && self.fails_jobs) };
+        let ran_through = || green && !job.sessions.is_empty() || self.session_ran_through(job);
         match self.shape {
             Shape::Step(category) if is_infrastructure(category) => Some(Seen::Clean),
-            _ if self.session.is_none() => clean_if(slot.green),
-            Shape::Cascade => clean_if(self.session_ran_through(slot, job)),
-            _ if trail.failed.has_any(&self.tests) => None,
-            _ if self.tests.is_empty() => clean_if(self.session_ran_through(slot, job)),
+            _ if self.session.is_none() => clean_if(green || self.precedes_tests && !job.sessions.is_empty()),
+            Shape::Cascade => clean_if(ran_through()),
+            _ if !trail.failed.is_disjoint(&self.tests) => None,
+            _ if self.tests.is_clear() => clean_if(ran_through()),
             _ => {
-                let reached = |&test: &TestId| trail.passed.has(test) || trail.muted.has(test);
-                let settled = slot.green && trail.names_passes || self.tests.iter().all(reached);
-                match (settled, trail.passed.has_any(&self.tests)) {
+                let passed = trail.passed.intersection_count(&self.tests);
+                let reached =
+                    passed + trail.muted.intersection_count(&self.tests) >= self.tests.count_ones(..);
+                match (reached || trail.names_passes && (green || ran_through()), passed > 0) {
                     (true, true) => Some(Seen::Clean),
                     (true, false) => Some(Seen::Absent),
-                    (false, _) => clean_if(!trail.names_passes && self.session_ran_through(slot, job)),
+                    (false, _) => clean_if(!trail.names_passes && ran_through()),
                 }
             }
         }
     }
 
-    fn session_ran_through(&self, slot: &Slot, job: &Job) -> bool {
-        let session = self.session.and_then(|session| job.sessions.get(session));
-        slot.green && !job.sessions.is_empty()
-            || session.is_some_and(|session| {
-                let counts = session.counts;
-                let results = counts.passed
-                    + counts.failed
-                    + counts.errors
-                    + counts.skipped
-                    + counts.xfailed
-                    + counts.xpassed;
-                session.finished && session.planned.is_none_or(|planned| results >= planned)
-            })
+    /// The rows that run its tests; or where no log tells, those whose jobs do the same kind of work.
+    fn rows(&self, repertoires: &[Repertoire], group: &Group) -> Vec<bool> {
+        let record = self.record;
+        let anywhere = matches!(self.shape, Shape::Step(category) if is_infrastructure(category));
+        let mut rows: Vec<_> =
+            repertoires.iter().map(|row| anywhere || !row.tests.is_disjoint(&self.tests)).collect();
+        let mut kin = FxHashSet::default();
+        for name in group.jobs().map(|job| record.name(job)) {
+            rows[name.row] = true;
+            kin.insert((name.workflow, name.stem()));
+        }
+        for name in &record.places.names {
+            let unknown = self.tests.is_clear() || !repertoires[name.row].known;
+            rows[name.row] |= unknown && kin.contains(&(name.workflow, name.stem()));
+            rows[name.row] &= record.duties[name.row] == Duty::Work;
+        }
+        rows
+    }
+
+    /// A session can reach its summary with few of its tests, or without the file that has the fault.
+    fn session_ran_through(&self, job: &Job) -> bool {
+        let Some(&Session { counts, finished, planned, .. }) =
+            self.session.and_then(|at| job.sessions.get(at))
+        else {
+            return false;
+        };
+        let results =
+            counts.passed + counts.failed + counts.errors + counts.skipped + counts.xfailed + counts.xpassed;
+        let mut uncollected = job.events.iter().filter(|event| event.phase == Some(Phase::Collect));
+        finished
+            && planned.is_none_or(|planned| results >= planned)
+            && counts.passed > self.usual_passes / 2
+            && (counts.errors == 0
+                || !uncollected.any(|it| it.test.as_deref().is_some_and(|file| self.files.contains(file))))
     }
 }

@@ -7,10 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::Process;
 use crate::history::{
+    record::{Record, Step, TestId, TestSet},
     stats::{Tally, p_normal},
-    survey::Survey,
     table::Numbers,
-    trail::{Step, TestId, TestSet},
 };
 
 /// How often a test function was somewhere, against how often chance would put it there.
@@ -68,21 +67,23 @@ fn canaries(processes: &[Process], victims: &TestSet) -> TestSet {
     }
     fates
         .into_iter()
-        .filter(|&(test, fate)| victims.has(test) && fate.share() >= 0.9)
-        .map(|(test, _)| test)
+        .filter(|&(test, fate)| victims.contains(test as usize) && fate.share() >= 0.9)
+        .map(|(test, _)| test as usize)
         .collect()
 }
 
 /// From the last canary that passed to the onset or the end. The last polluter to run must lie in it.
 fn gap(process: &Process, canaries: &TestSet) -> Range<usize> {
     let before = process.before_onset();
-    let alive = before.iter().rposition(|step| step.turnout == Turnout::Passed && canaries.has(step.test));
+    let alive = before
+        .iter()
+        .rposition(|step| step.turnout == Turnout::Passed && canaries.contains(step.test as usize));
     alive.map_or(0, |last| last + 1)..before.len()
 }
 
-pub(super) fn cases<'a>(survey: &'a Survey, processes: &[Process], victims: &TestSet) -> Vec<Case<'a>> {
+pub(super) fn cases<'a>(record: &'a Record, processes: &[Process], victims: &TestSet) -> Vec<Case<'a>> {
     let mut numbers = Numbers::default();
-    let case_of: Vec<_> = survey.tests.names().map(|name| numbers.of(test_function(name)) as usize).collect();
+    let case_of: Vec<_> = record.tests.names().map(|name| numbers.of(test_function(name)) as usize).collect();
     let open = |test| Case { test, p_always_before: 1.0, ..Case::default() };
     let mut cases: Vec<_> = numbers.into_values().into_iter().map(open).collect();
     let spreads = spreads(processes, &case_of, cases.len());
@@ -128,7 +129,8 @@ impl Spread {
 
 fn spreads(processes: &[Process], case_of: &[usize], cases: usize) -> Vec<Spread> {
     let mut spreads = vec![Spread::default(); cases];
-    case_of.iter().for_each(|&case| spreads[case].tests += 1.0);
+    let reached: TestSet = processes.iter().flat_map(|it| &it.steps).map(|step| step.test as usize).collect();
+    reached.ones().for_each(|test| spreads[case_of[test]].tests += 1.0);
     for process in processes {
         let mut first = vec![None; cases];
         for (position, step) in process.steps.iter().enumerate() {

@@ -11,8 +11,7 @@ use self::{evidence::cases, rank::rank};
 use super::{
     group::{Group, Sighting},
     judge::{Judgement, Seen},
-    survey::Survey,
-    trail::{Step, TestSet},
+    record::{Record, Step, TestSet},
 };
 
 const MOST_SUSPECTS: usize = 10;
@@ -37,10 +36,10 @@ impl Process {
 }
 
 /// A cascade's suspects, best first, and what they rest on.
-pub(super) fn suspects(survey: &Survey, group: &Group, judgement: &Judgement) -> (Vec<Suspect>, String) {
+pub(super) fn suspects(record: &Record, group: &Group, judgement: &Judgement) -> (Vec<Suspect>, String) {
     let members: Vec<_> = group.members().map(|member| member[0]).collect();
     let poisoned: Vec<_> =
-        members.iter().rev().filter_map(|&first| poisoned(survey, first)).take(MOST_PROCESSES).collect();
+        members.iter().rev().filter_map(|&first| poisoned(record, first)).take(MOST_PROCESSES).collect();
     if poisoned.iter().all(|process| process.before_onset().is_empty()) {
         return (
             Vec::new(),
@@ -54,36 +53,37 @@ pub(super) fn suspects(survey: &Survey, group: &Group, judgement: &Judgement) ->
                 "The test order is fixed, so it proves nothing. These ran just before the onset, or are new."
             }
         };
-        return (circumstantial(survey, &poisoned, judgement), basis.to_owned());
+        return (circumstantial(record, &poisoned, judgement), basis.to_owned());
     }
-    let session = members.last().and_then(|last| last.event(survey)?.session).unwrap_or_default();
+    let session = members.last().and_then(|last| last.event(record)?.session).unwrap_or_default();
     let clean = judgement.exposed.iter().rev().filter(|trial| trial.seen == Seen::Clean);
     let healthy =
-        clean.filter_map(|trial| healthy(survey, trial.job(), session as usize)).take(MOST_PROCESSES);
+        clean.filter_map(|trial| healthy(record, trial.job(), session as usize)).take(MOST_PROCESSES);
     let onsets = poisoned.len();
     let processes: Vec<_> = poisoned.into_iter().chain(healthy).collect();
-    let victims = group.events(survey).filter_map(|event| survey.tests.id(event.test.as_deref()?)).collect();
-    rank(cases(survey, &processes, &victims), onsets, processes.len())
+    let victims = group.events(record).filter_map(|event| record.tests.id(event.test.as_deref()?));
+    let victims = victims.map(|test| test as usize).collect();
+    rank(cases(record, &processes, &victims), onsets, processes.len())
 }
 
-fn poisoned(survey: &Survey, first: Sighting) -> Option<Process> {
-    let event = first.event(survey)?;
+fn poisoned(record: &Record, first: Sighting) -> Option<Process> {
+    let event = first.event(record)?;
     let session = event.session? as usize;
-    let all = survey.slots[first.job].trail.as_ref()?.sessions.get(session)?;
-    let test = survey.tests.id(event.test.as_deref()?)?;
+    let all: Vec<_> = record.slots[first.job].trail.as_ref()?.sessions.get(session)?.steps().collect();
+    let test = record.tests.id(event.test.as_deref()?)?;
     let is_onset = |step: &Step| step.test == test && step.turnout != Turnout::Passed;
     let worker = all.iter().find(|step| is_onset(step))?.worker;
     let steps: Vec<_> = all.iter().filter(|step| step.worker == worker).copied().collect();
-    let planned = survey.jobs()[first.job].sessions.get(session).and_then(|session| session.planned);
+    let planned = record.jobs()[first.job].sessions.get(session).and_then(|session| session.planned);
     let suite = f64::from(planned.unwrap_or_default()).max(all.len() as f64);
     Some(Process { onset: steps.iter().position(is_onset), steps, suite })
 }
 
 /// With several workers, a clean process may simply never have met a polluter.
-fn healthy(survey: &Survey, job: usize, session: usize) -> Option<Process> {
-    let steps = survey.slots[job].trail.as_ref()?.sessions.get(session)?;
+fn healthy(record: &Record, job: usize, session: usize) -> Option<Process> {
+    let steps: Vec<_> = record.slots[job].trail.as_ref()?.sessions.get(session)?.steps().collect();
     let single = !steps.is_empty() && steps.iter().all(|step| step.worker == 0);
-    single.then(|| Process { steps: steps.clone(), onset: None, suite: steps.len() as f64 })
+    single.then_some(Process { suite: steps.len() as f64, steps, onset: None })
 }
 
 /// Whether most tests follow the same test in one log as in the next.
@@ -100,11 +100,11 @@ fn is_order_fixed(processes: &[Process]) -> bool {
 }
 
 /// What there is to offer without random order: new tests, and then the onset's neighbours.
-fn circumstantial(survey: &Survey, poisoned: &[Process], judgement: &Judgement) -> Vec<Suspect> {
-    let name = |step: &Step| test_function(survey.tests.name(step.test));
+fn circumstantial(record: &Record, poisoned: &[Process], judgement: &Judgement) -> Vec<Suspect> {
+    let name = |step: &Step| test_function(record.tests.name(step.test));
     let ran = poisoned.iter().flat_map(|process| process.before_onset().iter().rev());
     let ran = ran.filter(|step| step.turnout != Turnout::Skipped).map(name);
-    let old = tests_before(survey, judgement.beginning.first_bad);
+    let old = tests_before(record, judgement.beginning.first_bad);
     let new = ran.clone().filter(|test| !old.is_empty() && !old.contains(test));
     let new = new.map(|test| (test, "is new since the last good commit, and runs before the onset"));
     let mut seen = FxHashSet::default();
@@ -126,17 +126,14 @@ fn circumstantial(survey: &Survey, poisoned: &[Process], judgement: &Judgement) 
 }
 
 /// The test functions in the logs of earlier commits. Empty unless one of those logs is whole.
-fn tests_before(survey: &Survey, first_bad: Option<u32>) -> FxHashSet<&str> {
-    let earlier = survey.slots.iter().filter(|slot| slot.commit.is_some() && slot.commit < first_bad);
+fn tests_before(record: &Record, first_bad: Option<u32>) -> FxHashSet<&str> {
+    let earlier =
+        record.slots.iter().filter(|slot| slot.code.commit.is_some() && slot.code.commit < first_bad);
     let mut old = TestSet::default();
     for trail in
         earlier.filter_map(|slot| slot.trail.as_ref()).filter(|trail| trail.finished && trail.names_passes)
     {
-        [&trail.passed, &trail.failed, &trail.muted].into_iter().for_each(|tests| old.extend(tests));
+        [&trail.passed, &trail.failed, &trail.muted].into_iter().for_each(|tests| old.union_with(tests));
     }
-    (0..)
-        .zip(survey.tests.names())
-        .filter(|&(test, _)| old.has(test))
-        .map(|(_, name)| test_function(name))
-        .collect()
+    old.ones().map(|test| test_function(record.tests.name(test as u32))).collect()
 }

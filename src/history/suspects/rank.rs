@@ -98,9 +98,9 @@ impl Finding {
                 format!("The first {tests} stand out, and it takes them all.")
             }
             Self::AllNeeded { tests, rivals } => format!(
-                "It seems to take {}, but {} would fit as well, so read the suspects' whole files.",
-                plural(tests, "test"),
-                plural(rivals, "other")
+                "Each onset follows the first {}. The logs cannot tell them from {} nearby; `reproduce` can.",
+                plural(tests, "suspect"),
+                plural(rivals, "other test")
             ),
         };
         format!("The test order is random. {finding}")

@@ -8,7 +8,7 @@ use crate::{
     history::{
         Error,
         group::Group,
-        judge::{Seen, clean_jobs_to_prove, tally},
+        judge::{Judgement, Seen, Trial, clean_jobs_to_prove, tally},
         outline::outline,
     },
 };
@@ -19,7 +19,7 @@ pub(super) fn check(
     id: &str,
     config: &Config,
 ) -> Result<FixCheck, Error> {
-    let matching: Vec<_> = groups.iter().filter(|group| group.signature.id().starts_with(id)).collect();
+    let matching: Vec<_> = groups.iter().filter(|group| group.ids().any(|own| own.starts_with(id))).collect();
     let group = match matching[..] {
         [group] => group,
         [] => return Err(Error::NoSuchFamily(id.to_owned())),
@@ -28,19 +28,29 @@ pub(super) fn check(
     let judge = change.judge;
     let (own, others) = change.split(&judge.trials(group));
     let judgement = judge.judge(group, &others);
-    let inside = judge.inside(judgement.focus.as_ref(), &own);
+    let mut inside = judge.inside(judgement.focus.as_ref(), &own);
+    let could_have_run = !inside.is_empty();
+    inside.retain(|trial| trial.is_hit() || would_have_failed(change, &judgement, &others, trial.job()));
     let usual = tally(&judgement.exposed);
     let strays = tally(&own).hits - tally(&inside).hits;
     let (hits, of) = (tally(&own).hits, tally(&inside).of + strays);
     let expected = (f64::from(of) * usual.share() * 10.0).round() / 10.0;
 
-    let mut read = inside.iter().filter(|trial| judge.survey.slots[trial.job()].trail.is_some()).peekable();
+    let mut read = inside.iter().filter(|trial| judge.record.slots[trial.job()].trail.is_some()).peekable();
     let silenced = read.peek().is_some() && read.all(|trial| trial.seen == Seen::Absent);
     let needed = if judgement.nature == Nature::Regression { 1 } else { clean_jobs_to_prove(usual) };
     let (state, verdict) = match needed.saturating_sub(of) {
         _ if hits > 0 => (State::Active, "It still happens.".to_owned()),
         _ if silenced => {
             (State::Silenced, "Its tests are skipped, xfailed or gone here. That is no fix.".to_owned())
+        }
+        _ if of == 0 && could_have_run => (
+            State::Active,
+            "These jobs would have passed anyway: they are from before it began, or after it ended."
+                .to_owned(),
+        ),
+        _ if of == 0 => {
+            (State::Active, "None of these jobs could have shown it, so they prove nothing.".to_owned())
         }
         _ if usual.hits == 0 => (
             State::Quiet,
@@ -49,8 +59,11 @@ pub(super) fn check(
         0 => (State::Fixed, "That proves a fix.".to_owned()),
         more => (State::Quiet, format!("{} would prove a fix.", plural(more, "more clean job"))),
     };
-    let family = outline(judge.survey, group, &config.triage);
-    let summary = format!("{hits} of {}; {expected:.1} expected. {verdict}", plural(of, "job"));
+    let family = outline(judge.record, group, &config.triage);
+    let summary = match of {
+        0 => verdict,
+        _ => format!("{hits} of {}; {expected:.1} expected. {verdict}", plural(of, "job")),
+    };
     Ok(FixCheck {
         id: family.id,
         title: family.title,
@@ -61,4 +74,15 @@ pub(super) fn check(
         summary,
         triage: family.triage,
     })
+}
+
+/// Whether the fault was there to be fixed, in the code and at the time of one of the change's jobs.
+fn would_have_failed(change: &Change<'_>, judgement: &Judgement, others: &[Trial], job: usize) -> bool {
+    let has_begun = match judgement.beginning.first_bad {
+        Some(first_bad) => change.contains(job, &change.record.commits[first_bad as usize]) != Some(false),
+        // An old flake was there before it first struck.
+        None if judgement.nature != Nature::Regression => true,
+        None => others.iter().any(|trial| trial.is_hit() && trial.job() < job),
+    };
+    has_begun && judgement.ending.fixed_at.as_ref().is_none_or(|fix| change.contains(job, fix) != Some(true))
 }

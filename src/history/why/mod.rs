@@ -1,18 +1,25 @@
 //! Is this failure mine? Judges a change's jobs against the history without that change.
 
+mod base;
+mod change;
 mod fix;
+mod leftovers;
+mod likeness;
+mod outage;
 mod ruling;
+mod unfinished;
 
-use firstfault_report::{Cause, Job, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
+use firstfault_report::{Category, Family, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
 use rustc_hash::FxHashMap;
 
-use self::ruling::Precedent;
+use self::{change::Change, ruling::Precedent};
 use super::{
     Error, History, Logs,
     group::{Group, Sighting, groups},
-    judge::{Judge, Trial},
+    judge::Judge,
+    merge,
     outline::outline,
-    survey::Survey,
+    record::{Duty, Record},
 };
 use crate::config::Config;
 
@@ -39,135 +46,75 @@ pub fn why(
     config: &Config,
     question: &Question<'_>,
 ) -> Result<Why, Error> {
-    let survey = Survey::of_history(history, logs, config);
-    let (groups, judge) = (groups(&survey), Judge::new(&survey));
-    let change = Change::of(&judge, question);
-    let (passed, failed): (Vec<_>, Vec<_>) = change.newest_jobs().partition(|&job| survey.slots[job].green);
+    let mut jobs = unfinished::runs(&history.attempts, question);
+    let record = Record::of_history(history, logs, config);
+    let (groups, judge) = (groups(&record), Judge::new(&record));
+    let families = merge::families(&judge, groups.clone());
+    let change = Change::of(&judge, question, logs, &config.rules);
+    let (passed, failed): (Vec<_>, Vec<_>) = change.asked_jobs().partition(|&job| record.slots[job].green);
 
+    // What only fails together with a known fault is not known, so each error is judged before any merging.
     let mut faults = FxHashMap::<usize, Vec<RuledFault>>::default();
     for group in &groups {
         let fails = |member: &&[Sighting]| {
-            failed.contains(&member[0].job) && member.iter().any(|it| it.fails(&survey))
+            failed.contains(&member[0].job) && member.iter().any(|it| it.fails(&record))
         };
         let members: Vec<_> = group.members().filter(fails).collect();
         if !members.is_empty() {
-            let precedent = Precedent::of(&change, group);
+            let (precedent, family) =
+                (Precedent::of(&change, group), family_of(&record, group, &families, config));
             for member in members {
-                faults
-                    .entry(member[0].job)
-                    .or_default()
-                    .push(fault(&survey, config, &precedent, group, member));
+                faults.entry(member[0].job).or_default().push(fault(&record, &precedent, &family, member));
             }
         }
     }
-    let any_failed = failed.iter().any(|&job| survey.jobs()[job].outcome == Outcome::Failed);
-    let rule =
-        |&job: &usize| ruled_job(&survey.jobs()[job], faults.remove(&job).unwrap_or_default(), any_failed);
-    let mut jobs: Vec<_> = failed.iter().map(rule).collect();
+    jobs.extend(failed.iter().map(|&job| ruled_job(&change, job, faults.remove(&job).unwrap_or_default())));
     jobs.sort_by(|a, b| (a.ruling, &a.name).cmp(&(b.ruling, &b.name)));
     Ok(Why {
         schema: SCHEMA,
         passed: passed.len() as u32,
         jobs,
-        family: question.family.as_deref().map(|id| fix::check(&change, &groups, id, config)).transpose()?,
-        gaps: survey.report.coverage.gaps.clone(),
+        family: question
+            .family
+            .as_deref()
+            .map(|id| fix::check(&change, &families, id, config))
+            .transpose()?,
+        gaps: record.report.coverage.gaps.clone(),
         ..Why::default()
     })
 }
 
-/// The change's place in the history.
-struct Change<'a> {
-    judge: &'a Judge<'a>,
-    question: &'a Question<'a>,
-    /// The jobs of its newest commit, oldest first.
-    jobs: Vec<usize>,
+/// The id and the triage of the family that a group is part of, with the group's own title.
+fn family_of(record: &Record, group: &Group, families: &[Group], config: &Config) -> Family {
+    let has_it =
+        |family: &&Group| family.signature == group.signature || family.merged.contains(&group.signature);
+    let Family { id, triage, .. } =
+        outline(record, families.iter().find(has_it).unwrap_or(group), &config.triage);
+    Family { id, triage, ..outline(record, group, &config.triage) }
 }
 
-impl<'a> Change<'a> {
-    fn of(judge: &'a Judge<'a>, question: &'a Question<'a>) -> Self {
-        let asked = |job: &Job| {
-            job.run.is_some_and(|run| question.runs.contains(&run))
-                && question.attempt.is_none_or(|last| job.attempt <= Some(last))
-        };
-        let jobs =
-            judge.survey.jobs().iter().enumerate().filter(|(_, job)| asked(job)).map(|(index, _)| index);
-        Self { judge, question, jobs: jobs.collect() }
-    }
-
-    /// Its jobs that have not been run again.
-    fn newest_jobs(&self) -> impl Iterator<Item = usize> {
-        let survey = self.judge.survey;
-        let place = |job: usize| (survey.slots[job].name, survey.run(job).map(|run| &run.event));
-        let when = |job: usize| (survey.slots[job].run, survey.jobs()[job].attempt);
-        let newest: FxHashMap<_, _> = self.jobs.iter().map(|&job| (place(job), when(job))).collect();
-        self.jobs.iter().copied().filter(move |&job| match self.question.job {
-            Some(id) => survey.jobs()[job].id == Some(id),
-            None => newest[&place(job)] == when(job),
-        })
-    }
-
-    /// The trials at its newest commit, and those that it cannot have affected. Its branch's earlier
-    /// commits are in neither, or a flake that it brought in would vouch for itself.
-    fn split(&self, trials: &[Trial]) -> (Vec<Trial>, Vec<Trial>) {
-        let slots = &self.judge.survey.slots;
-        let mut places: Vec<_> =
-            self.jobs.iter().map(|&job| (slots[job].branch, slots[job].commit)).collect();
-        places.dedup();
-        let untouched = |trial: &&Trial| {
-            let slot = &slots[trial.job()];
-            places.iter().all(|&(branch, commit)| match commit {
-                Some(_) if slot.commit.is_none() => Some(&trial.job()) < self.jobs.first(),
-                _ => slot.branch != branch || slot.commit < commit,
-            })
-        };
-        let own = trials.iter().filter(|trial| self.jobs.binary_search(&trial.job()).is_ok());
-        (own.copied().collect(), trials.iter().filter(untouched).copied().collect())
-    }
-}
-
-fn fault(
-    survey: &Survey,
-    config: &Config,
-    precedent: &Precedent<'_>,
-    group: &Group,
-    member: &[Sighting],
-) -> RuledFault {
-    let family = outline(survey, group, &config.triage);
+fn fault(record: &Record, precedent: &Precedent<'_>, family: &Family, member: &[Sighting]) -> RuledFault {
     let (ruling, reason) = precedent.rule(member);
-    let first = member.iter().find(|it| it.fails(survey)).and_then(|it| it.event(survey));
-    let cause = first.map(|event| Cause {
-        line: event.message.as_ref().and_then(|message| message.line).or(Some(event.line)),
-        text: event.message.as_ref().map(|message| message.text.to_string()).unwrap_or_default(),
-        test: event.test.as_deref().map(str::to_owned),
-        process: event.process.as_deref().map(str::to_owned),
-    });
     RuledFault {
         ruling,
         reason,
-        family: Some(family.id),
-        title: Some(family.title),
-        cause: cause.or_else(|| survey.jobs()[member[0].job].cause.clone()),
-        triage: family.triage,
+        family: Some(family.id.clone()),
+        title: Some(family.title.clone()),
+        cause: member.iter().find(|it| it.fails(record)).and_then(|it| it.cause(record)),
+        known: precedent.known.last().and_then(|member| member[0].cause(record)),
+        triage: family.triage.clone(),
     }
 }
 
-fn ruled_job(job: &Job, mut faults: Vec<RuledFault>, any_failed: bool) -> RuledJob {
+fn ruled_job(change: &Change<'_>, index: usize, mut faults: Vec<RuledFault>) -> RuledJob {
+    let job = &change.record.jobs()[index];
     if faults.is_empty() {
-        let (ruling, reason) = match job.outcome {
-            _ if job.consequence => (Ruling::Consequence, "It only follows from another job's failure."),
-            Outcome::Cancelled if any_failed => {
-                (Ruling::Consequence, "It was cancelled, in a run where another job failed.")
-            }
-            Outcome::Cancelled => (Ruling::Unknown, "It was cancelled before it could pass or fail."),
-            _ if job.log.was_read() => (Ruling::Unknown, "Its log shows no cause."),
-            _ => (Ruling::Unknown, "Its log could not be fetched."),
-        };
-        faults.push(RuledFault {
-            ruling,
-            reason: reason.to_owned(),
-            cause: job.cause.clone(),
-            ..RuledFault::default()
-        });
+        let (ruling, reason) = without_a_fault(change, index);
+        let cause = job.cause.clone();
+        faults.push(RuledFault { ruling, reason: reason.to_owned(), cause, ..RuledFault::default() });
+    }
+    if faults.iter().all(|fault| !fault.ruling.needs_attention()) {
+        faults.extend(leftovers::find(change, index));
     }
     faults.sort_by_key(|fault| (fault.ruling, fault.cause.as_ref().map(|cause| cause.line)));
     RuledJob {
@@ -176,5 +123,37 @@ fn ruled_job(job: &Job, mut faults: Vec<RuledFault>, any_failed: bool) -> RuledJ
         url: job.url.clone(),
         ruling: faults[0].ruling,
         faults,
+    }
+}
+
+/// A job follows from another's failure only if one failed for a reason of its own.
+fn without_a_fault(change: &Change<'_>, index: usize) -> (Ruling, &'static str) {
+    let (record, job) = (change.record, &change.record.jobs()[index]);
+    let mut failed = change.newest_jobs().filter(|&other| {
+        let other_job = &record.jobs()[other];
+        let timed_out =
+            other_job.outcome == Outcome::Cancelled && other_job.category == Some(Category::Timeout);
+        (other_job.outcome == Outcome::Failed || timed_out)
+            && !other_job.consequence
+            && record.duty(other) == Duty::Work
+    });
+    match job.outcome {
+        _ if record.duty(index) == Duty::Watch => (Ruling::Consequence, "It is firstfault's own job."),
+        _ if job.consequence && failed.next().is_some() => {
+            (Ruling::Consequence, "It only follows from another job's failure.")
+        }
+        // Only the annotations say why a job was cancelled, and not every token may read them.
+        Outcome::Cancelled
+            if change.annotations(index).is_empty()
+                && failed.any(|other| record.jobs()[other].run == job.run) =>
+        {
+            (Ruling::Consequence, "It was cancelled, in a run where another job failed.")
+        }
+        Outcome::Cancelled => (Ruling::Unknown, "It was cancelled before it could pass or fail."),
+        _ if job.consequence => {
+            (Ruling::Unknown, "It reports on other jobs, and none of those failed by itself.")
+        }
+        _ if job.log.was_read() => (Ruling::Unknown, "Its log shows no cause."),
+        _ => (Ruling::Unknown, "Its log could not be fetched."),
     }
 }

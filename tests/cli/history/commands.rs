@@ -27,12 +27,15 @@ fn the_demo_finds_its_five_planted_faults() {
         report.families.iter().map(outline).collect::<Vec<_>>(),
         [
             r#"flaky 61 ["va40"] fa476a6.."#,
-            "regression 34 [] 77a862e..8ab3714",
             "flaky 14 [] ..",
+            r#"background 119 ["host32"] .."#,
             "flaky 7 [] ..",
-            r#"background 119 ["host32"] .."#
+            "regression 34 [] 77a862e..8ab3714",
         ]
     );
+    let ids: Vec<_> = report.families.iter().map(|family| &family.id).collect();
+    let released = ["bd473c8d559f", "2914ca9c1d7a", "b82e4861dcea", "15c7c27a1c5e", "14cd2cabc07f"];
+    assert_eq!(ids, released, "users keep these in their settings");
     let mut suspects: Vec<_> = report.families[0].suspects[..3].iter().map(|it| it.test.as_str()).collect();
     suspects.sort_unstable();
     assert_eq!(
@@ -121,14 +124,26 @@ fn a_prefix_of_several_families_ids_is_questioned() {
 }
 
 #[test]
-fn a_report_says_so_if_it_has_more_than_the_branch_that_was_fetched() {
+fn a_report_is_narrowed_by_branch_workflow_row_and_family_and_still_judged_on_all_jobs() {
     let scratch = broken(4..8);
-    let repository = scratch.report(&["report"]).repository.unwrap().name;
-    let warns = |branch| {
-        let ran = scratch.run(&["report", &repository, "--no-fetch", "--branch", branch]).succeeded();
-        ran.stderr.contains("limit only the fetch")
-    };
-    assert_eq!(["main", "release"].map(warns), [false, true]);
+    let whole = scratch.report(&["report"]);
+    let narrowed = |filter: &[&str]| scratch.report(&[&["report"], filter].concat());
+    assert_eq!(narrowed(&["--branch", "main", "--workflow", "0"]), whole);
+
+    let one_row = narrowed(&["--row", &ROWS[1].to_uppercase()]);
+    let (family, all) = (&one_row.families[0], &whole.families[0]);
+    assert_eq!((one_row.rows.len(), family.members.len(), family.rate), (1, 4, all.rate));
+    assert!(
+        family
+            .members
+            .iter()
+            .all(|&job| one_row.jobs[job].name == ROWS[1] && one_row.jobs[job].cause.is_some())
+    );
+    assert_eq!(narrowed(&["--family", &all.id[..4]]).jobs.len(), all.members.len());
+
+    let ran = scratch.run(&["report", "--branch", "release"]).succeeded();
+    assert!(ran.stderr.contains("no stored job fits --branch"), "{}", ran.stderr);
+    scratch.run(&["export", "--family", "zz"]).refused(&["zz"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firstfault_report::{Family, Report};
+use firstfault_report::{Family, Report, Standing};
 use ratatui::layout::Rect;
 
 use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
@@ -138,10 +138,20 @@ fn essentials(mut story: Story, width: usize, height: usize) -> Vec<Phrase> {
 }
 
 fn searchable(family: &Family) -> impl Iterator<Item = &str> {
-    let words = [family.nature.as_str(), family.state.as_str(), family.category.map_or("", words::category)];
+    let standing = family.standing.map_or("", Standing::as_str);
+    let words = [
+        family.nature.as_str(),
+        family.state.as_str(),
+        standing,
+        family.category.map_or("", words::category),
+    ];
     let places = family.explained_by.iter().map(|found| &found.value);
     let suspects = family.suspects.iter().map(|suspect| &suspect.test);
-    let texts = [&family.id, &family.title].into_iter().chain(&family.tests).chain(&family.rows);
+    let texts = [&family.id, &family.title]
+        .into_iter()
+        .chain(&family.tests)
+        .chain(&family.rows)
+        .chain(&family.owners);
     texts.chain(places).chain(suspects).map(String::as_str).chain(words)
 }
 

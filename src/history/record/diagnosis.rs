@@ -8,25 +8,18 @@ use firstfault_report::{Event, Job, Kind, LogState, Role, Status};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    reading::{Listed, Read, Reader},
-    table::commonest,
-};
+use super::reading::{Listed, Read, Reader};
+use crate::history::table::commonest;
 
 /// Any flake can strike in the middle of one cascade. A test that fell in this many is a victim.
 const CASCADES_OF_A_VICTIM: u32 = 2;
 
 impl Reader<'_> {
     /// The listed jobs, diagnosed. Their `row` is left empty.
-    pub(super) fn diagnose(
-        &self,
-        listed: &[Listed<'_>],
-        read: &[Read],
-        mut baselines: Vec<Baseline>,
-    ) -> Vec<Job> {
+    pub fn diagnose(&self, listed: &[Listed<'_>], read: &[Read], baselines: &mut [Baseline]) -> Vec<Job> {
         let mut jobs: Vec<_> =
             (listed, read).into_par_iter().map(|(it, read)| self.job(it, read, &baselines[it.row])).collect();
-        for index in teach_victims(listed, &jobs, &mut baselines) {
+        for index in teach_victims(listed, &jobs, baselines) {
             jobs[index] = self.job(&listed[index], &read[index], &baselines[listed[index].row]);
         }
         jobs
@@ -35,7 +28,7 @@ impl Reader<'_> {
     fn job(&self, it: &Listed<'_>, read: &Read, baseline: &Baseline) -> Job {
         let (execution, no_facts) = (it.job, Facts::default());
         let (facts, log) = match read {
-            Some(Ok((facts, _))) => (&**facts, self.logs.state(execution.id)),
+            Some(Ok(digest)) => (&digest.facts, self.logs.state(execution.id)),
             Some(Err(_)) => (&no_facts, LogState::NotFetched),
             None => (&no_facts, self.logs.state(execution.id)),
         };

@@ -1,0 +1,64 @@
+//! Compares a runner with its siblings: the other runners of the same rows, over the same time.
+
+use firstfault_report::RunnerHealth;
+use rustc_hash::FxHashSet;
+
+use super::trials::Trial;
+use crate::history::{record::Record, stats::Tally, table::commonest};
+
+/// The p-value, corrected for the number of runners, under which one is worse than its siblings.
+const ALPHA: f64 = 0.01;
+
+/// A runner whose rate is this many times its siblings' is the fault itself.
+const TIMES_OF_A_SICK_RUNNER: f64 = 50.0;
+
+/// A runner on which a fault is concentrated.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::history) struct Suspicion {
+    pub(in crate::history) runner: u32,
+    pub(in crate::history) own: Tally,
+    pub(in crate::history) siblings: Tally,
+    pub(super) p_value: f64,
+}
+
+impl Suspicion {
+    pub(super) fn of(record: &Record, trials: &[Trial]) -> Option<Self> {
+        let slot = |trial: &Trial| &record.slots[trial.job()];
+        let hits = || trials.iter().filter(|trial| trial.is_hit()).map(slot);
+        let &(runner, 3..) = commonest(hits().filter_map(|slot| slot.runner)).first()? else { return None };
+        let own_hits = || hits().filter(|slot| slot.runner == Some(runner));
+        let (rows, branches): (FxHashSet<_>, FxHashSet<_>) =
+            own_hits().map(|it| (it.row, it.code.branch)).unzip();
+        let runs = own_hits().map(|slot| slot.run).min()?..=own_hits().map(|slot| slot.run).max()?;
+        // One branch's mistake can land on one runner each time, while the siblings run other code.
+        let is_shared = branches.len() > 1 || own_hits().any(|slot| slot.code.commit.is_some());
+        if !is_shared || runs.start() == runs.end() {
+            return None;
+        }
+        let (mut own, mut siblings, mut runners) = (Tally::default(), Tally::default(), FxHashSet::default());
+        for trial in trials.iter().filter(|it| runs.contains(&slot(it).run) && rows.contains(&slot(it).row)) {
+            *if slot(trial).runner == Some(runner) { &mut own } else { &mut siblings } += trial.tally();
+            runners.insert(slot(trial).runner);
+        }
+        // Failures on other rows' runners count against the idea too.
+        let strays =
+            hits().filter(|slot| runs.contains(&slot.run) && !rows.contains(&slot.row)).count() as u32;
+        let has_siblings = siblings.of > 0;
+        siblings += Tally { hits: strays, of: strays };
+        let p_value = own.p_above(siblings) * runners.len() as f64;
+        (has_siblings && p_value < ALPHA).then_some(Self { runner, own, siblings, p_value })
+    }
+
+    pub(in crate::history) fn is_sick(&self) -> bool {
+        self.own.share() >= TIMES_OF_A_SICK_RUNNER * self.siblings.share()
+    }
+
+    pub(in crate::history) fn health(&self, record: &Record) -> RunnerHealth {
+        RunnerHealth {
+            name: record.runners[self.runner as usize].clone(),
+            own: self.own.rate(),
+            siblings: self.siblings.rate(),
+            drain: self.is_sick(),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! What one log shows of the tests that it reached and the versions that it had, as numbers.
+
+use std::sync::{PoisonError, RwLock};
+
+use firstfault_engine::log::{Facts, Order, Turnout};
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::Dictionary;
+
+/// What the GPU's driver and the runner's image are called among the packages.
+pub const MACHINE: [&str; 2] = ["driver", "runner image"];
+
+const TURNOUTS: [Turnout; 5] =
+    [Turnout::Passed, Turnout::Skipped, Turnout::Xfailed, Turnout::Xpassed, Turnout::Failed];
+const TURNOUT_BITS: u32 = 3;
+
+/// A test with its parameters, by its number in [`Record::tests`](super::Record::tests).
+pub type TestId = u32;
+
+/// A set of tests, a bit each.
+pub type TestSet = FixedBitSet;
+
+/// A test that is in none of the three sets was not reached, or not named.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trail {
+    pub sessions: Vec<Course>,
+    #[serde(skip)]
+    pub passed: TestSet,
+    #[serde(skip)]
+    pub failed: TestSet,
+    /// Skipped or xfailed.
+    #[serde(skip)]
+    pub muted: TestSet,
+    /// Whether tests ran, and every session reached its summary.
+    pub finished: bool,
+    /// Whether tests ran, and those that passed are named. Dot output names only failures.
+    pub names_passes: bool,
+    /// Each package and its version, by their numbers in [`Record::packages`](super::Record::packages). Sorted.
+    pub versions: Vec<(u32, u32)>,
+}
+
+impl Trail {
+    /// Fills in the sets from the sessions.
+    pub fn index(&mut self) {
+        for step in self.sessions.iter().flat_map(Course::steps) {
+            let set = match step.turnout {
+                Turnout::Passed | Turnout::Xpassed => &mut self.passed,
+                Turnout::Failed => &mut self.failed,
+                Turnout::Skipped | Turnout::Xfailed => &mut self.muted,
+            };
+            if set.len() <= step.test as usize {
+                set.grow((step.test as usize + 1).next_multiple_of(1024));
+            }
+            set.insert(step.test as usize);
+        }
+    }
+
+    pub fn version(&self, package: u32) -> Option<u32> {
+        let at = self.versions.binary_search_by_key(&package, |&(package, _)| package).ok()?;
+        Some(self.versions[at].1)
+    }
+}
+
+/// One session's results, in execution order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Course {
+    /// Each a test's number, above the bits of its turnout.
+    results: Vec<u32>,
+    /// Each result's worker. Empty if there is only one.
+    workers: Vec<u16>,
+}
+
+/// One result in a session.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub test: TestId,
+    pub worker: u16,
+    pub turnout: Turnout,
+}
+
+impl Course {
+    fn of(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Self> {
+        let (mut course, mut workers) = (Self::default(), Vec::new());
+        for reached in order.iter() {
+            let worker = workers.iter().position(|&known| known == reached.worker).unwrap_or_else(|| {
+                workers.push(reached.worker);
+                workers.len() - 1
+            });
+            let turnout = TURNOUTS.iter().position(|&known| known == reached.turnout)?;
+            course.results.push(id(reached.test)? << TURNOUT_BITS | turnout as u32);
+            course.workers.push(worker as u16);
+        }
+        if workers.len() < 2 {
+            course.workers = Vec::new();
+        }
+        course.results.shrink_to_fit();
+        Some(course)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.results.iter().enumerate().map(|(at, &result)| Step {
+            test: result >> TURNOUT_BITS,
+            worker: self.workers.get(at).copied().unwrap_or_default(),
+            turnout: TURNOUTS[result as usize % (1 << TURNOUT_BITS)],
+        })
+    }
+}
+
+/// Numbers the tests and packages of logs that are loaded in parallel.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Numbering {
+    tests: RwLock<Dictionary>,
+    packages: RwLock<Dictionary>,
+}
+
+impl Numbering {
+    /// Takes the tests' order and the versions out of a log's facts.
+    pub fn take_trail(&self, facts: &mut Facts) -> Trail {
+        let orders = facts.sessions.iter_mut().map(|session| std::mem::take(&mut session.order));
+        let sessions: Vec<_> = orders.map(|order| self.course(&order)).collect();
+        let ran = !sessions.is_empty();
+        let names_passes = facts.sessions.iter().zip(&sessions).all(|(session, course)| {
+            session.counts.passed == 0 || course.steps().any(|step| step.turnout == Turnout::Passed)
+        });
+        let mut trail = Trail {
+            sessions,
+            finished: ran && facts.sessions.iter().all(|session| session.finished),
+            names_passes: ran && names_passes,
+            versions: self.take_versions(facts),
+            ..Trail::default()
+        };
+        trail.index();
+        trail
+    }
+
+    fn course(&self, order: &Order) -> Course {
+        // Only the first few logs bring new names, so nearly all get by with the shared lock.
+        let tests = self.tests.read().unwrap_or_else(PoisonError::into_inner);
+        let known = Course::of(order, |name| tests.id(name));
+        drop(tests);
+        known.unwrap_or_else(|| {
+            let mut tests = self.tests.write().unwrap_or_else(PoisonError::into_inner);
+            Course::of(order, |name| Some(tests.add(name))).unwrap_or_default()
+        })
+    }
+
+    fn take_versions(&self, facts: &mut Facts) -> Vec<(u32, u32)> {
+        let mut named = std::mem::take(&mut facts.versions);
+        for (part, version) in MACHINE.into_iter().zip([&facts.platform.driver, &facts.platform.image]) {
+            named.extend(version.clone().map(|version| (part.to_owned(), version)));
+        }
+        let mut packages = self.packages.write().unwrap_or_else(PoisonError::into_inner);
+        let mut versions: Vec<_> =
+            named.iter().map(|(name, version)| (packages.add(name), packages.add(version))).collect();
+        versions.sort_unstable();
+        versions
+    }
+
+    /// The tests, and the packages with their versions.
+    pub fn finish(self) -> (Dictionary, Dictionary) {
+        let inner = |lock: RwLock<_>| lock.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (inner(self.tests), inner(self.packages))
+    }
+}
