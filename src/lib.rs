@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+mod answers;
 pub mod blame;
 pub mod cli;
 pub mod config;

@@ -16,11 +16,13 @@
 //! assert_eq!(text::report(&report, text::Options::default()), "PASSED  lint\n");
 //! ```
 
+pub mod answer;
 mod grid;
 pub mod html;
 pub mod markdown;
 mod phrase;
 pub mod safe;
+mod sheet;
 mod story;
 mod strip;
 pub mod text;

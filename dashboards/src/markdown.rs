@@ -3,6 +3,7 @@
 use firstfault_report::{Family, Report, plural};
 
 use crate::{
+    answer,
     phrase::{Phrase, Span, Tone, code, join, plain},
     safe,
     story::{Body, Depth, Fact, Story, family, job, overview, rows},
@@ -36,6 +37,9 @@ pub fn report(report: &Report, options: Options) -> String {
     ));
     for caveat in overview::caveats(report) {
         page.push(&format!("\n{}\n", inline(&caveat)));
+    }
+    if let Some(health) = report.health.as_ref().filter(|health| !health.weeks.is_empty()) {
+        page.push(&answer::health(health).markdown_part());
     }
     let families = if options.all { overview::families(report) } else { overview::pressing(report) };
     let cells = families.iter().map(|&(rank, family)| family::cells(report, rank, family));
@@ -183,7 +187,7 @@ pub(crate) fn inline(phrase: &Phrase) -> String {
 }
 
 /// For a heading, which is bold already.
-fn words_only(phrase: &Phrase) -> String {
+pub(crate) fn words_only(phrase: &Phrase) -> String {
     marked_up(phrase, false)
 }
 

@@ -15,6 +15,7 @@
 #[macro_use]
 mod words;
 
+pub mod answer;
 mod chain;
 mod change;
 mod coverage;
@@ -80,6 +81,9 @@ pub struct Report {
     /// What `reproduce` found.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reproductions: Vec<Reproduction>,
+    /// How CI has fared, by week. Absent from a report on files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<answer::Health>,
 }
 
 impl Default for Report {
@@ -96,6 +100,7 @@ impl Default for Report {
             probes: Vec::new(),
             replays: Vec::new(),
             reproductions: Vec::new(),
+            health: None,
         }
     }
 }

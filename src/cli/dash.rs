@@ -1,5 +1,6 @@
 //! `firstfault dash`, and the way into the dashboard for the other commands.
 
+mod answers;
 mod desktop;
 
 use std::{
@@ -8,11 +9,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use firstfault_dashboards::tui::{self, Dashboard, Host, HostError, OnProgress};
+use firstfault_dashboards::{
+    answer::Sheet,
+    tui::{self, Dashboard, Host, HostError, OnProgress, Question},
+};
 use firstfault_report::{Confirmation, Family, Job, Report, Repository};
 
 use super::{Exit, Globals, fetch::progress_bar, output, probe, source::Source};
-use crate::{github::Progress, store::Store};
+use crate::{github::Progress, history::Demo, store::Store};
 
 /// Explore a repository's failures in a terminal dashboard
 #[derive(Debug, clap::Args)]
@@ -63,6 +67,10 @@ pub(super) fn show(
     open(globals, report, Data::Fixed(Box::new(log)))
 }
 
+pub(super) fn show_demo(globals: &Globals, report: Report, demo: Demo) -> Result<Exit> {
+    open(globals, report, Data::Demo(demo))
+}
+
 fn open(globals: &Globals, report: Report, data: Data) -> Result<Exit> {
     let dashboard = Dashboard::new(report, Services { globals: globals.clone(), data });
     output::holding_messages(|| tui::run(dashboard)).context("cannot use the terminal")?;
@@ -73,9 +81,20 @@ type ReadLog = dyn Fn(&Job, &mut dyn Write) -> Result<()> + Send + Sync;
 
 /// What the dashboard is showing.
 enum Data {
-    /// Files, or the demo.
+    /// Files.
     Fixed(Box<ReadLog>),
+    Demo(Demo),
     Stored(Box<Stored>),
+}
+
+impl Data {
+    fn log(&self, job: &Job, text: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Fixed(log) => log(job, text),
+            Self::Demo(demo) => Ok(text.write_all(demo.log(job.id.unwrap_or_default())?)?),
+            Self::Stored(stored) => stored.log(job, text),
+        }
+    }
 }
 
 struct Stored {
@@ -120,16 +139,12 @@ struct Services {
 
 impl Host for Services {
     fn log(&self, job: &Job, text: &mut dyn Write) -> Result<(), HostError> {
-        match &self.data {
-            Data::Fixed(log) => log(job, text),
-            Data::Stored(stored) => stored.log(job, text),
-        }
-        .map_err(with_causes)
+        self.data.log(job, text).map_err(with_causes)
     }
 
     fn refresh(&self, on_progress: OnProgress) -> Result<Report, HostError> {
         match &self.data {
-            Data::Fixed(_) => {
+            Data::Fixed(_) | Data::Demo(_) => {
                 Err("this report does not change; `firstfault dash OWNER/REPO` has one that does".into())
             }
             Data::Stored(stored) => stored.refresh(&self.globals, on_progress).map_err(with_causes),
@@ -138,10 +153,14 @@ impl Host for Services {
 
     fn confirm(&self, family: &Family) -> Result<Confirmation, HostError> {
         let repository = match &self.data {
-            Data::Fixed(_) => None,
+            Data::Fixed(_) | Data::Demo(_) => None,
             Data::Stored(stored) => Some(stored.repository()),
         };
         probe::confirm_family(family, repository.as_ref(), &self.globals).map_err(with_causes)
+    }
+
+    fn answer(&self, report: &Report, question: &Question) -> Result<Sheet, HostError> {
+        self.sheet(report, question).map_err(with_causes)
     }
 
     fn browse(&self, address: &str) -> Result<(), HostError> {

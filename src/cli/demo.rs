@@ -21,9 +21,7 @@ impl Args {
         let mut report = demo.report()?;
         let Output { format, output, all, .. } = &self.output;
         if format.is_none() && output.is_none() && !all && dash::has_terminal() {
-            return dash::show(globals, report, move |job, text| {
-                Ok(text.write_all(demo.log(job.id.unwrap_or_default())?)?)
-            });
+            return dash::show_demo(globals, report, demo);
         }
         self.output.print(&mut report)?;
         Ok(Exit::Done)

@@ -1,6 +1,7 @@
 //! The command line. Each command is one module, which only wires the others together.
 
 mod analyze;
+mod ask;
 mod blame;
 mod dash;
 mod demo;
@@ -8,6 +9,7 @@ mod export;
 mod fetch;
 mod hygiene;
 mod manual;
+mod mcp;
 mod output;
 mod probe;
 mod prune;
@@ -68,6 +70,12 @@ enum Command {
     Report(report::Args),
     Dash(dash::Args),
     Why(why::Args),
+    Test(ask::test::Args),
+    Grep(ask::grep::Args),
+    Diff(ask::diff::Args),
+    Brief(ask::brief::Args),
+    Health(ask::health::Args),
+    Mcp(mcp::Args),
     Reproduce(reproduce::Args),
     Export(export::Args),
     Publish(publish::Args),
@@ -99,6 +107,12 @@ pub fn main() -> ExitCode {
         Command::Report(args) => args.run(&globals),
         Command::Dash(args) => args.run(&globals),
         Command::Why(args) => args.run(&globals),
+        Command::Test(args) => args.run(&globals),
+        Command::Grep(args) => args.run(&globals),
+        Command::Diff(args) => args.run(&globals),
+        Command::Brief(args) => args.run(&globals),
+        Command::Health(args) => args.run(&globals),
+        Command::Mcp(args) => args.run(&globals),
         Command::Reproduce(args) => args.run(&globals),
         Command::Export(args) => args.run(&globals),
         Command::Publish(args) => args.run(&globals),

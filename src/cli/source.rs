@@ -60,8 +60,12 @@ impl Source {
 
     /// Builds the report from a store as it is.
     pub(super) fn report_on(&self, globals: &Globals, store: &Store) -> Result<Report> {
+        self.report_of(globals, store, History::stored(store, self.options.since)?)
+    }
+
+    /// Builds the report on a history whose logs are in the store.
+    pub(super) fn report_of(&self, globals: &Globals, store: &Store, history: History) -> Result<Report> {
         let config = globals.config()?;
-        let history = History::stored(store, self.options.since)?;
         let mut report = history::report_on(history, store, &config, &self.selection())?;
         if report.jobs.is_empty() && report.notice.is_some() {
             output::warning(

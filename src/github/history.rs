@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Error, Github, IN_FLIGHT, Progress, Result,
+    Error, Github, IN_FLIGHT, Progress, Result, artifacts,
     client::Client,
     replies::Run,
     runs::{self, Listing},
@@ -105,6 +105,7 @@ enum Stage {
     /// Runs created up to this time are still to do.
     Runs(Option<Timestamp>),
     Greens,
+    Artifacts,
     Cancellations,
 }
 
@@ -150,6 +151,10 @@ impl<'a> Fetch<'a> {
 
         self.stage = Stage::Greens;
         self.download(self.sample.greens()).await?;
+        self.stage = Stage::Artifacts;
+        if !self.work.store.owed_junit().is_empty() {
+            artifacts::fetch(self.work.client, self.work.store, &self.work.store.read_attempts()?.0).await?;
+        }
         self.stage = Stage::Cancellations;
         let swept_away = std::mem::take(&mut self.swept_away);
         self.download(swept_away).await
@@ -260,6 +265,7 @@ impl<'a> Fetch<'a> {
                     )
                 }
                 Stage::Greens => "with every failed log, but before the last green ones".to_owned(),
+                Stage::Artifacts => "with its logs, but before the last JUnit artifacts".to_owned(),
                 Stage::Cancellations => "before it learnt why some jobs were cancelled".to_owned(),
             };
             gaps.insert(0, format!("A fetch stopped {missing}: {stop}."));

@@ -3,10 +3,13 @@
 use firstfault_report::Outcome;
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use reqwest::Response;
 use tokio::sync::OnceCell;
+use url::Url;
 
 use super::{
     Error, Result,
+    artifacts::Uploads,
     body::Body,
     client::{Client, MOST_REDIRECTS, location},
     clip::Clip,
@@ -67,6 +70,9 @@ impl<'a> Downloader<'a> {
             None if job.ended_at() > Timestamp::now() - LAG => {}
             None => self.store.mark_unavailable(job.id)?,
         }
+        if added && Uploads::in_log(self.store.own_log(job.id)?).is_some() {
+            self.store.owe_junit(job.id)?;
+        }
         Ok(added)
     }
 
@@ -88,25 +94,7 @@ impl<'a> Downloader<'a> {
     /// Gives `None` if the log has expired or never existed.
     async fn download(&self, job: u64) -> Result<Option<LogWriter<'a>>> {
         let path = route(self.store, format_args!("actions/jobs/{job}/logs"));
-        let mut url = self.client.api.url(&path)?;
-        let mut response = match self.client.send(Method::GET, &path, None).await {
-            Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => return Ok(None),
-            response => response?,
-        };
-        for _ in 0..MOST_REDIRECTS {
-            let Some(next) = location(&url, &response) else { break };
-            url = next;
-            let sent = self.client.anonymous.get(url.clone()).send().await;
-            response = sent.map_err(|error| Error::unreachable(&url, error.without_url()))?;
-        }
-        match response.status() {
-            StatusCode::OK => {}
-            StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
-            status if status.is_redirection() => {
-                return Err(Error::Malformed { path, cause: "its redirects lead nowhere".to_owned() });
-            }
-            status => return Err(Error::Unavailable { status: status.as_u16(), path }),
-        }
+        let Some((response, url)) = follow(self.client, path).await? else { return Ok(None) };
         let mut body = Body::new(response, &url, self.client.patience);
         let mut log = Clip::new(self.store.log_writer(job)?, self.client.log_limits);
         while log.wants_more()
@@ -150,4 +138,28 @@ impl<'a> Downloader<'a> {
             annotations.into_iter().filter(|note| note.annotation_level.as_deref() != Some("notice"));
         Ok(Some(telling.filter_map(|note| note.message).collect()))
     }
+}
+
+/// Asks the API for a download, and follows its link without the token. `None` if the thing is gone.
+pub(super) async fn follow(client: &Client, path: String) -> Result<Option<(Response, Url)>> {
+    let mut url = client.api.url(&path)?;
+    let mut response = match client.send(Method::GET, &path, None).await {
+        Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => return Ok(None),
+        response => response?,
+    };
+    for _ in 0..MOST_REDIRECTS {
+        let Some(next) = location(&url, &response) else { break };
+        url = next;
+        let sent = client.anonymous.get(url.clone()).send().await;
+        response = sent.map_err(|error| Error::unreachable(&url, error.without_url()))?;
+    }
+    match response.status() {
+        StatusCode::OK => {}
+        StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
+        status if status.is_redirection() => {
+            return Err(Error::Malformed { path, cause: "its redirects lead nowhere".to_owned() });
+        }
+        status => return Err(Error::Unavailable { status: status.as_u16(), path }),
+    }
+    Ok(Some((response, url)))
 }

@@ -4,6 +4,7 @@
 //! the store's records, `logs` downloads, and `history` decides in which order the quota is spent.
 
 mod address;
+mod artifacts;
 mod body;
 mod client;
 mod clip;

@@ -68,7 +68,15 @@ impl Demo {
 
     /// Analyses it as any other history, but without the user's settings, which are about another project.
     pub fn report(&self) -> Result<Report, Error> {
-        let history = History {
+        Ok(Report {
+            notice: Some(NOTICE.to_owned()),
+            ..super::report(self.history(), self, &Config::default())?
+        })
+    }
+
+    /// Its runs.
+    pub fn history(&self) -> History {
+        History {
             repository: Repository {
                 name: "example/gpulib".into(),
                 default_branch: BRANCH.into(),
@@ -76,8 +84,7 @@ impl Demo {
             },
             attempts: self.runs.iter().flat_map(RecordedRun::attempts).collect(),
             ..History::default()
-        };
-        Ok(Report { notice: Some(NOTICE.to_owned()), ..super::report(history, self, &Config::default())? })
+        }
     }
 
     /// A job's log.

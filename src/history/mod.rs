@@ -14,16 +14,19 @@ mod demo;
 mod export;
 mod family;
 mod group;
+mod health;
 mod judge;
 mod logs;
 mod merge;
 mod outline;
 mod record;
+mod roster;
 mod rows;
 mod selection;
 mod stats;
 mod suspects;
 mod table;
+mod test_record;
 mod title;
 mod why;
 
@@ -34,8 +37,11 @@ use self::record::Record;
 pub use self::{
     demo::Demo,
     export::Table,
+    health::health,
     logs::{History, Logs},
+    roster::roster,
     selection::Selection,
+    test_record::test_records,
     why::{Question, why},
 };
 use crate::config::Config;
@@ -66,11 +72,12 @@ pub fn report_on(
     selection: &Selection,
 ) -> Result<Report, Error> {
     let workflows = selection.workflow_ids(&history);
+    let health = Some(health(&history, logs)?);
     let record = Record::of_history(history, logs, config);
     let mut jobs = selection.jobs(&record, workflows.as_deref());
     let mut families = family::families(&record, &jobs, &config.triage)?;
     selection.keep_family(&mut families, &mut jobs)?;
-    let mut report = Report { rows: rows::totals(&record, &jobs)?, families, ..record.report };
+    let mut report = Report { rows: rows::totals(&record, &jobs)?, families, health, ..record.report };
     selection::keep_jobs(&mut report, &jobs);
     Ok(report)
 }

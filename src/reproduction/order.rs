@@ -1,6 +1,9 @@
 //! Takes the tests that ran up to a failure from a log's facts.
 
-use firstfault_engine::log::{Facts, Session, Turnout};
+use firstfault_engine::{
+    classify::test_function,
+    log::{Facts, Session, Turnout},
+};
 use firstfault_report::{Event, Job, Phase, Replay, Role, Status};
 use rustc_hash::FxHashSet;
 
@@ -30,7 +33,9 @@ pub(crate) fn victim_of(job: &Job, tests: &[String]) -> Option<usize> {
         .enumerate()
         .filter(|(_, event)| is_failure(event) && event.phase != Some(Phase::Collect));
     let named = failures.filter_map(|(index, event)| Some((index, event.role, event.test.as_deref()?)));
-    let wanted = named.filter(|(.., test)| tests.is_empty() || tests.iter().any(|wanted| wanted == test));
+    let wanted = named.filter(|(.., test)| {
+        tests.is_empty() || tests.iter().any(|wanted| wanted == test || wanted == test_function(test))
+    });
     wanted.min_by_key(|&(_, role, test)| (role != Role::Onset, Some(test) != cause)).map(|(index, ..)| index)
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
     sync::{PoisonError, RwLock},
 };
@@ -35,10 +35,13 @@ pub(super) enum Part {
     Clipped,
     Facts,
     Annotations,
+    Uploads,
+    Junit,
 }
 
 impl Part {
-    const ALL: [Self; 5] = [Self::Log, Self::Gone, Self::Clipped, Self::Facts, Self::Annotations];
+    const ALL: [Self; 7] =
+        [Self::Log, Self::Gone, Self::Clipped, Self::Facts, Self::Annotations, Self::Uploads, Self::Junit];
 
     fn extension(self) -> &'static str {
         match self {
@@ -47,6 +50,8 @@ impl Part {
             Self::Clipped => "clipped",
             Self::Facts => "facts.zst",
             Self::Annotations => "notes.json",
+            Self::Uploads => "uploads",
+            Self::Junit => "junit.zst",
         }
     }
 
@@ -107,13 +112,18 @@ impl Store {
             .map_or(LogState::NotFetched, |(_, state)| state)
     }
 
-    /// A job's log, decoded.
+    /// A job's log, decoded, and then any JUnit reports that were fetched for it.
     pub fn log(&self, job: u64) -> Result<impl BufRead + Send + use<>> {
+        Ok(BufReader::new(self.own_log(job)?.chain(io::Cursor::new(self.junit_text(job)))))
+    }
+
+    /// A job's log as GitHub served it.
+    pub fn own_log(&self, job: u64) -> Result<impl Read + Send + use<>> {
         if !self.index.has(job, Part::Log) {
             return Err(Error::NoLog(job));
         }
         let path = self.path(job, Part::Log);
-        File::open(&path).and_then(zstd::Decoder::new).map(BufReader::new).reading(&path)
+        File::open(&path).and_then(zstd::Decoder::new).reading(&path)
     }
 
     /// What a job's log says. It is parsed once for each set of rules; a pruned log keeps its last facts.
@@ -207,7 +217,10 @@ impl Store {
     }
 
     fn parse(&self, job: u64, rules: &Rules) -> Result<Facts> {
-        firstfault_engine::log::read(self.log(job)?, rules).reading(&self.path(job, Part::Log))
+        let facts = firstfault_engine::log::read(self.own_log(job)?, rules);
+        let mut facts = facts.reading(&self.path(job, Part::Log))?;
+        self.supplement(job, &mut facts, rules);
+        Ok(facts)
     }
 
     fn cached_facts(&self, job: u64) -> Result<Cached<Facts>> {

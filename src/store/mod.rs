@@ -10,6 +10,8 @@
 //!   logs/JOB.clipped          the log was too long, and lacks its middle
 //!   logs/JOB.facts.zst        what the log says, which outlives it
 //!   logs/JOB.notes.json       the messages of the job's annotations; null if they were refused
+//!   logs/JOB.uploads          the log shows an upload, which no fetch has looked into
+//!   logs/JOB.junit.zst        the JUnit reports that were found in it
 //!   trials-1.zst              every log's tests and versions as numbers, to speed up reports
 //!   code/                     CODEOWNERS, and the commits in which families began
 //!   probes/                   what a GPU said
@@ -23,6 +25,7 @@ mod code;
 mod error;
 mod files;
 mod gaps;
+mod junit;
 mod ledger;
 mod locate;
 mod logs;
@@ -42,6 +45,7 @@ pub use self::{
     attempts::Loaded,
     code::{Codeowners, Comparison},
     error::{Error, Result},
+    junit::JunitReport,
     ledger::{Filter, Gap, Ledger, Sweep},
     locate::{default_root, origins},
     logs::Annotations,

@@ -84,7 +84,10 @@ impl StoredLog<'_> {
             }
             pruned.bytes_after = (pruned.bytes_after + size(&facts)).saturating_sub(before);
         }
-        delete(&self.store.path(self.job, Part::Log), bounds, pruned)?;
+        for part in [Part::Log, Part::Junit].into_iter().filter(|&part| self.store.index.has(self.job, part))
+        {
+            delete(&self.store.path(self.job, part), bounds, pruned)?;
+        }
         pruned.logs += 1;
         Ok(())
     }

@@ -167,6 +167,19 @@ mod in_a_terminal {
     }
 
     #[test]
+    fn a_test_a_diff_a_search_a_brief_and_the_health_are_one_key_away() {
+        let scratch = Scratch::new();
+        let mut terminal = Terminal::start(&scratch.command(&["demo"]));
+        terminal.expect("", "1 Families");
+        terminal.expect("t", "first failure");
+        terminal.expect("d", "green job");
+        terminal.expect("s", "first seen");
+        terminal.expect("b", "What broke first");
+        terminal.expect("5", "first attempts passed");
+        assert!(terminal.restored("q").success());
+    }
+
+    #[test]
     fn a_file_opens_on_its_strip_and_no_color_is_respected() {
         let scratch = Scratch::new();
         let mut terminal = Terminal::start(one_log(&scratch).env("NO_COLOR", "1"));

@@ -4,6 +4,7 @@
 
 mod action;
 mod analyze;
+mod answers;
 mod causes;
 mod dashboard;
 mod fetch;

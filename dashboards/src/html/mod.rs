@@ -6,6 +6,7 @@ mod strip;
 use firstfault_report::{Family, Job, Report, Row, Standing, plural};
 
 use crate::{
+    answer,
     phrase::{Phrase, Span, Tone, code, dim, plain, sentence},
     safe,
     story::{Body, Depth, Fact, Story, family, job, overview, rows, words, xfail},
@@ -21,6 +22,7 @@ pub fn report(report: &Report, all: bool) -> String {
     let is_history = report.repository.is_some();
 
     let sections = [
+        ("Health", report.health.as_ref().map(|it| answer::health(it).html_part()).unwrap_or_default()),
         ("Families", page.families()),
         ("Matrix", matrix::table(report, page.most)),
         ("Rows", if is_history { page.rows() } else { String::new() }),
@@ -217,7 +219,7 @@ pub(crate) fn inline(phrase: &Phrase) -> String {
     phrase.spans().iter().filter(|span| !span.text.is_empty()).map(span).collect()
 }
 
-fn class(tone: Tone) -> &'static str {
+pub(crate) fn class(tone: Tone) -> &'static str {
     match tone {
         Tone::Plain | Tone::Strong | Tone::Code | Tone::Found => "plain",
         Tone::Dim => "dim",

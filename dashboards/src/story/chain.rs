@@ -13,9 +13,14 @@ pub(crate) fn tell(job: &Job) -> Option<Phrase> {
     let has_news = job.chain.len() > 1 || first.process.is_some();
     let links = job.chain.iter().enumerate().map(|(at, link)| {
         let line = link.line.map(|line| dim(format!(" (line {line})")));
-        subject(link, at == 0) + " " + plain(verb(link)) + line
+        self::link(link, at == 0) + line
     });
     has_news.then(|| join(links, "; "))
+}
+
+/// `rank 1 ran out of memory`.
+pub(crate) fn link(link: &Link, is_first: bool) -> Phrase {
+    subject(link, is_first) + " " + plain(verb(link))
 }
 
 fn subject(link: &Link, is_first: bool) -> Phrase {

@@ -18,7 +18,7 @@ use super::{
     Host,
     canvas::{Canvas, inset, take_bottom, take_top},
     chrome,
-    keys::{self, Action},
+    keys::{self, Action, Topic},
     model::Model,
     screens::{self, Effect, Screen, Subject},
     work::{Update, Workers},
@@ -51,7 +51,7 @@ impl From<Box<dyn Screen>> for Layer {
 /// The dashboard, apart from the terminal: events go in, and it draws into a buffer.
 pub struct Dashboard {
     model: Arc<Model>,
-    tabs: [Layer; 4],
+    tabs: [Layer; 5],
     tab: usize,
     /// The screens opened from the tab, with the visible one last.
     stack: Vec<Layer>,
@@ -226,9 +226,8 @@ impl Dashboard {
             Action::Quit => self.requests.push(Request::Quit),
             Action::Suspend => self.requests.push(Request::Suspend),
             Action::Tab(tab) => (self.tab, self.stack) = (tab, Vec::new()),
-            Action::NextTab(step) => {
-                self.act(Action::Tab(self.tab.wrapping_add_signed(step) % self.tabs.len()))
-            }
+            Action::NextTab(step) => self
+                .act(Action::Tab((self.tab + self.tabs.len()).wrapping_add_signed(step) % self.tabs.len())),
             Action::Click(at) if let Some(tab) = chrome::tab_at(at) => self.act(Action::Tab(tab)),
             Action::Back | Action::Help | Action::Details if self.top().screen.is_pager() => {
                 drop(self.stack.pop())
@@ -245,7 +244,12 @@ impl Dashboard {
                 self.busy = Some(("Refreshing".to_owned(), Instant::now()));
                 self.workers.refresh();
             }
-            Action::Browse | Action::Copy | Action::Probe | Action::Details => {
+            Action::Browse
+            | Action::Ask(_)
+            | Action::CopyBrief
+            | Action::Copy
+            | Action::Probe
+            | Action::Details => {
                 let subject = self.top().screen.subject();
                 let done = subject.ok_or("Nothing is selected.").and_then(|it| self.act_on(&it, action));
                 self.news = done.err().map(plain);
@@ -272,6 +276,17 @@ impl Dashboard {
             Action::Browse => {
                 let address = subject.job().and_then(|job| safe::web_address(job.url.as_ref()?));
                 self.workers.browse(address.ok_or("This job has no web page.")?);
+            }
+            Action::Ask(topic) => {
+                let question = subject.question(topic, self.top().screen.focus())?;
+                let (screen, pending) = screens::AnswerScreen::awaiting(subject);
+                self.workers.answer(Arc::clone(&subject.model), question, pending);
+                self.stack.push(Layer::from(Box::new(screen) as Box<dyn Screen>));
+            }
+            Action::CopyBrief => {
+                let question = subject.question(Topic::Brief, None)?;
+                let otherwise = family.ok().map(|family| markdown::family(report, family, ISSUE_BYTES));
+                self.workers.copy_brief(Arc::clone(&subject.model), question, otherwise);
             }
             Action::Copy => self.workers.copy(markdown::family(report, family?, ISSUE_BYTES)),
             Action::Probe => {

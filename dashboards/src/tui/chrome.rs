@@ -8,9 +8,9 @@ use super::{
 };
 use crate::phrase::{Phrase, dim, join, plain, strong};
 
-const TABS: [&str; 4] = ["Families", "Matrix", "Jobs", "Xfails"];
+const TABS: [&str; 5] = ["Families", "Matrix", "Jobs", "Xfails", "Health"];
 
-fn tab_areas(mut line: Rect) -> ([Rect; 4], Rect) {
+fn tab_areas(mut line: Rect) -> ([Rect; 5], Rect) {
     (TABS.map(|name| take_left(&mut line, name.len() + 4)), line)
 }
 

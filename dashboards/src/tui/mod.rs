@@ -1,6 +1,6 @@
 //! The terminal dashboard.
 //!
-//! [`run`] owns the terminal and feeds its events to a [`Dashboard`], which keeps four tabs and a stack of
+//! [`run`] owns the terminal and feeds its events to a [`Dashboard`], which keeps five tabs and a stack of
 //! screens opened from them. Anything slow is asked of the [`Host`] on a worker thread, and comes back as an
 //! update, so a key press never waits.
 
@@ -18,6 +18,6 @@ mod work;
 
 pub use self::{
     app::Dashboard,
-    host::{Host, HostError, OnProgress},
+    host::{Host, HostError, OnProgress, Question},
     terminal::run,
 };

@@ -8,14 +8,19 @@ use std::{
 use firstfault_report::{Family, Report, plural};
 use ratatui::crossterm::event::Event;
 
-use super::{Host, HostError, log_text::LogText, model::Model};
+use super::{Host, HostError, Question, log_text::LogText, model::Model};
 use crate::{
+    answer::{BRIEF_BYTES, Sheet},
+    markdown,
     phrase::{Phrase, Tone, plain, toned},
     story::family,
 };
 
 /// A log, or why it could not be read, once its thread is done.
 pub(super) type PendingLog = Arc<OnceLock<Result<LogText, String>>>;
+
+/// The same for an answer.
+pub(super) type PendingAnswer = Arc<OnceLock<Result<Sheet, String>>>;
 
 /// What wakes the dashboard.
 pub(super) enum Update {
@@ -80,10 +85,24 @@ impl Workers {
         });
     }
 
+    pub fn answer(&mut self, model: Arc<Model>, question: Question, answer: PendingAnswer) {
+        self.spawn(move |host, _| {
+            answer.get_or_init(|| host.answer(&model.report, &question).map_err(|error| error.to_string()));
+            Update::Done(None)
+        });
+    }
+
     pub fn copy(&mut self, text: String) {
-        self.spawn(move |host, _| match host.copy(&text) {
-            Ok(()) => Update::Done(Some(plain("Copied as Markdown."))),
-            Err(_) => Update::NotCopied(text),
+        self.spawn(move |host, _| copied(host, text, "Copied the family as Markdown."));
+    }
+
+    /// Where the host has no brief to give, the family's story is copied.
+    pub fn copy_brief(&mut self, model: Arc<Model>, question: Question, family: Option<String>) {
+        let options = markdown::Options { all: true, max_bytes: BRIEF_BYTES };
+        self.spawn(move |host, _| match (host.answer(&model.report, &question), family) {
+            (Ok(brief), _) => copied(host, brief.markdown(options), "Copied the brief as Markdown."),
+            (Err(error), Some(text)) => copied(host, text, &format!("Copied only the family: {error}.")),
+            (Err(error), None) => Update::Done(Some(failure(&error))),
         });
     }
 
@@ -92,6 +111,13 @@ impl Workers {
         self.running += 1;
         // If the dashboard has closed meanwhile, nobody wants the result.
         thread::spawn(move || drop(updates.send(task(&*host, &updates))));
+    }
+}
+
+fn copied(host: &dyn Host, text: String, news: &str) -> Update {
+    match host.copy(&text) {
+        Ok(()) => Update::Done(Some(plain(news))),
+        Err(_) => Update::NotCopied(text),
     }
 }
 

@@ -29,14 +29,14 @@ fn each_screen_at_both_sizes() {
 
 #[test]
 fn an_empty_store_says_how_to_fill_it() {
-    for tab in ["1", "2", "3", "4"] {
+    for tab in ["1", "2", "3", "4", "5"] {
         assert!(Driver::new(Report::default()).press(tab).contains("firstfault fetch OWNER/REPO"));
     }
 }
 
 #[test]
 fn any_key_at_any_size_leaves_a_dashboard_that_works() {
-    let keys: Vec<_> = "jjkgGhlHL0$\n\n\n\x1b1234 nN][cwa/?oyrp".chars().collect();
+    let keys: Vec<_> = "jjkgGhlHL0$\n\n\n\x1b12345 nN][cwa/?oyYrptdsb".chars().collect();
     let mut dangling = sample::history(3, 8);
     dangling.jobs.truncate(5);
     for report in [sample::history(6, 12), sample::file(), dangling, Report::default()] {

@@ -134,7 +134,7 @@ impl Splitter {
             self.totals.first_long_line.get_or_insert(self.totals.lines);
         }
         let raw = &raw[..raw.len().min(LINE_BYTES)];
-        let raw = without_clock(without_bom(without_timestamp(without_colour(without_bom(raw)))));
+        let raw = without_stamps(raw);
         if has_control {
             push_without_escapes(raw, &mut self.clean);
         } else {
@@ -171,6 +171,22 @@ impl Splitter {
         self.lines.iter_mut().for_each(|(_, end)| *end -= ready_bytes);
         self.keywords.clear();
     }
+}
+
+/// Appends a line to `clean` as the reader sees it: with no timestamp, escape sequence or NUL.
+///
+/// ```
+/// let mut clean = Vec::new();
+/// firstfault_engine::log::push_clean(b"2026-01-05T10:00:00.0000000Z \x1b[31mFAILED\x1b[0m", &mut clean);
+/// assert_eq!(clean, b"FAILED");
+/// ```
+pub fn push_clean(raw: &[u8], clean: &mut Vec<u8>) {
+    push_without_escapes(without_stamps(raw), clean);
+}
+
+#[inline]
+fn without_stamps(raw: &[u8]) -> &[u8] {
+    without_clock(without_bom(without_timestamp(without_colour(without_bom(raw)))))
 }
 
 /// Reads UTF-8, and any byte that is not as Latin-1.

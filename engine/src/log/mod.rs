@@ -17,6 +17,7 @@ pub(crate) mod runners;
 mod signals;
 pub(crate) mod stack;
 mod streams;
+mod supplement;
 mod tail;
 mod traceback;
 mod versions;
@@ -37,7 +38,7 @@ use self::{
     streams::Streams,
     versions::Versions,
 };
-pub use self::{facts::*, order::*};
+pub use self::{facts::*, lines::push_clean, order::*};
 pub(crate) use self::{
     framing::{POST_STEP, exit_code_in, stop_in},
     process::are_related,

@@ -3,6 +3,7 @@
 mod files;
 mod links;
 mod loaded;
+pub(super) mod opened;
 
 use std::{collections::HashMap, path::PathBuf};
 

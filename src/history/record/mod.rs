@@ -19,11 +19,10 @@ pub use self::{
     dictionary::Dictionary,
     duty::Duty,
     lineage::Code,
-    places::Name,
+    places::{Name, Places},
     trail::{Course, MACHINE, Step, TestId, TestSet, Trail},
 };
 use self::{
-    places::Places,
     reading::{Listed, Read, Reader},
     trail::Numbering,
 };

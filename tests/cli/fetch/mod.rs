@@ -1,6 +1,7 @@
 //! `fetch`, against a GitHub on loopback.
 
 mod access;
+mod artifacts;
 mod faults;
 mod limits;
 mod selection;

@@ -97,8 +97,11 @@ impl Screen for Families {
     fn hints(&self) -> &'static [Hint] {
         &[
             ("enter", "example job"),
-            ("/", "filter"),
+            ("t", "test"),
+            ("d", "diff"),
+            ("s", "search"),
             ("y", "copy"),
+            ("/", "filter"),
             ("p", "probe"),
             ("r", "refresh"),
             ("o", "browser"),

@@ -4,7 +4,7 @@ use firstfault_report::{Event, Family, Job, Role};
 use ratatui::layout::Rect;
 
 use super::{
-    Effect, Hint, Screen, Subject,
+    Effect, Focus, Hint, Screen, Subject,
     entry::{Entry, entries},
     log::Log,
     session,
@@ -216,16 +216,23 @@ impl Screen for JobScreen {
         &[
             ("enter", "log"),
             ("esc", "back"),
+            ("t", "test"),
+            ("d", "diff"),
+            ("s", "search"),
+            ("y", "copy"),
             ("←→", "other jobs"),
             ("space", "details"),
             ("o", "browser"),
             ("/", "filter"),
-            ("y", "copy"),
         ]
     }
 
     fn subject(&self) -> Option<Subject> {
         Some(self.subject.clone())
+    }
+
+    fn focus(&self) -> Option<Focus> {
+        self.event(self.subject.job()?).map(Focus::of)
     }
 
     fn set_query(&mut self, query: &str) {

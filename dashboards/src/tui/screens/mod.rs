@@ -1,5 +1,6 @@
 //! The screens. Each draws itself, acts on its own keys and lists them for the key bar.
 
+mod answer;
 mod entry;
 mod families;
 mod job;
@@ -7,6 +8,7 @@ mod jobs;
 mod log;
 mod matrix;
 mod pager;
+mod question;
 mod session;
 mod xfails;
 
@@ -15,7 +17,11 @@ use std::sync::Arc;
 use firstfault_report::{Family, Job};
 use ratatui::layout::Rect;
 
-pub(super) use self::pager::{details, help};
+pub(super) use self::{
+    answer::AnswerScreen,
+    pager::{details, help},
+    question::Focus,
+};
 use super::{canvas::Canvas, keys::Action, model::Model};
 use crate::{
     phrase::{Phrase, plain},
@@ -35,6 +41,11 @@ pub(super) trait Screen {
 
     /// What is selected.
     fn subject(&self) -> Option<Subject>;
+
+    /// The test and the error that are selected, on a screen that has several of one job's.
+    fn focus(&self) -> Option<Focus> {
+        None
+    }
 
     /// Follows what is typed after `/`.
     fn set_query(&mut self, _query: &str) {}
@@ -84,12 +95,13 @@ impl Subject {
     }
 }
 
-pub(super) fn tabs(model: &Arc<Model>) -> [Box<dyn Screen>; 4] {
+pub(super) fn tabs(model: &Arc<Model>) -> [Box<dyn Screen>; 5] {
     [
         Box::new(families::Families::new(model)),
         Box::new(matrix::Matrix::new(model)),
         Box::new(jobs::Jobs::new(model)),
         Box::new(xfails::Xfails::new(model)),
+        Box::new(AnswerScreen::health(model)),
     ]
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firstfault_report::{ExpectedFailure, Report, Row, plural};
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
+use super::{Effect, Focus, Hint, Screen, Subject, job::JobScreen, why_empty};
 use crate::{
     phrase::{Phrase, code, plain, strong},
     story::{words, xfail},
@@ -93,6 +93,11 @@ impl Screen for Xfails {
     fn subject(&self) -> Option<Subject> {
         let (_, xfail) = entry(&self.model.report, *self.list.selected()?);
         Some(Subject::of_job(&self.model, xfail.example))
+    }
+
+    fn focus(&self) -> Option<Focus> {
+        let (_, xfail) = entry(&self.model.report, *self.list.selected()?);
+        Some(Focus { test: Some(xfail.test.clone()), error: Some(xfail.reason.clone()) })
     }
 
     fn set_query(&mut self, query: &str) {

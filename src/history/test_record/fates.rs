@@ -1,0 +1,109 @@
+//! What became of one test in each job.
+
+use firstfault_report::{Event, Job, Status, answer::Results};
+
+use crate::history::record::{Record, TestId, TestSet, Trail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Failed,
+    Passed,
+    /// No log names it, but its row runs it, and it did not fail.
+    Presumed,
+    Skipped,
+    Xfailed,
+}
+
+impl Fate {
+    pub fn add_to(self, results: &mut Results) {
+        results.presumed += u32::from(self == Self::Presumed);
+        *match self {
+            Self::Failed => &mut results.failed,
+            Self::Passed | Self::Presumed => &mut results.passed,
+            Self::Skipped => &mut results.skipped,
+            Self::Xfailed => &mut results.xfailed,
+        } += 1;
+    }
+}
+
+/// A test, with all its parameters.
+pub(super) struct Test<'a> {
+    pub record: &'a Record,
+    pub name: &'a str,
+    pub ids: Vec<TestId>,
+}
+
+impl<'a> Test<'a> {
+    fn is_in(&self, set: &TestSet) -> bool {
+        self.ids.iter().any(|&id| set.contains(id as usize))
+    }
+
+    pub fn has(&self, event: &Event) -> bool {
+        let name = event.test.as_deref().filter(|name| name.starts_with(self.name));
+        name.and_then(|name| self.record.tests.id(name)).is_some_and(|id| self.ids.contains(&id))
+    }
+
+    /// Its failures in a job, with those that a retry made up for.
+    pub fn failures(&self, job: &'a Job) -> impl Iterator<Item = &'a Event> {
+        job.events.iter().filter(|event| is_failure(event) && self.has(event))
+    }
+
+    /// How many of these logs show it failing, or `None` if none shows it at all.
+    pub fn failed_logs(&self, trails: &[&Trail]) -> Option<usize> {
+        let failed = trails.iter().filter(|trail| self.is_in(&trail.failed)).count();
+        let is_named = |trail: &&Trail| self.is_in(&trail.passed) || self.is_in(&trail.muted);
+        (failed > 0 || trails.iter().any(is_named)).then_some(failed)
+    }
+
+    /// The jobs that reached it, oldest first. One that died before it says nothing.
+    pub fn fates(&self) -> Vec<(usize, Fate)> {
+        let record = self.record;
+        // Whether each row runs it, by the row's last log that would show that, or until then by its first.
+        let mut runs_it = vec![None; record.places.rows.len()];
+        for slot in record.slots.iter().rev() {
+            let row = &mut runs_it[slot.row as usize];
+            *row = slot.trail.as_ref().and_then(|trail| self.is_run_in(trail, slot.green)).or(*row);
+        }
+        let mut fates = Vec::new();
+        for (index, slot) in record.slots.iter().enumerate() {
+            let (row, job) = (&mut runs_it[slot.row as usize], &record.jobs()[index]);
+            *row = slot.trail.as_ref().and_then(|trail| self.is_run_in(trail, slot.green)).or(*row);
+            let presumed_if =
+                |ran_through: bool| (ran_through && *row == Some(true)).then_some(Fate::Presumed);
+            let fate = match &slot.trail {
+                None => presumed_if(slot.green),
+                Some(trail) if self.is_in(&trail.failed) => self.failures(job).next().map(|_| Fate::Failed),
+                Some(trail) if self.is_in(&trail.passed) => Some(Fate::Passed),
+                Some(trail) if self.is_in(&trail.muted) => {
+                    let is_xfail = |event: &Event| event.status == Status::Xfailed && self.has(event);
+                    Some(if job.events.iter().any(is_xfail) { Fate::Xfailed } else { Fate::Skipped })
+                }
+                Some(trail) => presumed_if(!trail.names_passes && trail.finished && ran_all(job)),
+            };
+            fates.extend(fate.map(|fate| (index, fate)));
+        }
+        fates
+    }
+
+    /// Whether a log shows that its row runs the test, or that it does not.
+    fn is_run_in(&self, trail: &Trail, is_green: bool) -> Option<bool> {
+        let has_run = self.is_in(&trail.passed) || self.is_in(&trail.failed);
+        (has_run || self.is_in(&trail.muted) || is_green && trail.names_passes).then_some(has_run)
+    }
+}
+
+pub(super) fn is_failure(event: &Event) -> bool {
+    event.status.is_failure() || event.status == Status::Rerun
+}
+
+/// A session that stops at its first failure, or cannot collect a file, reaches its summary too.
+fn ran_all(job: &Job) -> bool {
+    job.sessions.iter().all(|session| {
+        let counts = session.counts;
+        let reached =
+            [counts.passed, counts.failed, counts.skipped, counts.xfailed, counts.xpassed].map(u64::from);
+        let has_stopped =
+            session.planned.map_or(counts.failed > 0, |all| reached.iter().sum::<u64>() < all.into());
+        counts.errors == 0 && !has_stopped
+    })
+}
