@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import sys
 from collections.abc import Callable
 from json import dumps, loads
@@ -30,8 +31,11 @@ def can_fork(item: pytest.Item) -> bool:
 def run_in_fork(item: pytest.Item, nextitem: pytest.Item | None, result: Callable[[], object]) -> Any:
     """What `result` gives in the copy once the test has run there."""
     reader, writer = os.pipe()
+    # pytest-timeout's alarm is for the test, and a copy does not inherit it.
+    alarm = signal.setitimer(signal.ITIMER_REAL, 0)
     if (pid := os.fork()) == 0:
         try:
+            signal.setitimer(signal.ITIMER_REAL, *alarm)
             # With its parent as the next item, only the test's own fixtures are torn down.
             runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.parent))
             with open(writer, "w") as pipe:

@@ -16,6 +16,7 @@ import firstfault_libraries as libraries
 from firstfault_libraries import Setting
 from firstfault_plugin import (
     address_space,
+    ancestors,
     device_memory,
     device_processes,
     existing_context,
@@ -28,7 +29,13 @@ from firstfault_plugin import (
 Growth = dict[str, int]
 
 #: Processes that Python and its libraries start once, and keep on purpose.
-HELPER = re.compile(r"resource_tracker|forkserver|compile_worker|torch_shm_manager|loky")
+HELPER = re.compile(rb"resource_tracker|forkserver|compile_worker|torch_shm_manager|loky")
+#: The variables that tell this process's descendants from those of another run or another worker.
+MARKS = [
+    os.fsencode(f"{name}={os.environ[name]}")
+    for name in ("FIRSTFAULT_SUITE", "PYTEST_XDIST_WORKER")
+    if name in os.environ
+]
 
 
 class Gauge:
@@ -110,16 +117,22 @@ class Gauge:
         return sorted(self.settings - before), sorted(before - self.settings)
 
     def children(self) -> list[Setting]:
-        pids = {pid for pid in self.processes if pid != os.getpid() and relation(pid) == "child"}
+        pids = {pid for pid in self.processes if pid != os.getpid() and is_descendant(pid)}
         with contextlib.suppress(OSError):
             pids.update(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
         # One that has ended has no command line.
-        commands = {pid: proc(pid, "cmdline").replace(b"\0", b" ").decode(errors="replace") for pid in pids}
+        commands = {pid: proc(pid, "cmdline") for pid in pids}
         return [
             ("process", f"process {pid} is running")
             for pid, command in commands.items()
             if command and not HELPER.search(command)
         ]
+
+
+def is_descendant(pid: int) -> bool:
+    theirs = proc(pid, "environ").split(b"\0")
+    is_orphan = relation(pid) == "child" and all(mark in theirs for mark in MARKS)
+    return is_orphan or os.getpid() in ancestors(pid)
 
 
 def descriptors() -> int | None:

@@ -17,6 +17,8 @@ pub(crate) enum NoOrder {
     NoFailedTest,
     #[error("its tests ran under {0}, and only pytest and googletest can be replayed")]
     Runner(String),
+    #[error("a JUnit file does not name tests as their runner does; give the job's log")]
+    Junit,
     #[error("each of its tests had a process of its own, so none has an order to depend on")]
     ProcessPerTest,
 }
@@ -46,8 +48,10 @@ pub(crate) fn replay(index: usize, job: &Job, facts: &Facts, victim: usize) -> R
         event.session.and_then(|session| job.sessions.get(session as usize)).map(|session| session.line);
     let session =
         facts.sessions.iter().find(|session| Some(session.line) == line).ok_or(NoOrder::NoFailedTest)?;
-    if !matches!(session.runner.as_str(), "pytest" | "googletest") {
-        return Err(NoOrder::Runner(session.runner.clone()));
+    match session.runner.as_str() {
+        "pytest" | "googletest" => {}
+        "junit" => return Err(NoOrder::Junit),
+        other => return Err(NoOrder::Runner(other.into())),
     }
     if session.process_per_test {
         return Err(NoOrder::ProcessPerTest);

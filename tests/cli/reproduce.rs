@@ -196,6 +196,21 @@ def test_victim(): [create_pool() for _ in range(4)]
 
 #[test]
 #[ignore = "needs pytest"]
+fn a_one_time_cost_that_leaves_no_room_is_not_called_a_leak_needs_pytest() {
+    let checkout = Checkout::new(&[]);
+    checkout.scratch.write("pools.py", include_str!("../../probes/tests/probe/mapping_suite.py"));
+    let suite = "from pools import create_pool, test_default_pool\ndef test_victim(): create_pool()";
+    checkout.scratch.write("test_order.py", suite);
+    checkout.record(&format!("ulimit -Sv {} && {PYTEST} -v", 150 << 20));
+    let found = checkout.reproduce("--budget 150GiB");
+    assert!(
+        found.clues[0].text.ends_with("but only once") && found.notes[0].contains("more room"),
+        "{found:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn a_crash_in_dots_is_traced_although_the_log_lacks_the_tests_parameters_needs_pytest() {
     let checkout = Checkout::new(&[]);
     let suite = "import ctypes, os, pytest
@@ -362,10 +377,14 @@ fn a_log_or_a_command_that_cannot_be_replayed_gets_a_clear_line() {
     checkout.scratch.write("job.log", "t.py::test_a FAILED [100%]\n=== 1 failed in 0.1s ===\n");
     checkout.scratch.write("build.log", "main.c:1:1: error: expected ';'\n");
     checkout.scratch.write("go.log", "=== RUN   TestA\n--- FAIL: TestA (0.00s)\nFAIL\nFAIL\tpkg\t0.1s\n");
+    let junit =
+        r#"<testsuite><testcase classname="t" name="test_a"><failure message="no"/></testcase></testsuite>"#;
+    checkout.scratch.write("junit.xml", junit);
     checkout.scratch.write("old.json", r#"{"schema": 1, "jobs": []}"#);
     for (args, words) in [
         ("build.log -- true", "no test order"),
         ("go.log -- true", "only pytest and googletest"),
+        ("junit.xml -- true", "give the job's log"),
         ("old.json -- true", "no test order"),
         ("job.log --test test_b -- true", "test_b has not failed"),
         ("job.log -- echo hello", "ran no pytest (exit status: 0, and said `hello`)"),

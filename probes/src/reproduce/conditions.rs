@@ -12,6 +12,8 @@ use crate::{
 
 /// nvidia-smi and the driver differ by less than this share about one card's memory.
 const SAME_CARD: f64 = 0.03;
+/// Other processes that hold more than this share of the card are worth a warning.
+const BUSY: f64 = 0.1;
 
 /// The options that override the row's conditions.
 #[derive(Debug, clap::Args)]
@@ -52,6 +54,7 @@ impl Conditions {
         if let Some(verdict) = verdict.filter(|_| !args.budget.is_stated() && !cfg!(windows)) {
             conditions.take_budget(verdict, machine.as_ref());
         }
+        conditions.notes.extend(machine.as_ref().and_then(tenants));
         // Where addresses ran out, the scaled budget already stands for the card.
         let card =
             verdict.filter(|it| it.mechanism != Mechanism::AddressSpace).and_then(|it| it.fingerprint.total);
@@ -102,6 +105,13 @@ impl Conditions {
     }
 }
 
+fn tenants(machine: &Machine) -> Option<String> {
+    let taken = machine.total.saturating_sub(machine.free);
+    (taken as f64 > BUSY * machine.total as f64).then(|| {
+        format!("Other processes held {} of this GPU at the start, which can sway the answer.", size(taken))
+    })
+}
+
 fn is_same_card(total: u64, machine: &Machine) -> bool {
     (total.abs_diff(machine.total) as f64) < SAME_CARD * machine.total as f64
 }
@@ -118,6 +128,13 @@ mod tests {
         let mut conditions = Conditions::default();
         conditions.take_budget(&Verdict { mechanism, fingerprint, ..Default::default() }, Some(&machine));
         conditions.budget.map(|bytes| bytes / GIB)
+    }
+
+    #[test]
+    fn a_busy_card_gets_a_note_and_a_context_does_not() {
+        let note = |free| tenants(&Machine { total: 80 * GIB, free: free * GIB, ..Default::default() });
+        assert!(note(20).unwrap().contains("60 GiB"));
+        assert_eq!(note(79), None);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::{
     leads,
     residue::Residue,
     runner::{Halt, Plan, Run, Runner, Step, Test},
-    search::{Bench, Found, Search, Seen},
+    search::{Bench, Found, Part, Search, Seen},
     session::{Limits, Session, ending},
 };
 use crate::{Error, text::printable};
@@ -157,6 +157,12 @@ fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], residues:
     (result.culprits, result.also_needed) = (ids(&found.culprits), ids(&found.also_needed));
     let clue = |test: &String| Some(Clue::new(test, &leads::worst(residues, test)?.words));
     result.clues = result.culprits.iter().chain(&result.also_needed).filter_map(clue).collect();
+    let takes_once = |test: &String| leads::worst(residues, test).is_some_and(|it| it.part != Part::Harms);
+    if result.culprits.iter().all(takes_once) {
+        result
+            .notes
+            .push("No culprit takes more when it runs again, so the suite may simply need more room.".into());
+    }
     if let alike @ [first, ..] = &leads::alike(residues, &result.culprits)[..] {
         let more = plural(alike.len(), "more test");
         result

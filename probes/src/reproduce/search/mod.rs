@@ -138,6 +138,12 @@ impl<'b, B: Bench> Search<'b, B> {
             }
             // One miss could be chance.
             if let [(only, _)] = &self.misses().cloned().collect::<Vec<_>>()[..] {
+                // Every test that starts a library takes something once, so that alone is no proof. The strikes
+                // may have been another process's doing, which has ended since.
+                let mut harmful = groups.iter().filter(|it| it.part == Part::Harms).flat_map(|it| &it.tests);
+                if !harmful.any(|&test| has(&self.guilty, test)) {
+                    self.strikes(&self.guilty.clone())?;
+                }
                 self.strikes(only)?;
             }
             return Ok(self.miss_rate() == 0.0);

@@ -1,5 +1,7 @@
 //! The search, against simulated suites.
 
+use std::cell::Cell;
+
 use fastrand::Rng;
 
 use super::{Bench, Found, Group, Leads, Part, Search, Seen};
@@ -166,4 +168,11 @@ fn a_wrong_lead_is_not_believed() {
         [99]
     );
     assert_eq!(search(200, 64, 0, &leads, |_, _, _| Seen::Struck).0, Some(Found::default()));
+}
+
+#[test]
+fn a_one_time_cost_is_not_blamed_for_a_fault_that_has_gone_by_itself() {
+    let runs = Cell::new(0);
+    let only_at_first = |_: &[usize], _, _: &mut Rng| struck_if(runs.replace(runs.get() + 1) < 2);
+    assert_eq!(search(200, 64, 0, &measured(&[(Part::TakesOnce, &[0])]), only_at_first).0, None);
 }
