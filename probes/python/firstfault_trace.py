@@ -11,7 +11,7 @@ import gc
 import os
 import sys
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any, cast
 
 import pytest
@@ -20,8 +20,10 @@ from _pytest.runner import runtestprotocol
 from firstfault_channel import Channel, is_nested, read_settings
 from firstfault_gauge import Gauge, Growth, settle, synchronize
 from firstfault_libraries import Setting
-from firstfault_origin import Origin
+from firstfault_origin import Origin, device_bytes, new_owners
 from firstfault_plugin import REPORT_FIELD
+
+MEMORY = ("address_space", "device_memory")
 
 
 class Tracer:
@@ -31,6 +33,8 @@ class Tracer:
         self.gauge = Gauge()
         #: What the current test has taken so far, without its session's fixtures.
         self.taken: Counter[str] = Counter()
+        #: What the fixtures of its class or module gave back when they closed.
+        self.released: Counter[str] = Counter()
         self.reports: list[pytest.TestReport] = []
         self.suspects: list[tuple[int, pytest.Item]] = []
         self.failed: set[str] = set()
@@ -51,12 +55,19 @@ class Tracer:
         taken, self.taken = self.taken, Counter()
         return dict(taken)
 
-    # A session's fixture is no doing of the test that happens to need it first, or to run last.
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, None]:
-        if fixturedef.scope != "session":
+        with (
+            self.set_apart(fixturedef.argname) if fixturedef.scope == "session" else contextlib.nullcontext()
+        ):
             yield
-            return
+        if fixturedef.scope != "function":
+            # Finalizers run last in, first out, so this one comes just before the fixture's own teardown.
+            fixturedef.addfinalizer(lambda: self.begin_closing(fixturedef))
+
+    @contextlib.contextmanager
+    def set_apart(self, fixture: str) -> Iterator[None]:
+        """A session's fixture is no doing of the test that happens to need it first."""
         self.charge()
         settings = self.gauge.settings
         self.gauge.changes()
@@ -65,31 +76,39 @@ class Tracer:
         self.gauge.changes()
         self.gauge.settings -= tests_own
         growth = self.gauge.growth()
-        # Finalizers run last in, first out, so this one comes just before the fixture's own teardown.
-        fixturedef.addfinalizer(lambda: self.begin_closing(fixturedef))
         if not self.repeating:
-            self.emit("fixture", name=fixturedef.argname, growth=growth)
+            self.emit("fixture", name=fixture, growth=growth)
 
     def begin_closing(self, fixturedef: pytest.FixtureDef[Any]) -> None:
         self.charge()
         self.closing.add(fixturedef)
 
+    # What a shared fixture frees must not hide a leak of the test that happens to use it last.
+    @pytest.hookimpl(trylast=True)
     def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
-        if fixturedef in self.closing:
-            self.closing.remove(fixturedef)
+        if fixturedef not in self.closing:
+            return
+        self.closing.remove(fixturedef)
+        # pytest would drop the value only after this hook.
+        fixturedef.cached_result = None
+        if fixturedef.scope == "session":
             self.gauge.growth()
+        else:
+            growth = self.charge()
+            self.released.update({name: max(-growth[name], 0) for name in MEMORY})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self.reports = []
+        self.reports, self.released = [], Counter()
         self.emit("started", name=item.nodeid)
         if (yield).excinfo is not None:
             return
         changed, undone = self.gauge.changes()
         self.left_changed = (self.left_changed | set(changed)) - set(undone)
+        self.taken.update(self.released)
         growth = self.close_account()
         failed = [report for report in self.reports if report.failed]
         self.failed.update(report.nodeid for report in failed)
@@ -99,6 +118,7 @@ class Tracer:
             "test",
             name=item.nodeid,
             growth=growth,
+            released=self.released,
             changed=changed,
             undone=undone,
             poisoned=self.settings["synchronize"] and not synchronize(),
@@ -134,9 +154,9 @@ class Tracer:
         with contextlib.suppress(Exception):
             items[0].session._setupstate.teardown_exact(cast(pytest.Item, items[0].session))
         self.settled_growth()
-        # From here on, a collection looks only at what the repeats make.
-        gc.freeze()
         for item in items:
+            # From here on, the collector sees only what this test makes.
+            gc.freeze()
             with contextlib.suppress(Exception):
                 self.emit("repeat", name=item.nodeid, **self.examine(item))
         gc.unfreeze()
@@ -145,17 +165,23 @@ class Tracer:
         # Under these, a test's memory would show otherwise or not at all. It needs a new process.
         if any(kind in ("allocator", "capture") for kind, _ in self.left_changed):
             return {"growth": {}, "refused": True}
-        first = self.run_again(item)
-        if not self.is_large(first["growth"]):
+        first, threshold = self.run_again(item), self.settings["threshold"]
+        if self.is_large(first["growth"]):
+            # A cache that has been emptied fills once more. Only a leak keeps growing.
+            resource = max(MEMORY, key=lambda name: first["growth"][name])
+        elif device_bytes(new_owners()) >= threshold["device_memory"]:
+            resource = "device_memory"
+        else:
             return first
-        # A cache that has been emptied fills once more. Only a leak keeps growing.
-        resource = max(("address_space", "device_memory"), key=lambda name: first["growth"][name])
-        origin = Origin(item.config.rootpath, lambda: self.charge()[resource])
+        origin = Origin(item, lambda: self.charge()[resource])
         with origin.watching():
             second = self.run_again(item)
+        # `self.model = ...` lets go of the last run's, so that the process does not grow.
+        if second["growth"]["device_memory"] < threshold["device_memory"]:
+            second["growth"]["device_memory"] = origin.arrays_kept()
         # With no room for a third helping, the second is the evidence.
         result = first if second["refused"] and not self.is_large(second["growth"]) else second
-        if (leaked := second["growth"][resource]) >= self.settings["threshold"][resource]:
+        if (leaked := second["growth"][resource]) >= threshold[resource]:
             result.update(origin.explain(leaked))
         # The search for the origin takes memory of its own.
         self.settled_growth()

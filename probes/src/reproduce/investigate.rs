@@ -161,7 +161,7 @@ fn name(result: &mut Reproduction, found: &Found, candidates: &[Test], residues:
     if result.culprits.iter().all(takes_once) {
         result
             .notes
-            .push("No culprit takes more when it runs again, so the suite may simply need more room.".into());
+            .push("No culprit takes more when it runs again. Let go of what they keep, or give the suite more room.".into());
     }
     if let alike @ [first, ..] = &leads::alike(residues, &result.culprits)[..] {
         let more = plural(alike.len(), "more test");

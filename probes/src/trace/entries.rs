@@ -62,7 +62,8 @@ pub(super) fn entries(events: &[Event], repeats: &Repeats, threshold: Growth) ->
                     balance.take(&name, resource.of(*growth), Fate::OneTime, Origin::default());
                 }
                 Event::Test(test) => {
-                    balance.post(&test.name, resource.of(test.growth), || repeats.of(&test.name))
+                    balance.post(&test.name, resource.of(test.growth), || repeats.of(&test.name));
+                    balance.give_back(&test.name, resource.of(test.released).unsigned_abs());
                 }
                 _ => {}
             }

@@ -67,6 +67,8 @@ pub(crate) enum Event {
 pub(crate) struct Test {
     pub(crate) name: String,
     pub(crate) growth: Growth,
+    /// What the fixtures of its class or module gave back after it. `growth` is without that.
+    pub(super) released: Growth,
     /// The settings that it left other than it found them, each with its new value in words.
     pub(super) changed: Vec<(Setting, String)>,
     /// The values that it put an end to.

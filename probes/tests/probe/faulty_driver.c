@@ -13,7 +13,8 @@ static void note(const char *file, const char *line) {
     fclose(notes);
 }
 
-/* As "tcc" or "wddm" it counts what is taken. The first has no pools, and the second never refuses memory. */
+/* As "tcc" or "wddm" it counts what is taken. The first has no pools, and the second never refuses memory.
+   As "popped" it counts too, and has an active context that is not current. */
 static size_t taken;
 static size_t left(void) { return taken < 79ul << 30 ? (79ul << 30) - taken : 0; }
 
@@ -41,7 +42,7 @@ int cuMemAlloc_v2(size_t *address, size_t bytes) {
     if (fault("crash")) raise(SIGKILL);
     while (fault("hang")) pause();
     if (fault("tcc") && bytes > left()) return 2;
-    if (fault("tcc") || fault("wddm")) taken += bytes;
+    if (fault("tcc") || fault("wddm") || fault("popped")) taken += bytes;
     return 0;
 }
 

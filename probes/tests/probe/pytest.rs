@@ -36,6 +36,24 @@ fn trace_tells_leaks_from_one_time_costs_and_fixtures_needs_pytest() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn trace_sees_through_a_cache_to_the_line_and_the_holder_needs_pytest() {
+    let scratch = Scratch::with_driver("");
+    scratch.write("test_cache.py", include_str!("caching_suite.py"));
+    let trace =
+        json(&mut scratch.faulty(scratch.probe("trace --format json -- python3 -m pytest"), "popped"));
+    let facts = |leak: &Value| {
+        let line = leak["allocated_at"].as_array().unwrap().last();
+        json!([leak["test"], leak["bytes"], line, leak["held_by"]])
+    };
+    let expected = [
+        json!(["test_cache.py::test_appends", 4_u64 << 30, "test_cache.py:64", "test_cache.LEAKED"]),
+        json!(["test_cache.py::TestModel::test_assigns", 2_u64 << 30, "test_cache.py:69", "self.model"]),
+    ];
+    assert_eq!(trace["leaks"].as_array().unwrap().iter().map(facts).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn trace_still_names_the_leaks_after_a_crash_needs_pytest() {
     let scratch = mapping_suite();
     let trace = json(scratch.probe(TRACE).env("END", "crash"));
