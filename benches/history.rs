@@ -1,14 +1,15 @@
 //! Times `report` over stores of 10,000 and 100,000 jobs that are already parsed.
 //!
-//! Run it with `cargo bench --bench history`. CPU time and memory are read from Linux's `/proc`.
+//! Run it with `cargo bench --bench history`. With `FIRSTFAULT_BASELINE` naming another build's binary, it
+//! runs that one too, in turns. CPU time and memory are read from Linux's `/proc`.
 
 #[path = "../tests/cli/history/simulate.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod simulate;
 
 use std::{
-    env, fs,
-    path::Path,
+    env, fmt, fs,
+    path::{Path, PathBuf},
     process::{Command, ExitCode, Stdio},
     time::Instant,
 };
@@ -31,7 +32,7 @@ const MEASURED: &str = "FIRSTFAULT_BENCH_MEASURED";
 fn main() -> Result<ExitCode> {
     if env::var_os(MEASURED).is_some() {
         let exit = firstfault::cli::main();
-        eprintln!("{}", usage().unwrap_or_else(|| "no figures without /proc".to_owned()));
+        eprintln!("{}", peak_memory().unwrap_or_default());
         return Ok(exit);
     }
     let stores = [tempfile::tempdir()?, tempfile::tempdir()?];
@@ -39,42 +40,74 @@ fn main() -> Result<ExitCode> {
     for (store, jobs) in stores.iter().zip(sizes) {
         fill(store.path(), jobs)?;
     }
+    let own = env::current_exe()?;
+    let baseline = env::var_os("FIRSTFAULT_BASELINE").map(PathBuf::from);
+    for (store, jobs) in stores.iter().zip(sizes) {
+        println!("{jobs:>7} jobs, with no record of trials yet: {}", report(&own, store.path(), "text")?);
+    }
     for format in ["text", "json"] {
         let mut seconds = Vec::new();
         for (store, jobs) in stores.iter().zip(sizes) {
-            let mut runs = (0..REPEATS).map(|_| report(store.path(), format)).collect::<Result<Vec<_>>>()?;
-            runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let (median, usage) = &runs[REPEATS / 2];
-            println!("{jobs:>7} jobs as {format}: {median:.2} s, {usage}");
-            seconds.push(*median);
+            let (mut runs, mut baseline_runs) = (Vec::new(), Vec::new());
+            for _ in 0..REPEATS {
+                runs.push(report(&own, store.path(), format)?);
+                baseline_runs
+                    .extend(baseline.as_ref().map(|it| report(it, store.path(), format)).transpose()?);
+            }
+            let usage = median(runs).context("there is a run")?;
+            println!("{jobs:>7} jobs as {format}: {usage}");
+            if let Some(baseline) = median(baseline_runs) {
+                println!("        {:.2} of the baseline's CPU time", usage.cpu / baseline.cpu);
+            }
+            seconds.push(usage.seconds);
         }
-        println!("        ratio: {:.1}", seconds[1] / seconds[0]);
+        println!("        ten times the jobs take {:.1} times as long", seconds[1] / seconds[0]);
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn report(store: &Path, format: &str) -> Result<(f64, String)> {
-    let mut command = Command::new(env::current_exe()?);
+struct Usage {
+    seconds: f64,
+    cpu: f64,
+    memory: String,
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:.2} s, {:.2} s of CPU, {}", self.seconds, self.cpu, self.memory)
+    }
+}
+
+fn median(mut runs: Vec<Usage>) -> Option<Usage> {
+    runs.sort_by(|a, b| a.cpu.total_cmp(&b.cpu));
+    runs.into_iter().nth(REPEATS / 2)
+}
+
+fn report(binary: &Path, store: &Path, format: &str) -> Result<Usage> {
+    let mut command = Command::new(binary);
     command
         .args(["report", "--format", format, "--store"])
         .arg(store)
         .env(MEASURED, "1")
         .stdout(Stdio::null());
-    let start = Instant::now();
+    let (start, cpu_before) = (Instant::now(), cpu_of_children());
     let output = command.output()?;
     let (seconds, stderr) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
     ensure!(output.status.success(), "{stderr}");
-    Ok((seconds, stderr.trim().to_owned()))
+    Ok(Usage { seconds, cpu: cpu_of_children() - cpu_before, memory: stderr.trim().to_owned() })
 }
 
-fn usage() -> Option<String> {
+fn cpu_of_children() -> f64 {
     const TICKS_A_SECOND: f64 = 100.0;
-    let (stat, status) =
-        (fs::read_to_string("/proc/self/stat").ok()?, fs::read_to_string("/proc/self/status").ok()?);
-    let ticks: f64 =
-        stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).flat_map(str::parse::<f64>).sum();
+    let stat = fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    fields.skip(13).take(2).flat_map(str::parse::<f64>).sum::<f64>() / TICKS_A_SECOND
+}
+
+fn peak_memory() -> Option<String> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
     let peak: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some(format!("{:.2} s of CPU, {} MiB at most", ticks / TICKS_A_SECOND, peak / 1024))
+    Some(format!("{} MiB at most", peak / 1024))
 }
 
 /// 5% of jobs fail. They have logs, and so do the jobs of the newest three runs.
@@ -105,7 +138,7 @@ fn fill(root: &Path, jobs: usize) -> Result<()> {
             (fails || commit + 3 >= runs).then(|| job(rng, &names, fails))
         });
         for (job, facts) in ci.logs.drain() {
-            store.save_log(job, b"")?;
+            // Facts without a log are a pruned job's, which any build takes as they are.
             store.save_facts(job, &rules, &facts)?;
         }
         store.save_attempt(&ci.history.attempts.pop().context("a run has an attempt")?)?;

@@ -13,7 +13,7 @@ use super::{
     judge::{Judge, Trial, in_words, tally},
     merge,
     outline::outline,
-    record::Record,
+    record::{Record, Slot},
     stats::Tally,
     suspects::suspects,
     title,
@@ -28,13 +28,13 @@ pub(super) fn families(
     triage: &BTreeMap<String, Triage>,
 ) -> PolarsResult<Vec<Family>> {
     let (groups, judge) = rayon::join(|| groups(record), || Judge::new(record));
-    let groups = merge::families(&judge, groups);
+    let (groups, slices) = (merge::families(&judge, groups), slices(record));
     let mut families: Vec<_> = (&groups, costs(record, &groups)?)
         .into_par_iter()
         // Families differ too much in cost to be shared out in batches.
         .with_max_len(1)
         .filter(|(group, _)| group.jobs().any(|job| chosen.contains(job)))
-        .map(|(group, cost)| Family { cost, ..family(&judge, group, chosen, triage) })
+        .map(|(group, cost)| Family { cost, ..family(&judge, group, chosen, &slices, triage) })
         .collect();
     families.sort_by(|a, b| {
         let weight = |it: &Family| {
@@ -63,6 +63,7 @@ fn family(
     judge: &Judge<'_>,
     group: &Group,
     chosen: &FixedBitSet,
+    slices: &[u8],
     triage: &BTreeMap<String, Triage>,
 ) -> Family {
     let record = judge.record;
@@ -92,7 +93,7 @@ fn family(
         nature: judgement.nature,
         reason: judgement.reason,
         rate: tally(&trials).rate(),
-        trend: trend(record, &trials),
+        trend: trend(record, slices, &trials),
         explained_by: judgement.focus.map(|focus| focus.terms).unwrap_or_default(),
         first_bad,
         last_good,
@@ -115,12 +116,19 @@ fn family(
     family
 }
 
-fn trend(record: &Record, trials: &[Trial]) -> Vec<Rate> {
+/// The slice of the trend that each job is in. Files have none.
+fn slices(record: &Record) -> Vec<u8> {
     let runs = record.report.runs.len();
-    let mut slices = vec![Tally::default(); runs.min(TREND_SLICES)];
-    for trial in trials.iter().filter(|_| runs > 0) {
-        let slice = record.slots[trial.job()].run as usize * slices.len() / runs;
-        slices[slice] += trial.tally();
+    let slice = |slot: &Slot| (slot.run as usize * runs.min(TREND_SLICES) / runs) as u8;
+    record.slots.iter().filter(|_| runs > 0).map(slice).collect()
+}
+
+fn trend(record: &Record, slices: &[u8], trials: &[Trial]) -> Vec<Rate> {
+    let mut tallies = vec![Tally::default(); record.report.runs.len().min(TREND_SLICES)];
+    for trials in
+        trials.chunk_by(|a, b| slices.get(a.job()) == slices.get(b.job())).filter(|_| !slices.is_empty())
+    {
+        tallies[usize::from(slices[trials[0].job()])] += tally(trials);
     }
-    slices.into_iter().map(Tally::rate).collect()
+    tallies.into_iter().map(Tally::rate).collect()
 }

@@ -70,6 +70,10 @@ pub(super) fn is_oversized(print: &Fingerprint) -> bool {
 
 /// Whether a request may well be refused on an empty device.
 pub(super) fn is_too_large(error: &Error, total: Option<u64>) -> bool {
+    // This is asked of every victim, and most give no figure at all.
+    if !error.text.bytes().any(|byte| byte.is_ascii_digit()) {
+        return false;
+    }
     let print = figures_in(error, total).fingerprint;
     let is_huge = |requested| requested >= HUGE && held(&print).is_some_and(|held| held < requested / 4);
     is_oversized(&print) || print.total.is_none() && print.requested.is_some_and(is_huge)

@@ -75,8 +75,10 @@ impl Observed<'_> {
 
 /// A test's name without its parameters.
 pub fn test_function(test: &str) -> &str {
-    match outside_brackets(test).find(|&(_, character)| character == '[') {
-        Some((at, _)) if at > 0 && test.ends_with(']') => &test[..at],
+    let first = memchr::memchr3(b'[', b'{', b'(', test.as_bytes()).unwrap_or(test.len());
+    match outside_brackets(&test[first..]).find(|&(_, character)| character == '[').map(|(at, _)| first + at)
+    {
+        Some(at) if at > 0 && test.ends_with(']') => &test[..at],
         _ => test,
     }
 }

@@ -81,13 +81,13 @@ pub(in crate::history) fn clean_jobs_to_prove(record: Tally) -> u32 {
 
 /// The number of its rows with a log since the last hit, if the newest log of each lacks its tests.
 fn silenced_rows(record: &Record, trials: &[Trial], timeline: &Timeline) -> Option<usize> {
+    trials.iter().rfind(|trial| trial.seen == Seen::Absent)?;
     let last_hit = Some(timeline.points[timeline.last_hit()?].commit);
     let hits = timeline.trials.iter().filter(|trial| trial.is_hit());
     let mut newest: FxHashMap<_, _> = hits.map(|hit| (record.slots[hit.job()].row, None)).collect();
-    for trial in trials {
-        let slot = &record.slots[trial.job()];
-        if let (true, Some(newest)) =
-            (slot.trail.is_some() && slot.code.commit > last_hit, newest.get_mut(&slot.row))
+    for trial in trials.iter().filter(|trial| record.slots[trial.job()].trail.is_some()) {
+        if let Some(newest) =
+            newest.get_mut(&trial.row).filter(|_| record.slots[trial.job()].code.commit > last_hit)
         {
             *newest = Some(trial.seen);
         }

@@ -13,6 +13,8 @@ mod streak;
 mod timeline;
 mod trials;
 
+use std::borrow::Cow;
+
 use firstfault_report::{Nature, Rise, Scope, Standing, State};
 
 pub(super) use self::{
@@ -93,12 +95,12 @@ impl<'a> Judge<'a> {
         let on_its_rows = self.on_rows_with_hits(trials, |_| true);
         let sequels = Sequels::of(record, &self.rescues, group, &on_its_rows);
         let (temper, changes) = beginning::temper(record, &on_its_rows, category, sequels);
-        let (mut judgement, timeline) = self.locate(group, trials, temper);
+        let (mut judgement, timeline) = self.locate(group, trials, &on_its_rows, temper);
         judgement.beginning = Beginning::of(record, &timeline, trials, &on_its_rows);
         if timeline.points.is_empty() {
             judgement.beginning.environment = changes;
         }
-        judgement.ending = Ending::of(record, trials, &timeline);
+        judgement.ending = Ending::of(record, &on_its_rows, &timeline);
 
         let culprit = environment::culprit(record, &on_its_rows).filter(|_| category.is_some());
         let evidence =
@@ -134,28 +136,35 @@ impl<'a> Judge<'a> {
     ///
     /// Time and place confound each other: re-runs and new rows shift the mix of jobs from day to day.
     /// So date it on the rows that have it, look for an axis within those dates, and date it again there.
-    fn locate(&self, group: &Group, trials: &[Trial], temper: Temper) -> (Judgement, Timeline) {
+    fn locate(
+        &self,
+        group: &Group,
+        trials: &[Trial],
+        on_its_rows: &[Trial],
+        temper: Temper,
+    ) -> (Judgement, Timeline) {
         let record = self.record;
         let own_branch = self.own_branch(trials);
         let mut comparable = self.comparable(group, trials, own_branch);
         // A row that only branches struck shows nothing, unless they all did.
         let is_telling = |job: usize| temper == Temper::Steady || record.slots[job].code.commit.is_some();
-        let mut timeline = Timeline::of(record, &self.on_rows_with_hits(&comparable, is_telling), temper);
+        let telling = self.on_rows_with_hits(&self.comparable(group, on_its_rows, own_branch), is_telling);
+        let mut timeline = Timeline::of(record, &telling, temper);
         let mut active = self.during(&timeline, &comparable);
         let mut calm = None;
         if group.category(record).is_some_and(is_infrastructure) {
-            self.drop_worst_run(&mut active);
-            self.drop_worst_run(calm.insert(comparable.clone()));
+            self.drop_worst_run(active.to_mut());
+            self.drop_worst_run(calm.insert(comparable.to_vec()));
         }
-        let runner = Suspicion::of(record, calm.as_ref().unwrap_or(&comparable));
+        let runner = Suspicion::of(record, calm.as_deref().unwrap_or(&comparable));
         let focus = runner.map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
         if let Some(focus) = &focus {
-            comparable = self.strata.inside(record, focus, &comparable);
+            comparable = self.strata.inside(record, focus, &comparable).into();
             if !timeline.solid {
                 timeline = Timeline::of(record, &comparable, temper);
             }
         }
-        let exposed = self.during(&timeline, &comparable);
+        let exposed = self.during(&timeline, &comparable).into_owned();
         (Judgement { exposed, focus, own_branch, runner, ..Judgement::default() }, timeline)
     }
 
@@ -177,21 +186,27 @@ impl<'a> Judge<'a> {
     }
 
     /// The trials that can be compared with each other.
-    fn comparable(&self, group: &Group, trials: &[Trial], own_branch: Option<usize>) -> Vec<Trial> {
+    fn comparable<'t>(
+        &self,
+        group: &Group,
+        trials: &'t [Trial],
+        own_branch: Option<usize>,
+    ) -> Cow<'t, [Trial]> {
         let slots = &self.record.slots;
         // Only the newest green logs are read, so hits in them would look like a recent rise.
         let sampled = group.fails_jobs(self.record)
-            && self.record.report.coverage.green_logs < self.record.report.coverage.green_jobs;
+            && self.record.report.coverage.green_logs < self.record.report.coverage.green_jobs
+            && group.jobs().any(|job| slots[job].green);
         let keep = |trial: &Trial| {
             !(sampled && trial.is_hit() && slots[trial.job()].green)
                 && own_branch.is_none_or(|own| slots[own].code.branch == slots[trial.job()].code.branch)
         };
-        those(trials, keep)
+        if sampled || own_branch.is_some() { those(trials, keep).into() } else { trials.into() }
     }
 
     /// The trials on the rows that have a hit in one of the chosen jobs.
     fn on_rows_with_hits(&self, trials: &[Trial], chosen: impl Fn(usize) -> bool) -> Vec<Trial> {
-        let row = |trial: &Trial| self.record.slots[trial.job()].row as usize;
+        let row = |trial: &Trial| trial.row as usize;
         let mut rows = vec![false; self.record.places.rows.len()];
         trials
             .iter()
@@ -202,7 +217,10 @@ impl<'a> Judge<'a> {
 
     /// The trials within a timeline's window. Other branches count by the clock, but not for a regression,
     /// which a branch has or lacks according to where it was cut.
-    fn during(&self, timeline: &Timeline, trials: &[Trial]) -> Vec<Trial> {
+    fn during<'t>(&self, timeline: &Timeline, trials: &'t [Trial]) -> Cow<'t, [Trial]> {
+        if !timeline.solid && timeline.window == (0..timeline.points.len()) {
+            return trials.into();
+        }
         let edge =
             |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job()));
         let start = edge(timeline.window.start).filter(|_| timeline.window.start > 0).unwrap_or((0, 0));
@@ -211,6 +229,6 @@ impl<'a> Judge<'a> {
             Some(commit) => (start.0..end.0).contains(&commit),
             None => !timeline.solid && (start.1..end.1).contains(&trial.job()),
         };
-        those(trials, within)
+        those(trials, within).into()
     }
 }

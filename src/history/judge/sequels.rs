@@ -37,6 +37,9 @@ impl Sequels {
         let mut is_struck = vec![false; record.places.rows.len()];
         let mut struck_codes = FixedBitSet::new();
         for trial in trials {
+            if !trial.is_hit() && !is_struck[trial.row as usize] {
+                continue;
+            }
             let slot = &record.slots[trial.job()];
             // The name, and not the row, which spans CUDA versions.
             let (code, branch) = ((slot.code.id, slot.name), (slot.code.branch, slot.row));
@@ -47,7 +50,7 @@ impl Sequels {
                     is_struck[slot.row as usize] = true;
                     struck_codes.grow_and_insert(slot.code.id as usize);
                 }
-                Seen::Clean if is_struck[slot.row as usize] => {
+                Seen::Clean => {
                     if struck_codes.contains(slot.code.id as usize)
                         && let Some(failed) = failed_on_code.remove(&code)
                     {
@@ -55,7 +58,7 @@ impl Sequels {
                     }
                     sequels.mends += u32::from(failing_on_branch.remove(&branch));
                 }
-                Seen::Clean | Seen::Absent => {}
+                Seen::Absent => {}
             }
         }
         let only_rerun = |member: &&[_]| member.iter().all(|it| rescues.has(it));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::history::{
     group::{Group, Shape, is_infrastructure},
-    record::{Duty, Record, Slot, TestSet, Trail},
+    record::{Duty, Record, Slot, TestSet},
     stats::Tally,
     table::commonest,
 };
@@ -27,6 +27,7 @@ pub(in crate::history) enum Seen {
 pub(in crate::history) struct Trial {
     /// Narrow, because each family copies and filters a list of nearly all jobs several times.
     index: u32,
+    pub(in crate::history) row: u32,
     pub(in crate::history) seen: Seen,
 }
 
@@ -48,18 +49,30 @@ pub(in crate::history) fn tally<'a>(trials: impl IntoIterator<Item = &'a Trial>)
     trials.into_iter().map(Trial::tally).sum()
 }
 
-/// The trials to `keep`. That is usually most of them, so there is room for all from the start.
-pub(super) fn those(trials: &[Trial], keep: impl FnMut(&Trial) -> bool) -> Vec<Trial> {
-    let mut kept = trials.to_vec();
-    kept.retain(keep);
+/// The trials to `keep`. Which those are is hard to predict, so this does not branch on it.
+pub(super) fn those(trials: &[Trial], mut keep: impl FnMut(&Trial) -> bool) -> Vec<Trial> {
+    let (mut kept, mut count) = (trials.to_vec(), 0);
+    for trial in trials {
+        kept[count] = *trial;
+        count += usize::from(keep(trial));
+    }
+    kept.truncate(count);
     kept
 }
 
 /// What each row is known to run.
 pub(in crate::history) struct Repertoires {
     rows: Vec<Repertoire>,
-    /// For each job, whether its row's [`rules_out`](Repertoire::rules_out) it. Every family asks.
-    ruled_out: Vec<bool>,
+    /// For each job, its row and what it has to show. Every family goes through these.
+    jobs: Vec<(u32, Offer)>,
+}
+
+#[derive(Clone, Copy)]
+enum Offer {
+    Log,
+    /// It passed, and took long enough to have run its row's tests.
+    Pass,
+    Nothing,
 }
 
 #[derive(Clone, Default)]
@@ -72,10 +85,15 @@ struct Repertoire {
 }
 
 impl Repertoire {
-    /// Whether a job with no log was too brief to have run the tests, as when a change of docs skips them.
-    fn rules_out(&self, slot: &Slot, job: &Job) -> bool {
-        let times = job.seconds.zip(self.quickest);
-        slot.trail.is_none() && times.is_some_and(|(own, quickest)| own < quickest / TOO_QUICK)
+    fn offer(&self, slot: &Slot, job: &Job) -> Offer {
+        // As when a change of docs skips the tests.
+        let is_brief =
+            job.seconds.zip(self.quickest).is_some_and(|(own, quickest)| own < quickest / TOO_QUICK);
+        match slot.trail {
+            Some(_) => Offer::Log,
+            None if slot.green && !is_brief => Offer::Pass,
+            None => Offer::Nothing,
+        }
     }
 }
 
@@ -92,19 +110,19 @@ impl Repertoires {
             }
         }
         let jobs = record.slots.iter().zip(record.jobs());
-        let ruled_out = jobs.map(|(slot, job)| rows[slot.row as usize].rules_out(slot, job)).collect();
-        Self { rows, ruled_out }
+        let jobs = jobs.map(|(slot, job)| (slot.row, rows[slot.row as usize].offer(slot, job))).collect();
+        Self { rows, jobs }
     }
 }
 
 /// Looks for one fault in any job.
 pub(in crate::history) struct Watch<'a> {
     record: &'a Record,
-    ruled_out: &'a [bool],
+    jobs: &'a [(u32, Offer)],
     /// For each row, whether it could show the fault.
     rows: Vec<bool>,
     shape: Shape,
-    tests: TestSet,
+    tests: Vec<usize>,
     /// The files of those tests.
     files: FxHashSet<&'a str>,
     session: Option<usize>,
@@ -128,7 +146,7 @@ impl<'a> Watch<'a> {
         passes.sort_unstable();
         let mut watch = Self {
             record,
-            ruled_out: &repertoires.ruled_out,
+            jobs: &repertoires.jobs,
             rows: Vec::new(),
             shape: group.signature.shape,
             tests: names.iter().filter_map(|name| Some(record.tests.id(name)? as usize)).collect(),
@@ -146,11 +164,14 @@ impl<'a> Watch<'a> {
 
     /// The jobs that say something about its group, oldest first.
     pub(super) fn trials(&self, group: &Group) -> Vec<Trial> {
-        let mut members = group.jobs().peekable();
-        let mut trials = Vec::with_capacity(self.record.slots.len());
-        for job in 0..self.record.slots.len() {
-            let seen = if members.next_if_eq(&job).is_some() { Some(Seen::Hit) } else { self.seen(job) };
-            trials.extend(seen.map(|seen| Trial { index: job as u32, seen }));
+        let mut trials = Vec::with_capacity(self.jobs.len());
+        let trial = |job: usize, seen| Trial { index: job as u32, row: self.jobs[job].0, seen };
+        let mut start = 0;
+        for member in group.jobs().map(Some).chain([None]) {
+            let end = member.unwrap_or(self.jobs.len());
+            trials.extend((start..end).filter_map(|job| Some(trial(job, self.seen(job)?))));
+            trials.extend(member.map(|job| trial(job, Seen::Hit)));
+            start = end + 1;
         }
         trials
     }
@@ -158,28 +179,34 @@ impl<'a> Watch<'a> {
     /// What a job that does not show the fault says about it. One that stopped short of it says nothing.
     #[inline]
     pub(in crate::history) fn seen(&self, job: usize) -> Option<Seen> {
-        let slot = &self.record.slots[job];
-        match &slot.trail {
-            _ if !self.rows[slot.row as usize] || self.ruled_out[job] => None,
-            None => (slot.green && self.fails_jobs).then_some(Seen::Clean),
-            Some(trail) => self.seen_in_log(slot.green, trail, &self.record.jobs()[job]),
+        match self.jobs[job] {
+            (row, _) if !self.rows[row as usize] => None,
+            (_, Offer::Pass) if self.fails_jobs => Some(Seen::Clean),
+            (_, Offer::Log) => self.seen_in_log(job),
+            (_, Offer::Pass | Offer::Nothing) => None,
         }
     }
 
-    fn seen_in_log(&self, green: bool, trail: &Trail, job: &Job) -> Option<Seen> {
+    fn is_in(&self, tests: &TestSet) -> bool {
+        self.tests.iter().any(|&test| tests.contains(test))
+    }
+
+    fn seen_in_log(&self, job: usize) -> Option<Seen> {
+        let (Slot { green, trail, .. }, job) = (&self.record.slots[job], &self.record.jobs()[job]);
+        let (green, trail) = (*green, trail.as_deref()?);
         let clean_if = |clean: bool| clean.then_some(Seen::Clean);
         let ran_through = || green && !job.sessions.is_empty() || self.session_ran_through(job);
         match self.shape {
             Shape::Step(category) if is_infrastructure(category) => Some(Seen::Clean),
             _ if self.session.is_none() => clean_if(green || self.precedes_tests && !job.sessions.is_empty()),
             Shape::Cascade => clean_if(ran_through()),
-            _ if !trail.failed.is_disjoint(&self.tests) => None,
-            _ if self.tests.is_clear() => clean_if(ran_through()),
+            _ if self.is_in(&trail.failed) => None,
+            _ if self.tests.is_empty() => clean_if(ran_through()),
             _ => {
-                let passed = trail.passed.intersection_count(&self.tests);
-                let reached =
-                    passed + trail.muted.intersection_count(&self.tests) >= self.tests.count_ones(..);
-                match (reached || trail.names_passes && (green || ran_through()), passed > 0) {
+                let reached = |&test: &usize| trail.passed.contains(test) || trail.muted.contains(test);
+                let settled =
+                    self.tests.iter().all(reached) || trail.names_passes && (green || ran_through());
+                match (settled, self.is_in(&trail.passed)) {
                     (true, true) => Some(Seen::Clean),
                     (true, false) => Some(Seen::Absent),
                     (false, _) => clean_if(!trail.names_passes && ran_through()),
@@ -192,15 +219,14 @@ impl<'a> Watch<'a> {
     fn rows(&self, repertoires: &[Repertoire], group: &Group) -> Vec<bool> {
         let record = self.record;
         let anywhere = matches!(self.shape, Shape::Step(category) if is_infrastructure(category));
-        let mut rows: Vec<_> =
-            repertoires.iter().map(|row| anywhere || !row.tests.is_disjoint(&self.tests)).collect();
+        let mut rows: Vec<_> = repertoires.iter().map(|row| anywhere || self.is_in(&row.tests)).collect();
         let mut kin = FxHashSet::default();
         for name in group.jobs().map(|job| record.name(job)) {
             rows[name.row] = true;
             kin.insert((name.workflow, name.stem()));
         }
         for name in &record.places.names {
-            let unknown = self.tests.is_clear() || !repertoires[name.row].known;
+            let unknown = self.tests.is_empty() || !repertoires[name.row].known;
             rows[name.row] |= unknown && kin.contains(&(name.workflow, name.stem()));
             rows[name.row] &= record.duties[name.row] == Duty::Work;
         }
