@@ -25,6 +25,8 @@ pub fn leading_size(text: &str) -> Option<u64> {
 
 /// The size that follows `label`.
 pub fn size_after(text: &str, label: &str) -> Option<u64> {
+    // Cheaper than setting up a search, and nearly always the answer.
+    text.contains(label).then_some(())?;
     memmem::find_iter(text.as_bytes(), label).find_map(|at| leading_size(&text[at + label.len()..]))
 }
 

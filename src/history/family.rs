@@ -70,7 +70,9 @@ fn family(
     let trials = judge.trials(group);
     let judgement = judge.judge(group, &trials);
     let cascade = group.signature.shape == Shape::Cascade;
-    let (suspects, suspects_basis) = cascade.then(|| suspects(record, group, &judgement)).unzip();
+    let (suspects, suspects_basis) = cascade
+        .then(|| suspects(record, group, &judgement, &judge.exposed(group, &judgement, &trials)))
+        .unzip();
     let sha = |commit: Option<u32>| Some(record.commits[commit? as usize].clone());
     let (first_bad, last_good) = (sha(judgement.beginning.first_bad), sha(judgement.beginning.last_good));
     let compare_url = match (&record.report.repository, &last_good, &first_bad) {

@@ -5,6 +5,7 @@
 mod action;
 mod analyze;
 mod answers;
+mod blame;
 mod causes;
 mod dashboard;
 mod fetch;

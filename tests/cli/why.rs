@@ -229,3 +229,52 @@ fn a_bad_link_an_unknown_family_and_a_pull_request_without_runs_each_get_one_lin
     pull.github.world().runs.pop();
     pull.ask("pull/7", &[]).refused(&["no job has finished"]);
 }
+
+#[test]
+fn a_run_that_never_started_or_has_not_finished_clears_nothing() {
+    let overrides = json!({"conclusion": "startup_failure"});
+    let pull = Pull::new(main_with_a_flake(), [Run { overrides, ..push(31, []) }]);
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::New]));
+    let pull = Pull::new(main_with_a_flake(), [Run { finished: false, ..push(31, [Job::passed(LINUX)]) }]);
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::Unknown]));
+}
+
+#[test]
+fn a_pull_requests_runs_in_the_merge_queue_are_its_own() {
+    let pull = Pull::new(main_with_a_flake(), [push(31, [Job::passed(LINUX)])]);
+    for (id, number) in [(33, 70), (35, 7)] {
+        let branch = format!("gh-readonly-queue/main/pr-{number}-abc");
+        pull.github.world().runs.push(Run {
+            branch,
+            event: "merge_group",
+            ..Run::new(id, [failing(LINUX, BUG)])
+        });
+        assert_eq!(pull.rulings("pull/7").0, i32::from(number == 7));
+    }
+}
+
+#[test]
+fn a_runs_link_is_judged_against_the_branch_that_it_is_meant_for() {
+    let mut runs = main_broken_in(0..0);
+    runs.extend([25, 27].map(|id| Run { branch: "release".into(), ..Run::new(id, [Job::failed(LINUX)]) }));
+    for (base, ruling) in [("release", Ruling::BrokenOnBase), ("main", Ruling::New)] {
+        let pulls =
+            json!([{"head": {"ref": "pull-request/7", "sha": "1"}, "base": {"ref": base, "sha": "2"}}]);
+        let own = Run {
+            event: "pull_request",
+            overrides: json!({"pull_requests": pulls}),
+            ..push(31, [Job::failed(LINUX)])
+        };
+        assert_eq!(Pull::new(runs.clone(), [own]).rulings("actions/runs/31").1, [ruling]);
+    }
+}
+
+#[test]
+fn a_change_from_before_a_bug_proves_no_fix() {
+    let own = Run { event: "pull_request", ..push(11, [Job::passed(LINUX)]) };
+    let pull = Pull::new(main_broken_in(20..99), [own]);
+    pull.github.fetch(&pull.scratch, &[]);
+    let id = pull.scratch.report(&["report"]).families.remove(0).id;
+    let (status, why) = pull.answer("pull/7", &["--family", &id]);
+    assert_eq!((status, why.family.unwrap().of), (1, 0));
+}

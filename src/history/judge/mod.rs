@@ -5,6 +5,8 @@ mod beginning;
 mod ending;
 mod environment;
 mod nature;
+mod passes;
+mod period;
 mod rise;
 mod runners;
 mod sequels;
@@ -27,6 +29,7 @@ use self::{
     axes::Strata,
     beginning::Beginning,
     nature::Evidence,
+    period::Period,
     runners::Suspicion,
     sequels::{Rescues, Sequels},
     timeline::{Temper, Timeline},
@@ -57,8 +60,7 @@ pub(super) struct Judgement {
     /// Whether it is a regression that fails a flaky test in the flake's own words.
     pub(super) tops_a_flake: bool,
     pub(super) focus: Option<Focus>,
-    /// The trials from where and when it was active.
-    pub(super) exposed: Vec<Trial>,
+    period: Period,
     pub(super) beginning: Beginning,
     pub(super) ending: Ending,
     /// A job of the one branch that it is confined to, if that is not the default one.
@@ -87,6 +89,13 @@ impl<'a> Judge<'a> {
     /// Keeps the trials that are where a fault is concentrated.
     pub(super) fn inside(&self, focus: Option<&Focus>, trials: &[Trial]) -> Vec<Trial> {
         focus.map_or_else(|| trials.to_vec(), |focus| self.strata.inside(self.record, focus, trials))
+    }
+
+    /// Those of the trials that a group was judged on which are from where and when it was active.
+    pub(super) fn exposed(&self, group: &Group, judgement: &Judgement, trials: &[Trial]) -> Vec<Trial> {
+        let inside =
+            self.inside(judgement.focus.as_ref(), &self.comparable(group, trials, judgement.own_branch));
+        judgement.period.keep(self.record, &inside).into_owned()
     }
 
     /// Judges a group on some or all of its trials.
@@ -145,12 +154,12 @@ impl<'a> Judge<'a> {
     ) -> (Judgement, Timeline) {
         let record = self.record;
         let own_branch = self.own_branch(trials);
-        let mut comparable = self.comparable(group, trials, own_branch);
+        let comparable = self.comparable(group, trials, own_branch);
         // A row that only branches struck shows nothing, unless they all did.
         let is_telling = |job: usize| temper == Temper::Steady || record.slots[job].code.commit.is_some();
         let telling = self.on_rows_with_hits(&self.comparable(group, on_its_rows, own_branch), is_telling);
         let mut timeline = Timeline::of(record, &telling, temper);
-        let mut active = self.during(&timeline, &comparable);
+        let mut active = Period::of(&timeline).keep(record, &comparable);
         let mut calm = None;
         if group.category(record).is_some_and(is_infrastructure) {
             self.drop_worst_run(active.to_mut());
@@ -158,14 +167,13 @@ impl<'a> Judge<'a> {
         }
         let runner = Suspicion::of(record, calm.as_deref().unwrap_or(&comparable));
         let focus = runner.map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
-        if let Some(focus) = &focus {
-            comparable = self.strata.inside(record, focus, &comparable).into();
-            if !timeline.solid {
-                timeline = Timeline::of(record, &comparable, temper);
-            }
+        if let Some(focus) = focus.as_ref().filter(|_| !timeline.solid) {
+            timeline = Timeline::of(record, &self.strata.inside(record, focus, &comparable), temper);
         }
-        let exposed = self.during(&timeline, &comparable).into_owned();
-        (Judgement { exposed, focus, own_branch, runner, ..Judgement::default() }, timeline)
+        (
+            Judgement { period: Period::of(&timeline), focus, own_branch, runner, ..Judgement::default() },
+            timeline,
+        )
     }
 
     /// One outage strikes many jobs at once, and would blame whatever values they had that day.
@@ -213,22 +221,5 @@ impl<'a> Judge<'a> {
             .filter(|trial| trial.is_hit() && chosen(trial.job()))
             .for_each(|hit| rows[row(hit)] = true);
         those(trials, |trial| rows[row(trial)])
-    }
-
-    /// The trials within a timeline's window. Other branches count by the clock, but not for a regression,
-    /// which a branch has or lacks according to where it was cut.
-    fn during<'t>(&self, timeline: &Timeline, trials: &'t [Trial]) -> Cow<'t, [Trial]> {
-        if !timeline.solid && timeline.window == (0..timeline.points.len()) {
-            return trials.into();
-        }
-        let edge =
-            |point: usize| Some((timeline.points.get(point)?.commit, timeline.trials_at(point)[0].job()));
-        let start = edge(timeline.window.start).filter(|_| timeline.window.start > 0).unwrap_or((0, 0));
-        let end = edge(timeline.window.end).unwrap_or((u32::MAX, usize::MAX));
-        let within = |trial: &Trial| match self.record.slots[trial.job()].code.commit {
-            Some(commit) => (start.0..end.0).contains(&commit),
-            None => !timeline.solid && (start.1..end.1).contains(&trial.job()),
-        };
-        those(trials, within).into()
     }
 }

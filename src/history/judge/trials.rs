@@ -1,8 +1,10 @@
 //! Which jobs could have shown a fault: the denominator of every rate and test.
 
 use firstfault_report::{Job, Phase, Session};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
+use super::passes::Passes;
 use crate::history::{
     group::{Group, Shape, is_infrastructure},
     record::{Duty, Record, Slot, TestSet},
@@ -65,6 +67,7 @@ pub(in crate::history) struct Repertoires {
     rows: Vec<Repertoire>,
     /// For each job, its row and what it has to show. Every family goes through these.
     jobs: Vec<(u32, Offer)>,
+    passes: Passes,
 }
 
 #[derive(Clone, Copy)]
@@ -111,7 +114,7 @@ impl Repertoires {
         }
         let jobs = record.slots.iter().zip(record.jobs());
         let jobs = jobs.map(|(slot, job)| (slot.row, rows[slot.row as usize].offer(slot, job))).collect();
-        Self { rows, jobs }
+        Self { rows, jobs, passes: Passes::of(record) }
     }
 }
 
@@ -123,6 +126,8 @@ pub(in crate::history) struct Watch<'a> {
     rows: Vec<bool>,
     shape: Shape,
     tests: Vec<usize>,
+    /// Some of the jobs that passed them all.
+    passed_in: FixedBitSet,
     /// The files of those tests.
     files: FxHashSet<&'a str>,
     session: Option<usize>,
@@ -148,6 +153,7 @@ impl<'a> Watch<'a> {
             record,
             jobs: &repertoires.jobs,
             rows: Vec::new(),
+            passed_in: FixedBitSet::new(),
             shape: group.signature.shape,
             tests: names.iter().filter_map(|name| Some(record.tests.id(name)? as usize)).collect(),
             files: names.iter().filter_map(|name| name.split("::").next()).collect(),
@@ -158,6 +164,9 @@ impl<'a> Watch<'a> {
                 .jobs()
                 .all(|job| record.jobs()[job].sessions.is_empty() && record.slots[job].trail.is_some()),
         };
+        if watch.shape == Shape::Failure && session.is_some() {
+            watch.passed_in = repertoires.passes.of_all(&watch.tests);
+        }
         watch.rows = watch.rows(&repertoires.rows, group);
         watch
     }
@@ -182,6 +191,7 @@ impl<'a> Watch<'a> {
         match self.jobs[job] {
             (row, _) if !self.rows[row as usize] => None,
             (_, Offer::Pass) if self.fails_jobs => Some(Seen::Clean),
+            (_, Offer::Log) if self.passed_in.contains(job) => Some(Seen::Clean),
             (_, Offer::Log) => self.seen_in_log(job),
             (_, Offer::Pass | Offer::Nothing) => None,
         }

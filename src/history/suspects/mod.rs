@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use self::{evidence::cases, rank::rank};
 use super::{
     group::{Group, Sighting},
-    judge::{Judgement, Seen},
+    judge::{Judgement, Seen, Trial},
     record::{Record, Step, TestSet},
 };
 
@@ -36,7 +36,12 @@ impl Process {
 }
 
 /// A cascade's suspects, best first, and what they rest on.
-pub(super) fn suspects(record: &Record, group: &Group, judgement: &Judgement) -> (Vec<Suspect>, String) {
+pub(super) fn suspects(
+    record: &Record,
+    group: &Group,
+    judgement: &Judgement,
+    exposed: &[Trial],
+) -> (Vec<Suspect>, String) {
     let members: Vec<_> = group.members().map(|member| member[0]).collect();
     let poisoned: Vec<_> =
         members.iter().rev().filter_map(|&first| poisoned(record, first)).take(MOST_PROCESSES).collect();
@@ -56,7 +61,7 @@ pub(super) fn suspects(record: &Record, group: &Group, judgement: &Judgement) ->
         return (circumstantial(record, &poisoned, judgement), basis.to_owned());
     }
     let session = members.last().and_then(|last| last.event(record)?.session).unwrap_or_default();
-    let clean = judgement.exposed.iter().rev().filter(|trial| trial.seen == Seen::Clean);
+    let clean = exposed.iter().rev().filter(|trial| trial.seen == Seen::Clean);
     let healthy =
         clean.filter_map(|trial| healthy(record, trial.job(), session as usize)).take(MOST_PROCESSES);
     let onsets = poisoned.len();

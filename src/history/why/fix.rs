@@ -31,7 +31,7 @@ pub(super) fn check(
     let mut inside = judge.inside(judgement.focus.as_ref(), &own);
     let could_have_run = !inside.is_empty();
     inside.retain(|trial| trial.is_hit() || would_have_failed(change, &judgement, &others, trial.job()));
-    let usual = tally(&judgement.exposed);
+    let usual = tally(&judge.exposed(group, &judgement, &others));
     let strays = tally(&own).hits - tally(&inside).hits;
     let (hits, of) = (tally(&own).hits, tally(&inside).of + strays);
     let expected = (f64::from(of) * usual.share() * 10.0).round() / 10.0;

@@ -78,7 +78,8 @@ impl<'a> Precedent<'a> {
     }
 
     fn flake(&self, job: usize) -> Ruled {
-        let Judgement { focus, exposed, ending, .. } = &self.judgement;
+        let Judgement { focus, ending, .. } = &self.judgement;
+        let exposed = &self.change.judge.exposed(self.group, &self.judgement, &self.others);
         let usual = tally(exposed);
         if !self.change.are_witnesses(self.known.iter().map(|member| member[0].job)) {
             return (

@@ -2,11 +2,15 @@
 
 mod commands;
 mod families;
+mod gate;
+mod messy;
 mod planted;
+mod rows;
 mod simulate;
 mod statistics;
 
 use firstfault::config::Config;
+use firstfault_engine::Rules;
 use firstfault_report::{Family, Outcome, Report};
 use rustc_hash::FxHashMap;
 
@@ -33,6 +37,18 @@ fn fails_if(fails: bool) -> firstfault_engine::log::Facts {
     one_test(if fails { FAIL } else { Fate::Pass })
 }
 
+/// The log of a job that failed in these steps, each a command and its output, as the reader finds it.
+fn failed_steps(steps: &[(&str, &str)]) -> firstfault_engine::log::Facts {
+    static RULES: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(Rules::builtin);
+    let step = |(command, output): &(&str, &str)| {
+        format!(
+            "##[group]Run {command}\n{command}\nshell: bash\n##[endgroup]\n{output}\n##[error]Process completed with exit code 1.\n"
+        )
+    };
+    let log = steps.iter().map(step).collect::<String>() + "Cleaning up orphan processes\n";
+    firstfault_engine::log::read(log.as_bytes(), &RULES).unwrap()
+}
+
 impl Ci {
     fn report(&self) -> Report {
         static CONFIG: std::sync::LazyLock<Config> = std::sync::LazyLock::new(Config::default);
@@ -44,6 +60,11 @@ impl Ci {
         let mut families = self.report().families;
         assert_eq!(families.len(), 1, "{families:#?}");
         families.remove(0)
+    }
+
+    /// The attempt that was simulated last.
+    fn newest(&mut self) -> &mut firstfault::store::Attempt {
+        self.history.attempts.last_mut().unwrap()
     }
 
     /// Keeps only each row's newest three green logs, as a fetch does.

@@ -140,7 +140,8 @@ impl Ci {
             for name in std::mem::take(&mut pending) {
                 self.jobs += 1;
                 let facts = job(&mut self.rng, &name).into();
-                let failed = facts.as_ref().is_some_and(|facts| facts.steps[0].exit.is_some());
+                let failed =
+                    facts.as_ref().is_some_and(|facts| facts.steps.iter().any(|step| step.exit.is_some()));
                 self.logs.extend(facts.map(|facts| (self.jobs, facts)));
                 pending.extend(failed.then(|| name.clone()));
                 let outcome = if failed { Outcome::Failed } else { Outcome::Passed };
