@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use firstfault_report::Report;
+use firstfault_report::{Nature, Report};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::own_files;
@@ -62,7 +62,12 @@ pub fn add_owners(report: &mut Report, rules: &[&Owners]) {
         let family = &report.families[at];
         let named = rules.iter().flat_map(|rules| &rules.by_family).rfind(|(id, _)| family.has_id(id));
         let mut owners = named.map(|(_, owners)| owners.clone()).unwrap_or_default();
-        let files = if owners.is_empty() { own_files(report, family) } else { Vec::new() };
+        // The tests that an outage strikes are not at fault.
+        let files = if owners.is_empty() && family.nature != Nature::Infrastructure {
+            own_files(report, family)
+        } else {
+            Vec::new()
+        };
         for owner in
             files.into_iter().filter_map(|file| rules.iter().find_map(|rules| rules.of(file))).flatten()
         {

@@ -29,7 +29,7 @@ pub(super) fn outline(record: &Record, group: &Group, triage: &BTreeMap<String, 
     let line =
         event.map(|event| event.message.as_ref().and_then(|message| message.line).unwrap_or(event.line));
     Family {
-        title: title(group, &tests, job, event),
+        title: title(record, group, &tests, job, event),
         category: group.category(record),
         kind: group.signature.kind,
         cascade,

@@ -1,16 +1,23 @@
 //! A few words that tell a family from the others.
 
-use firstfault_report::{Event, Family, Job, Kind, plural};
+use firstfault_report::{Category, Event, Family, Job, Kind, plural};
 
 use super::{
     group::{Group, Shape, without_class_parameters},
+    record::Record,
     table::commonest,
 };
 
 const ERROR_IN_TITLE: usize = 60;
 
 /// `tests` are the family's, commonest first, and `event` is in its example `job`.
-pub(super) fn title(group: &Group, tests: &[String], job: &Job, event: Option<&Event>) -> String {
+pub(super) fn title(
+    record: &Record,
+    group: &Group,
+    tests: &[String],
+    job: &Job,
+    event: Option<&Event>,
+) -> String {
     let text = match event {
         Some(event) => event.message.as_ref().map(|message| &*message.text),
         None => job.cause.as_ref().map(|cause| cause.text.as_str()),
@@ -18,13 +25,19 @@ pub(super) fn title(group: &Group, tests: &[String], job: &Job, event: Option<&E
     let error = text.map(clip).unwrap_or_default();
     let is_bare = error.split_whitespace().count() < 2;
     let detail = if is_bare { String::new() } else { format!(": {error}") };
-    let place = place(tests);
+    let runner = group.sole_runner(record).filter(|_| !group.merged.is_empty() && tests.len() > 2);
+    let is_scattered = |_: &u32| group.members().all(|member| 2 * member.len() <= tests.len());
+    let place = match runner.filter(is_scattered) {
+        Some(runner) => format!(" on the runner {}", record.runners[runner as usize]),
+        None => place(tests),
+    };
     match (group.signature.shape, group.signature.kind) {
         (Shape::Cascade, Kind::Oom) => "GPU OOM cascade".to_owned(),
         (Shape::Cascade, Kind::GpuFault) => "GPU fault cascade".to_owned(),
         (Shape::Cascade, Kind::Unknown) => "Cascade of unknown kind".to_owned(),
         (Shape::Cascade, _) if is_bare => format!("Cascade{place}"),
         (Shape::Cascade, _) => format!("Cascade{detail}"),
+        (Shape::Step(Category::RunnerLost), _) => "Lost runner".to_owned(),
         (Shape::Hidden, _) => format!("Hidden OOM in {}", plural(tests.len().max(1), "xfailed test")),
         (Shape::Failure, _) if group.signature.is_blank() => "Failures with no name or error".to_owned(),
         (Shape::Step(_) | Shape::Failure, _) if tests.is_empty() && text.is_some() => match is_bare {

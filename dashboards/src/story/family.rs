@@ -62,7 +62,7 @@ pub(crate) fn cells(report: &Report, rank: usize, family: &Family) -> [Phrase; 8
         plain(&family.title) + state(family),
         plain(rate),
         words::trend(&family.trend),
-        seen::place(family),
+        seen::place(report, family),
         seen::since(family).unwrap_or_default(),
         minutes.map(plain).unwrap_or_default(),
     ]

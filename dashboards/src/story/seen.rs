@@ -1,5 +1,7 @@
 //! How often a family was seen, where, and since when.
 
+use std::collections::BTreeSet;
+
 use firstfault_report::{Concentration, Family, Nature, Report, Row, Standing, plural, short_sha};
 
 use super::{job, words};
@@ -12,12 +14,14 @@ pub(super) fn summary(report: &Report, family: &Family) -> Phrase {
     let jobs = |hits, of| strong(format!("{hits} of {}", plural(of, "job")));
     let rate = match family.explained_by.first() {
         Some(Concentration { inside, outside, .. }) if family.runner.is_some() => {
-            let siblings = format!("; {} on its siblings", words::rate(*outside));
-            jobs(inside.hits, inside.of) + " on the runner " + place(family) + plain(siblings)
+            let advice =
+                if family.runner.as_ref().is_some_and(|runner| runner.drain) { ": drain it" } else { "" };
+            let siblings = format!("; {} on its siblings{advice}", words::rate(*outside));
+            jobs(inside.hits, inside.of) + " on the runner " + place(report, family) + plain(siblings)
         }
         Some(Concentration { inside, outside, .. }) => {
             let elsewhere = (outside.of > 0).then(|| plain(format!("; {} elsewhere", words::rate(*outside))));
-            jobs(inside.hits, inside.of) + inferred + " on " + place(family) + green + elsewhere
+            jobs(inside.hits, inside.of) + inferred + " on " + place(report, family) + green + elsewhere
         }
         None if report.repository.is_none() => {
             let members = family.members.iter().filter_map(|&index| report.jobs.get(index));
@@ -32,8 +36,12 @@ pub(super) fn summary(report: &Report, family: &Family) -> Phrase {
 }
 
 /// The axis values that explain it: `windows + L4`.
-pub(super) fn place(family: &Family) -> Phrase {
-    join(family.explained_by.iter().map(|found| axis_value(&found.axis, &found.value)), " + ")
+pub(super) fn place(report: &Report, family: &Family) -> Phrase {
+    let row =
+        |found: &Concentration| report.rows.iter().find(|row| found.axis == "row" && row.id == found.value);
+    let term =
+        |found| row(found).map_or_else(|| axis_value(&found.axis, &found.value), |row| code(&row.name));
+    join(family.explained_by.iter().map(term), " + ")
 }
 
 /// Its first bad commit, or else the day on which something else changed.
@@ -52,7 +60,13 @@ fn onset(report: &Report, family: &Family) -> Option<Phrase> {
     let tested = |commit| report.runs.iter().find(|run| run.commit == commit)?.created_at;
     let since = plain("since ") + since(family)?;
     Some(match family.first_bad.as_deref() {
-        Some(commit) => since + tested(commit).map(|time| plain(format!(" ({})", words::day(time)))),
+        Some(commit) => {
+            let is_older =
+                family.nature == Nature::Flaky && family.rise.is_some() && family.first_seen < tested(commit);
+            plain(if is_older { "more often " } else { "" })
+                + since
+                + tested(commit).map(|time| plain(format!(" ({})", words::day(time))))
+        }
         None if family.standing == Some(Standing::Backlog) => {
             plain("broken since before ") + family.first_seen.map(|time| plain(words::day(time)))
         }
@@ -83,8 +97,9 @@ fn confinement(report: &Report, family: &Family) -> Option<Phrase> {
     if others.is_empty() {
         return Some(plain(", only on ") + code(&first.name));
     }
-    let is_few = rows.len() * 2 <= report.rows.len();
-    let detail = is_few.then(|| plain(": ") + words::some_of(rows.iter().map(|row| row.name.as_str()), 2));
+    let names: BTreeSet<_> = rows.iter().map(|row| row.name.as_str()).collect();
+    let is_few = names.len() <= 3 && rows.len() * 2 <= report.rows.len();
+    let detail = is_few.then(|| plain(": ") + join(names.into_iter().map(code), ", "));
     Some(plain(format!(", on {} of {}", rows.len(), plural(report.rows.len(), "row"))) + detail)
 }
 

@@ -103,7 +103,7 @@ fn a_family_that_no_axis_explains_says_where_it_was_seen() {
     let mut report = sample::history(6, 12);
     for (rows, words) in [
         (&[1][..], "only on test (linux, py3.11)"),
-        (&[0, 1], "on 2 of 6 rows: test (windows, py3.10), test (linux, py3.11)"),
+        (&[0, 1], "on 2 of 6 rows: test (linux, py3.11), test (windows, py3.10)"),
         (&[0, 1, 2, 3, 4, 5], "8 of 83 jobs; since"),
     ] {
         report.families[1].rows = rows.iter().map(|&row: &usize| report.rows[row].id.clone()).collect();

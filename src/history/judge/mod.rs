@@ -159,7 +159,11 @@ impl<'a> Judge<'a> {
         let is_telling = |job: usize| temper == Temper::Steady || record.slots[job].code.commit.is_some();
         let telling = self.on_rows_with_hits(&self.comparable(group, on_its_rows, own_branch), is_telling);
         let mut timeline = Timeline::of(record, &telling, temper);
-        let mut active = Period::of(&timeline).keep(record, &comparable);
+        let period = |timeline: &Timeline| match temper {
+            Temper::Steady => Period::spell(on_its_rows),
+            Temper::Recovers | Temper::Unknown => Period::of(timeline),
+        };
+        let mut active = period(&timeline).keep(record, &comparable);
         let mut calm = None;
         if group.category(record).is_some_and(is_infrastructure) {
             self.drop_worst_run(active.to_mut());
@@ -170,10 +174,7 @@ impl<'a> Judge<'a> {
         if let Some(focus) = focus.as_ref().filter(|_| !timeline.solid) {
             timeline = Timeline::of(record, &self.strata.inside(record, focus, &comparable), temper);
         }
-        (
-            Judgement { period: Period::of(&timeline), focus, own_branch, runner, ..Judgement::default() },
-            timeline,
-        )
+        (Judgement { period: period(&timeline), focus, own_branch, runner, ..Judgement::default() }, timeline)
     }
 
     /// One outage strikes many jobs at once, and would blame whatever values they had that day.

@@ -56,6 +56,9 @@ impl Judge<'_> {
             None => self.without_a_recovery(evidence),
         };
         match judgement.own_branch {
+            Some(_) if nature == Nature::Unknown => {
+                (nature, "It is one branch's own: no other has it.".to_owned())
+            }
             Some(_) => (nature, format!("It is one branch's own: no other has it. {reason}")),
             None => (nature, reason),
         }
@@ -172,7 +175,7 @@ impl Judge<'_> {
             }
             None if timeline.points[timeline.began].tally.share() < 1.0 => {
                 format!(
-                    "It began on {first}, which had passed, and then failed in all {failed} that reached it."
+                    "It began on {first}, which had passed, and then failed in all {failed} that reached it on the default branch."
                 )
             }
             None if before.of > 0 => format!(

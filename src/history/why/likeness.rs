@@ -25,7 +25,9 @@ impl<'a> Precedent<'a> {
         match self.group.signature.shape {
             Shape::Cascade => self.larger_cascade(member),
             Shape::Step(Category::Timeout) => self.earlier_hang(member[0].job),
-            Shape::Step(_) | Shape::Hidden => None,
+            // Their numbers are those of lines, and each of their errors is accounted for by itself.
+            Shape::Step(Category::Lint | Category::Build) | Shape::Hidden => None,
+            Shape::Step(_) => self.other_cause(member[0].job),
             Shape::Failure => {
                 self.other_tests(member).or_else(|| self.events(member).find_map(|it| self.other_values(it)))
             }
@@ -85,34 +87,44 @@ impl<'a> Precedent<'a> {
         (own.len() > most + most / 2).then_some((Ruling::New, reason))
     }
 
+    fn other_cause(&self, job: usize) -> Option<Ruled> {
+        let cause = |job: usize| Some(self.record.jobs()[job].cause.as_ref()?.text.as_str());
+        let known: Vec<_> = self.known.iter().filter_map(|member| cause(member[0].job)).collect();
+        compare(cause(job)?, &known).filter(|&(ruling, _)| ruling == Ruling::New)
+    }
+
     fn other_values(&self, event: &Event) -> Option<Ruled> {
         let own = stated(event).filter(|_| event.kind == Kind::Failure)?;
         let same_test = |member: &&[Sighting]| {
             self.events(member).find(|known| known.test == event.test).and_then(stated)
         };
         let known: Vec<_> = self.known.iter().filter_map(same_test).collect();
-        let wordings: FxHashSet<_> = known.iter().map(|text| general(text)).collect();
-        let example = known.last()?;
-        let doubt = |ruling, what: &str| Some((ruling, format!("The test is known to fail, but {what}.")));
-        if !wordings.contains(&general(own)) && 2 * wordings.len() <= known.len() {
-            return doubt(Ruling::New, "in other words");
-        }
-        let (own, usual) = (numbers(own), numbers(example).len());
-        let known: Vec<_> =
-            known.iter().map(|text| numbers(text)).filter(|it| it.len() == own.len()).collect();
-        own.iter().enumerate().filter(|_| usual == own.len()).find_map(|(at, &value)| {
-            let values = || known.iter().map(|numbers| numbers[at]);
-            let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
-            let leeway = if low > 0.0 { LEEWAY.max(high / low) } else { LEEWAY };
-            if value > high * leeway && value > high + 1.0 || high > 0.0 && value < low / leeway {
-                let range = if low == high { format!("{low}") } else { format!("{low} to {high}") };
-                return doubt(Ruling::New, &format!("with {range} where this has {value}"));
-            }
-            let is_constant = low == high && known.len() >= JOBS_OF_A_CONSTANT;
-            (is_constant && value != low)
-                .then(|| doubt(Ruling::Unknown, &format!("always with {low} where this has {value}")))?
-        })
+        compare(own, &known)
     }
+}
+
+/// The ruling on an error, if its words or its numbers are unlike those of the known ones.
+fn compare(own: &str, known: &[&str]) -> Option<Ruled> {
+    let wordings: FxHashSet<_> = known.iter().map(|text| general(text)).collect();
+    let example = known.last()?;
+    let doubt = |ruling, what: &str| Some((ruling, format!("This failure is known, but {what}.")));
+    if !wordings.contains(&general(own)) && 2 * wordings.len() <= known.len() {
+        return doubt(Ruling::New, "in other words");
+    }
+    let (own, usual) = (numbers(own), numbers(example).len());
+    let known: Vec<_> = known.iter().map(|text| numbers(text)).filter(|it| it.len() == own.len()).collect();
+    own.iter().enumerate().filter(|_| usual == own.len()).find_map(|(at, &value)| {
+        let values = || known.iter().map(|numbers| numbers[at]);
+        let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
+        let leeway = if low > 0.0 { LEEWAY.max(high / low) } else { LEEWAY };
+        if value > high * leeway && value > high + 1.0 || high > 0.0 && value < low / leeway {
+            let range = if low == high { format!("{low}") } else { format!("{low} to {high}") };
+            return doubt(Ruling::New, &format!("with {range} where this has {value}"));
+        }
+        let is_constant = low == high && known.len() >= JOBS_OF_A_CONSTANT;
+        (is_constant && value != low)
+            .then(|| doubt(Ruling::Unknown, &format!("always with {low} where this has {value}")))?
+    })
 }
 
 /// An event's error, if its own log has it.
