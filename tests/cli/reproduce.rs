@@ -306,7 +306,7 @@ fn a_hang_the_timeout_and_ctrl_c_each_get_a_line_and_leave_no_process_needs_pyte
 
 #[test]
 #[ignore = "needs pytest"]
-fn tests_that_the_checkout_lacks_are_named_needs_pytest() {
+fn a_test_that_the_checkout_lacks_or_a_lost_plugin_is_named_needs_pytest() {
     let mut checkout = Checkout::failing(&[("GUILTY", "1")], "-v");
     assert_refused(
         &checkout.try_with(&format!("job.log -- {PYTEST} -k step")),
@@ -316,6 +316,9 @@ fn tests_that_the_checkout_lacks_are_named_needs_pytest() {
         &checkout.try_with(&format!("job.log -- {PYTEST} --bogus")),
         "unrecognized arguments: --bogus",
     );
+    for lost in ["PYTEST_PLUGINS", "PYTHONPATH"] {
+        assert_refused(&checkout.try_with(&format!("job.log -- env -u {lost} {PYTEST}")), "must pass on");
+    }
     checkout.variables.push(("TESTS", "38".into()));
     let notes = checkout.reproduce("--max-runs 1").notes;
     assert_eq!(notes[0], "The checkout lacks 2 tests of the log, such as test_order.py::test_step[38].");

@@ -7,7 +7,7 @@ use super::{
     harness::Harness,
     run::{Halt, Outcome, Plan, Run, Step, Test, deciding},
 };
-use crate::{reproduce::residue::residues, suite::Injection};
+use crate::{Error, reproduce::residue::residues, suite::Injection};
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -47,14 +47,26 @@ pub(super) fn run(harness: &Harness, plan: &Plan, label: &str) -> Result<Run, Ha
         (1..).zip(started).last()
     })?;
     // A script can start several sessions, of which one has the victim.
-    let sessions =
-        injection.events("replay")?.into_iter().filter_map(|events| read(events, harness, plan, &ending));
+    let sessions = injection.events("replay")?;
+    if sessions.is_empty() && shows_pytest(&harness.watch.printed()) {
+        let why =
+            "pytest ran without firstfault's plugin; the command must pass on PYTHONPATH and PYTEST_PLUGINS";
+        return Err(Error::NoReplay(why.into()).into());
+    }
+    let sessions = sessions.into_iter().filter_map(|events| read(events, harness, plan, &ending));
     let run = sessions.max_by_key(|run| run.tests.len());
     let mut run = run.ok_or_else(|| harness.watch.never_started("pytest", &ending))?;
     if let Some(settings) = &plan.tracer {
         run.residues = residues(&injection.events("trace")?, settings.threshold);
     }
     Ok(run)
+}
+
+/// Whether an output is that of a pytest which ran its tests, or which was told of the plugin but not where it is.
+fn shows_pytest(printed: &str) -> bool {
+    [" test session starts ", "[100%]", "No module named 'firstfault_"]
+        .iter()
+        .any(|sign| printed.contains(sign))
 }
 
 /// One session, if it got through its collection.
