@@ -39,6 +39,8 @@ class Tracer:
         self.suspects: list[tuple[int, pytest.Item]] = []
         self.failed: set[str] = set()
         self.left_changed: set[Setting] = set()
+        #: The shared fixtures that the current test has set up, and those that are being torn down.
+        self.opened: set[pytest.FixtureDef[Any]] = set()
         self.closing: set[pytest.FixtureDef[Any]] = set()
         self.blind_spots: set[str] = set()
         self.repeating = False
@@ -62,6 +64,7 @@ class Tracer:
         ):
             yield
         if fixturedef.scope != "function":
+            self.opened.add(fixturedef)
             # Finalizers run last in, first out, so this one comes just before the fixture's own teardown.
             fixturedef.addfinalizer(lambda: self.begin_closing(fixturedef))
 
@@ -93,7 +96,7 @@ class Tracer:
         fixturedef.cached_result = None
         if fixturedef.scope == "session":
             self.gauge.growth()
-        else:
+        elif fixturedef not in self.opened:
             growth = self.charge()
             self.released.update({name: max(-growth[name], 0) for name in MEMORY})
 
@@ -102,7 +105,7 @@ class Tracer:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self.reports, self.released = [], Counter()
+        self.reports, self.released, self.opened = [], Counter(), set()
         self.emit("started", name=item.nodeid)
         if (yield).excinfo is not None:
             return
