@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use firstfault_report::Platform;
+use firstfault_report::{Platform, safe::masked};
 
 /// Writes rows as indented columns. Control characters are escaped, since test names are users' text.
 pub(crate) fn table<const N: usize>(
@@ -18,10 +18,10 @@ pub(crate) fn table<const N: usize>(
     })
 }
 
-/// Users' text, with nothing left in it that a terminal or the Actions runner would obey.
+/// Users' text, with no credential, and nothing that a terminal or the Actions runner would obey.
 pub(crate) fn printable(text: &str) -> String {
     let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(escape).collect::<String>().replace("##[", r"##\[")
+    masked(text).chars().map(escape).collect::<String>().replace("##[", r"##\[")
 }
 
 pub(crate) fn percent(part: u64, whole: u64) -> String {

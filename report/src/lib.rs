@@ -25,6 +25,7 @@ mod job;
 mod probe;
 mod reproduction;
 mod row;
+pub mod safe;
 mod standing;
 mod units;
 mod verdict;

@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use firstfault_dashboards::safe;
 use firstfault_report::plural;
 
 use super::{Exit, Globals, demo, source::Source};
@@ -41,8 +40,7 @@ enum Format {
 
 impl Args {
     pub(super) fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut report = if self.demo { demo::unpack()?.report()? } else { self.source.report(globals)? };
-        safe::mask(&mut report);
+        let report = if self.demo { demo::unpack()?.report()? } else { self.source.report(globals)? };
         for mut table in Table::all(&report)? {
             let extension = match self.format {
                 Format::Parquet => "parquet",

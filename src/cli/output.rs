@@ -1,6 +1,5 @@
 //! Prints reports to stdout or a file, and messages to stderr.
 
-mod json;
 mod messages;
 
 use std::{
@@ -12,12 +11,9 @@ use std::{
 use anyhow::{Context, Result};
 use firstfault_dashboards::{html, markdown, safe, text};
 use firstfault_report::Report;
+pub(super) use firstfault_report::safe::write_json as json;
 
-use self::json::masked_json;
-pub(super) use self::{
-    json::json,
-    messages::{error, holding_messages, warning},
-};
+pub(super) use self::messages::{error, holding_messages, warning};
 
 /// How a report is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,9 +41,11 @@ pub(super) struct Output {
 impl Output {
     /// Masks a report's credentials, and prints it in the chosen format.
     pub(super) fn print(&self, report: &mut Report) -> Result<()> {
-        safe::mask(report);
+        if self.format() != Format::Json {
+            safe::mask(report);
+        }
         let drawing = match self.format() {
-            Format::Json => return self.write(|out| masked_json(out, report)),
+            Format::Json => return self.write(|out| json(out, report)),
             Format::Text => text::report(report, self.text_options()),
             Format::Html => html::report(report, self.all),
             Format::Markdown => {

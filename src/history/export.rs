@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::Write};
 
-use firstfault_report::{Event, Family, Job, Report, Run};
+use firstfault_report::{Event, Family, Job, Report, Run, safe::masked};
 use polars::prelude::{AnyValue, Column, DataFrame, NamedFrom, ParquetWriter, Series};
 use rustc_hash::FxHashMap;
 
@@ -16,7 +16,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// The tables of a report.
+    /// The tables of a report, with its credentials masked.
     pub fn all(report: &Report) -> Result<[Self; 4], Error> {
         let table = |name, columns| DataFrame::new_infer_height(columns).map(|frame| Self { name, frame });
         Ok([
@@ -81,9 +81,15 @@ impl<R: Copy> Columns<R> {
         Series: NamedFrom<Vec<T>, [T]>,
     {
         let values: Vec<_> = self.records.iter().map(|&record| value(record)).collect();
-        self.columns.push(Series::new(name.into(), values).into());
+        self.columns.push(without_credentials(Series::new(name.into(), values)).into());
         self
     }
+}
+
+fn without_credentials(column: Series) -> Series {
+    let Ok(texts) = column.str() else { return column };
+    let clean: Vec<_> = texts.iter().map(|text| Some(masked(text?).into_owned())).collect();
+    Series::new(column.name().clone(), clean)
 }
 
 fn jobs(report: &Report) -> Vec<Column> {

@@ -7,6 +7,7 @@ mod analyze;
 mod answers;
 mod blame;
 mod causes;
+mod credentials;
 mod dashboard;
 mod fetch;
 mod github;

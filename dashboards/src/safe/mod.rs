@@ -2,12 +2,16 @@
 //!
 //! Each function also masks credentials and returns a single line.
 
-mod credentials;
 mod report;
 
 use std::borrow::Cow;
 
-pub use self::{credentials::masked, report::mask};
+pub use self::report::mask;
+
+/// The text, with `***` for whatever looks like a credential.
+pub fn masked(text: &str) -> Cow<'_, str> {
+    firstfault_report::safe::masked(text)
+}
 
 /// Text for a terminal or a CI log: no escape sequence, line break or workflow command survives.
 ///

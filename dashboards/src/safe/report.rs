@@ -2,11 +2,13 @@
 
 use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
-use firstfault_report::{Event, Family, Job, Report, Row, Verdict};
+use firstfault_report::{Event, Family, Job, Platform, Report, Row, Verdict};
 
 use super::masked;
 
-/// Masks what looks like a credential in every text of a report that a log can reach.
+/// Masks a report's quotes and names, before a drawing takes them apart.
+///
+/// No output relies on this list of fields: each masks whatever text it writes.
 pub fn mask(report: &mut Report) {
     let mut shared = SharedTexts::default();
     report.jobs.iter_mut().for_each(|each| job(each, &mut shared));
@@ -39,6 +41,8 @@ fn job(job: &mut Job, shared: &mut SharedTexts) {
             .chain([&mut link.text])
             .for_each(text);
     }
+    let Platform { os, gpu, driver, driver_mode, runner, image } = &mut job.platform;
+    [os, gpu, driver, driver_mode, runner, image].into_iter().flatten().for_each(text);
     job.cascades.iter_mut().flat_map(|cascade| &mut cascade.verdict).for_each(verdict);
     job.notes.iter_mut().for_each(|note| text(&mut note.text));
     job.verdict.iter_mut().for_each(verdict);

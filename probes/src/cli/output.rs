@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use firstfault_report::Answer;
+use firstfault_report::{Answer, safe};
 use serde::Serialize;
 use serde_json::json;
 
@@ -57,10 +57,9 @@ impl Output {
 }
 
 pub(super) fn json(value: &impl Serialize) -> Result<String, Error> {
-    let json =
-        serde_json::to_string_pretty(value).map_err(io::Error::from).map_err(Error::io("write JSON"))?;
-    // The Actions runner obeys `##[` anywhere in a line, and in JSON it can only be within a string.
-    Ok(json.replace("##[", r"##\u005b") + "\n")
+    let mut json = Vec::new();
+    safe::write_json(&mut json, value).map_err(Error::io("write JSON"))?;
+    Ok(String::from_utf8_lossy(&json).into_owned())
 }
 
 /// Writes to a file, or to stdout, whose reader may have seen enough.
@@ -85,5 +84,11 @@ mod tests {
         assert_eq!(printable(name), r"test[##\[error]\n]");
         let json = json(&name).unwrap();
         assert!(!json.contains("##[") && serde_json::from_str::<String>(&json).unwrap() == name);
+    }
+
+    #[test]
+    fn a_credential_is_masked_in_text_and_in_json() {
+        assert_eq!(printable("DB_PASS=sesame"), "DB_PASS=***");
+        assert_eq!(json(&"DB_PASS=sesame").unwrap(), "\"DB_PASS=***\"\n");
     }
 }
