@@ -6,10 +6,12 @@ branding:
 
 inputs:
   mode:
-    description: "`report` fetches and publishes. `fetch` only fetches, for later steps that run firstfault."
+    description: >-
+      `report` fetches and publishes. `fetch` only fetches, for later steps that run firstfault. `why` judges one
+      change, and `rerun` also re-runs it if that can make it green. `quarantine` checks the quarantine's entries.
     default: report
   token:
-    description: The token with which to read runs and write the issue
+    description: The token with which to read runs, and write what is asked for
     default: ${{ github.token }}
   repository:
     description: The repository to diagnose, as OWNER/REPO
@@ -34,6 +36,27 @@ inputs:
     description: The title with which to create the issue
   issue-label:
     description: The labels with which to create the issue, one a line
+  family-issues:
+    description: Keep an issue for each family that has cost this many runner minutes. It needs `issues` too.
+  mention:
+    description: Whether those issues notify their families' owners
+    default: "false"
+  link:
+    description: For `why` and `rerun`, the run or pull request. By default, the run that started this workflow.
+    default: ${{ github.event.workflow_run.html_url }}
+  comment:
+    description: Whether to keep a comment on the pull request. It needs `pull-requests` set to `write`.
+    default: "false"
+  status:
+    description: Whether to set the commit status `firstfault`. It needs `statuses` set to `write`.
+    default: "false"
+  wait:
+    description: For `rerun`, whether to see each attempt through, and start the next
+    default: "false"
+  max-attempts:
+    description: For `rerun`, the most attempts that a run may have
+  budget:
+    description: For `rerun`, the most runner minutes that re-runs may take in a day
   fail-on:
     description: Fail the step for these kinds of family, such as `regression,cascade`
   config:
@@ -66,6 +89,9 @@ outputs:
   partial:
     description: "`true` if runs or logs are missing, as they are after a stop at the quota"
     value: ${{ steps.run.outputs.partial }}
+  cleared:
+    description: For `why`, `rerun` and `quarantine`, `true` if the command found nothing for anyone to do
+    value: ${{ steps.run.outputs.cleared }}
   issue-url:
     description: The issue's web page
     value: ${{ steps.run.outputs.issue-url }}
@@ -143,6 +169,14 @@ runs:
         INPUT_ISSUE: ${{ inputs.issue }}
         INPUT_ISSUE_TITLE: ${{ inputs.issue-title }}
         INPUT_ISSUE_LABEL: ${{ inputs.issue-label }}
+        INPUT_FAMILY_ISSUES: ${{ inputs.family-issues }}
+        INPUT_MENTION: ${{ inputs.mention }}
+        INPUT_LINK: ${{ inputs.link }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_STATUS: ${{ inputs.status }}
+        INPUT_WAIT: ${{ inputs.wait }}
+        INPUT_MAX_ATTEMPTS: ${{ inputs.max-attempts }}
+        INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_MAX_SIZE: ${{ inputs.max-size }}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fetches, prunes, writes the report and publishes it.
+# Does what the mode asks: judges one change, or fetches, prunes and reports.
 set -euo pipefail
 # shellcheck source=action/common.sh
 source "$GITHUB_ACTION_PATH/action/common.sh"
@@ -13,7 +13,23 @@ option() {
   done <<<"$2"
 }
 
-[[ $INPUT_MODE == report || $INPUT_MODE == fetch ]] || fail "the input mode must be report or fetch"
+# Adds a flag to the command in `args` if its input is true.
+flag() {
+  [[ $2 == true || $2 == false ]] || fail "the input ${1#--} must be true or false"
+  if [[ $2 == true ]]; then args+=("$1"); fi
+}
+
+# Runs the command in `args` into the job's summary. Its status 1 is an answer, which `cleared` passes on.
+summarise() {
+  local status=0
+  "$BINARY" "${args[@]}" --format markdown "$@" >>"$GITHUB_STEP_SUMMARY" || status=$?
+  ((status < 2)) || exit "$status"
+  output cleared "$( ((status == 0)) && echo true || echo false)"
+  return "$status"
+}
+
+[[ $INPUT_MODE =~ ^(report|fetch|why|rerun|quarantine)$ ]] ||
+  fail "the input mode must be report or fetch, or else why, rerun or quarantine"
 [[ $INPUT_ISSUE == true || $INPUT_ISSUE == false ]] || fail "the input issue must be true or false"
 
 # The runner's GITHUB_API_URL says which of the two applies.
@@ -24,6 +40,23 @@ if [[ -n $INPUT_CONFIG ]]; then
 fi
 echo "FIRSTFAULT_STORE=$FIRSTFAULT_STORE" >>"$GITHUB_ENV"
 dirname "$BINARY" >>"$GITHUB_PATH"
+
+if [[ $INPUT_MODE == why || $INPUT_MODE == rerun ]]; then
+  [[ -n $INPUT_LINK ]] || fail "the mode $INPUT_MODE needs the input link, unless workflow_run starts the workflow"
+  args=("$INPUT_MODE")
+  option --green "$INPUT_GREEN"
+  option --reserve "$INPUT_RESERVE"
+  flag --comment "$INPUT_COMMENT"
+  flag --status "$INPUT_STATUS"
+  if [[ $INPUT_MODE == rerun ]]; then
+    flag --wait "$INPUT_WAIT"
+    option --max-attempts "$INPUT_MAX_ATTEMPTS"
+    option --budget "$INPUT_BUDGET"
+  fi
+  # Once the change itself is told, a red job here would only be a second alarm.
+  summarise -- "$INPUT_LINK" || [[ $INPUT_COMMENT == true || $INPUT_STATUS == true ]]
+  exit
+fi
 
 args=(fetch)
 option --since "$INPUT_SINCE"
@@ -45,6 +78,11 @@ option --max-size "$INPUT_MAX_SIZE"
 option --forget "$INPUT_FORGET"
 if ((${#args[@]} > 1)); then "$BINARY" "${args[@]}"; fi
 
+if [[ $INPUT_MODE == quarantine ]]; then
+  args=(quarantine check)
+  option --since "$INPUT_SINCE"
+  summarise
+fi
 [[ $INPUT_MODE == report ]] || exit 0
 
 for format in json html; do
@@ -60,6 +98,10 @@ option --fail-on "${INPUT_FAIL_ON// /}"
 if [[ $INPUT_ISSUE == true ]]; then
   args+=(--issue)
   option --title "$INPUT_ISSUE_TITLE"
-  option --label "$INPUT_ISSUE_LABEL"
 fi
+if [[ -n $INPUT_FAMILY_ISSUES ]]; then
+  option --family-issues "$INPUT_FAMILY_ISSUES"
+  flag --mention "$INPUT_MENTION"
+fi
+if [[ $INPUT_ISSUE == true || -n $INPUT_FAMILY_ISSUES ]]; then option --label "$INPUT_ISSUE_LABEL"; fi
 "$BINARY" "${args[@]}"

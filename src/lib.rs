@@ -13,4 +13,5 @@ pub mod github;
 pub mod history;
 mod publish;
 mod reproduction;
+mod rerun;
 pub mod store;

@@ -1,7 +1,12 @@
 //! The answer of `why`, as text, Markdown or HTML.
 
-use firstfault_report::{Cause, RuledFault, RuledJob, Ruling, State, Triage, Why, plural, short_sha};
+mod comment;
 
+use firstfault_report::{
+    Cause, Outlook, RuledFault, RuledJob, Ruling, State, Triage, Why, plural, short_sha,
+};
+
+pub use self::comment::comment;
 use crate::{
     html,
     markdown::{inline, table_heading, table_line},
@@ -36,31 +41,35 @@ pub fn text(why: &Why, options: Options) -> String {
             lines.extend(phrases.filter(|it| !it.is_empty()).flat_map(|it| indented(4, it)));
         }
     }
+    for phrase in reruns(why) {
+        lines.push(Phrase::default());
+        lines.extend(phrase.wrap(width, usize::MAX));
+    }
     lines.iter().map(|line| painted(line, options.color) + "\n").collect()
 }
 
 /// A table, for a comment or a job summary.
 pub fn markdown(why: &Why) -> String {
-    let paragraphs: Vec<_> = opening(why).iter().map(inline).collect();
+    let paragraphs: Vec<_> = opening(why).iter().chain(&reruns(why)).map(inline).collect();
     let heading = if why.jobs.is_empty() { String::new() } else { table_heading(&COLUMNS) };
-    format!("{}\n{heading}{}", paragraphs.join("\n\n"), table(why).map(table_line).collect::<String>())
+    format!("{}\n{heading}{}", paragraphs.join("\n\n"), table(&why.jobs).map(table_line).collect::<String>())
 }
 
 /// The same table as a page that needs no other file.
 pub fn html(why: &Why) -> String {
     let opening = opening(why);
-    let remarks: String = opening[2..].iter().map(|it| format!("<p>{}</p>\n", html::inline(it))).collect();
-    let body = html::table("", COLUMNS, table(why).map(|cells| cells.map(|cell| html::inline(&cell))));
+    let remarks: String =
+        opening[2..].iter().chain(&reruns(why)).map(|it| format!("<p>{}</p>\n", html::inline(it))).collect();
+    let body = html::table("", COLUMNS, table(&why.jobs).map(|cells| cells.map(|cell| html::inline(&cell))));
     html::document(&opening[0], &opening[1], "", &remarks, &body)
 }
 
-/// The change, the totals, the family that was asked about, and what the history lacks.
-fn opening(why: &Why) -> Vec<Phrase> {
-    let change = strong(&why.title).linked(why.url.as_deref()) + " at " + code(short_sha(&why.commit));
+/// How many jobs did not pass and how they were ruled, in a sentence with no text of the change's.
+pub fn totals(why: &Why) -> String {
     let counts = why.jobs.chunk_by(|a, b| a.ruling == b.ruling);
     let counts =
         counts.map(|jobs| plain(format!("{} {}", jobs.len(), badge(jobs[0].ruling).text().to_lowercase())));
-    let totals = match why.jobs.len() {
+    let totals: Phrase = match why.jobs.len() {
         0 => plain(format!("{} passed in the newest attempt, and none failed.", plural(why.passed, "job"))),
         failed => {
             plain(format!("{failed} of {} did not pass: ", plural(failed + why.passed as usize, "job")))
@@ -68,12 +77,59 @@ fn opening(why: &Why) -> Vec<Phrase> {
                 + "."
         }
     };
+    totals.text()
+}
+
+/// What has been run again, and what another attempt would do.
+fn reruns(why: &Why) -> Vec<Phrase> {
+    const NAMED: usize = 5;
+    let retried = why.retried.iter().take(NAMED).map(|job| {
+        code(&job.name)
+            + plain(format!(" ({} at try {})", if job.passed { "passed" } else { "failed again" }, job.times))
+    });
+    let others =
+        why.retried.len().checked_sub(NAMED).filter(|&it| it > 0).map(|it| plain(format!("{it} more")));
+    let retried = join(retried.chain(others), ", ").after("Run again so far: ");
+    // Of a change that is at fault, the rulings say enough.
+    let outlooks =
+        why.outlooks.iter().filter(|it| it.chance.is_some() || !why.needs_attention()).map(outlook);
+    [retried].into_iter().chain(outlooks).filter(|phrase| !phrase.is_empty()).collect()
+}
+
+fn outlook(outlook: &Outlook) -> Phrase {
+    let run = code(&outlook.workflow).linked(outlook.url.as_deref());
+    let jobs = plural(outlook.jobs, "job");
+    let odds = outlook.chance.map(|chance| {
+        let more =
+            outlook.attempts_for_90.filter(|&it| it > 1).map(|it| format!("; 90% takes {it} attempts"));
+        let cost = words::minutes(outlook.minutes);
+        plain(format!(
+            " Its chance is {:.0}%, for {cost} of runner time{}.",
+            100.0 * chance,
+            more.unwrap_or_default()
+        ))
+    });
+    let action = match &outlook.obstacle {
+        Some(obstacle) => run + " is not run again. " + plain(obstacle),
+        None if outlook.started => {
+            plain(format!("Attempt {} of ", outlook.attempt + 1))
+                + run
+                + plain(format!(" has started, with {jobs}."))
+        }
+        None => plain(format!("A re-run of {jobs} can make ")) + run + " green.",
+    };
+    action + odds.filter(|_| outlook.obstacle.is_none())
+}
+
+/// The change, the totals, the family that was asked about, and what the history lacks.
+fn opening(why: &Why) -> Vec<Phrase> {
+    let change = strong(&why.title).linked(why.url.as_deref()) + " at " + code(short_sha(&why.commit));
     let check = why.family.as_ref().map(|check| {
         let tone = if check.state == State::Fixed { Tone::Good } else { Tone::Warning };
         family(&check.title, &check.id) + ": " + toned(tone, &check.summary) + notes(check.triage.as_ref())
     });
     let gaps = why.gaps.iter().map(|gap| toned(Tone::Warning, "Partial history: ") + plain(gap));
-    [change, totals].into_iter().chain(check).chain(gaps).collect()
+    [change, plain(totals(why))].into_iter().chain(check).chain(gaps).collect()
 }
 
 /// The jobs, with those that have the same faults for the same reasons together.
@@ -91,8 +147,8 @@ fn alike(why: &Why) -> Vec<Vec<&RuledJob>> {
     sets
 }
 
-fn table(why: &Why) -> impl Iterator<Item = [Phrase; 4]> {
-    why.jobs.iter().flat_map(|job| {
+fn table(jobs: &[RuledJob]) -> impl Iterator<Item = [Phrase; 4]> {
+    jobs.iter().flat_map(|job| {
         job.faults.iter().map(|fault| {
             [
                 badge(fault.ruling),

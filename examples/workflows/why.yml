@@ -1,4 +1,4 @@
-# After a run of the workflow named CI fails: is each failure known, or new?
+# After a run of the workflow named CI fails: is each failure known, or new? It writes nothing to GitHub.
 name: firstfault why
 
 on:
@@ -17,12 +17,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       # The daily workflow's cache has most of the history, and half of the quota is left alone.
+      # This step fails if a failure is new.
       - uses: OWNER/firstfault@v0.1.0
         with:
-          mode: fetch
+          mode: why
           reserve: 50
-      # This step fails if a failure is new.
-      - run: firstfault why "$RUN_URL" --format markdown >> "$GITHUB_STEP_SUMMARY"
-        env:
-          GH_TOKEN: ${{ github.token }}
-          RUN_URL: ${{ github.event.workflow_run.html_url }}

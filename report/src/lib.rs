@@ -22,6 +22,7 @@ mod coverage;
 mod event;
 mod family;
 mod job;
+mod outlook;
 mod probe;
 mod reproduction;
 mod row;
@@ -42,6 +43,7 @@ pub use crate::{
     event::*,
     family::*,
     job::*,
+    outlook::{Outlook, Retried},
     probe::*,
     reproduction::{Clue, Conclusion, Replay, Reproduction},
     row::*,

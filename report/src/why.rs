@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, State, Triage};
+use crate::{Cause, Outlook, Retried, State, Triage};
 
 words! {
     /// Whose a failure is, the gravest first.
@@ -48,10 +48,24 @@ pub struct Why {
     pub passed: u32,
     /// The others, the gravest first.
     pub jobs: Vec<RuledJob>,
+    /// How many of those stand for a run that has not finished.
+    pub unfinished: u32,
+    /// The jobs that have been run again.
+    pub retried: Vec<Retried>,
+    /// For each run with a job that did not pass, whether another attempt is worth it.
+    pub outlooks: Vec<Outlook>,
     /// Whether it fixes the family that was asked about.
     pub family: Option<FixCheck>,
     /// What is missing from the history and why, a sentence each.
     pub gaps: Vec<String>,
+}
+
+impl Why {
+    /// Whether the change's author has something to look into, or has yet to fix the family that was asked about.
+    pub fn needs_attention(&self) -> bool {
+        self.family.as_ref().is_some_and(|check| matches!(check.state, State::Active | State::Silenced))
+            || self.jobs.iter().any(|job| job.ruling.needs_attention())
+    }
 }
 
 /// A job that did not pass.

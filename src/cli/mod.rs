@@ -16,6 +16,7 @@ mod prune;
 mod publish;
 mod report;
 mod reproduce;
+mod rerun;
 mod source;
 mod why;
 
@@ -70,6 +71,7 @@ enum Command {
     Report(report::Args),
     Dash(dash::Args),
     Why(why::Args),
+    Rerun(rerun::Args),
     Test(ask::test::Args),
     Grep(ask::grep::Args),
     Diff(ask::diff::Args),
@@ -107,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::Report(args) => args.run(&globals),
         Command::Dash(args) => args.run(&globals),
         Command::Why(args) => args.run(&globals),
+        Command::Rerun(args) => args.run(&globals),
         Command::Test(args) => args.run(&globals),
         Command::Grep(args) => args.run(&globals),
         Command::Diff(args) => args.run(&globals),

@@ -13,7 +13,7 @@ use firstfault_dashboards::{html, markdown, safe, text};
 use firstfault_report::Report;
 pub(super) use firstfault_report::safe::write_json as json;
 
-pub(super) use self::messages::{error, holding_messages, warning};
+pub(super) use self::messages::{error, holding_messages, note, warning};
 
 /// How a report is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -1,5 +1,7 @@
 //! `firstfault publish`.
 
+mod family_issues;
+
 use std::{
     env,
     fs::{self, File},
@@ -12,6 +14,7 @@ use firstfault_dashboards::{markdown, safe};
 use firstfault_report::Report;
 use jiff::Timestamp;
 
+use self::family_issues::FamilyIssues;
 use super::{Exit, Globals, fetch::progress_bar, output, report::Gate, source::Source};
 use crate::{
     github::{Github, Issue},
@@ -24,8 +27,10 @@ use crate::{
 #[command(after_help = "Examples:
   firstfault publish OWNER/REPO --since 30d --issue --label ci
   firstfault publish --issue --dry-run
+  firstfault publish OWNER/REPO --family-issues 600
 
 In a workflow it also prints annotations, and sets the step's outputs.")]
+#[command(group = clap::ArgGroup::new("any_issue").multiple(true))]
 pub(super) struct Args {
     #[command(flatten)]
     source: Source,
@@ -33,14 +38,16 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", env = "GITHUB_STEP_SUMMARY")]
     summary: Option<PathBuf>,
     /// Create the issue, or bring it up to date
-    #[arg(long)]
+    #[arg(long, group = "any_issue")]
     issue: bool,
     /// The title with which to create it
     #[arg(long, value_name = "TEXT", default_value = "CI failures, by cause", requires = "issue")]
     title: String,
-    /// A label with which to create it; can be repeated
-    #[arg(long, value_name = "NAME", requires = "issue")]
+    /// A label with which to create issues; can be repeated
+    #[arg(long, value_name = "NAME", requires = "any_issue")]
     label: Vec<String>,
+    #[command(flatten)]
+    family_issues: FamilyIssues,
     /// Include everything that fits, and not only the most important
     #[arg(long)]
     all: bool,
@@ -72,6 +79,7 @@ impl Args {
         let news = News::since(before.as_ref(), &report, Timestamp::now());
         if self.dry_run {
             self.rehearse(&report, &news, tracker.transpose()?.as_ref())?;
+            self.family_issues.keep(globals, &store, &report, &self.label, true)?;
             return Ok(self.gate.check(&report));
         }
 
@@ -80,6 +88,7 @@ impl Args {
         set_outputs(&report, &news, issue.as_ref().ok().and_then(Option::as_ref))?;
         let issue = issue?.map(|issue| issue.number).or(last.issue);
         store.save_published(&Published { issue, snapshot: Some(news.snapshot) })?;
+        self.family_issues.keep(globals, &store, &report, &self.label, false)?;
         Ok(self.gate.check(&report))
     }
 

@@ -34,6 +34,17 @@ const USER_AGENT: &str = concat!("firstfault/", env!("CARGO_PKG_VERSION"));
 
 pub(super) const MOST_REDIRECTS: usize = 5;
 
+/// What a refused request needs, by a part of its path, where GitHub does not say.
+const PERMISSIONS: [(&str, &str); 7] = [
+    ("/rerun-", "actions=write"),
+    ("/comments", "pull_requests=write"),
+    ("/issues", "issues=write"),
+    ("/statuses", "statuses=write"),
+    ("/pulls", "pull_requests=read"),
+    ("/compare/", "contents=read"),
+    ("/contents/", "contents=read"),
+];
+
 pub(super) struct Client {
     pub(super) api: Api,
     /// Holds no token and follows no redirect: octocrab adds the token to what it sends through this.
@@ -208,7 +219,10 @@ impl Client {
             403 => {
                 let named =
                     headers.get("x-accepted-github-permissions").and_then(|value| value.to_str().ok());
-                let usual = if path.contains("/issues") { "issues=write" } else { "actions=read" };
+                let usual = PERMISSIONS
+                    .iter()
+                    .find(|(part, _)| path.contains(part))
+                    .map_or("actions=read", |it| it.1);
                 Error::Forbidden { needs: self.harmless(named.unwrap_or(usual)), path, message }
             }
             404 => Error::NotFound(path),

@@ -84,7 +84,7 @@ fn after(time: Option<Timestamp>) -> String {
 
 impl Error {
     /// Whether the same request may well work in a moment.
-    pub(super) fn is_passing(&self) -> bool {
+    pub(crate) fn is_passing(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::Unavailable { .. })
     }
 

@@ -77,11 +77,9 @@ impl Github {
 
     /// Looks up a pull request by its number.
     pub fn pull_request(&self, store: &Store, number: u64) -> Result<PullRequest> {
-        let replies::PullRequest { title, html_url, head, base } =
+        let replies::PullRequest { title, html_url, head, base, .. } =
             self.get(store, &format!("pulls/{number}"))?;
-        let path = route(store, format_args!("actions/runs?head_sha={}&per_page=100", head.sha));
-        let pages: Vec<Runs> = self.runtime.block_on(self.client.pages(path, TRIES))?;
-        let mut runs: Vec<_> = pages.into_iter().flat_map(|page| page.workflow_runs).collect();
+        let mut runs = self.runs_with_head(store, &head.sha)?;
         if let Some(since) = runs.iter().map(|run| run.created_at).min() {
             let (branch, since) =
                 (format!("gh-readonly-queue/{}/pr-{number}-", base.name), since.strftime("%FT%TZ"));
@@ -106,8 +104,41 @@ impl Github {
         })
     }
 
+    /// The ids of the runs that test a commit.
+    pub fn runs_at(&self, store: &Store, commit: &str) -> Result<Vec<u64>> {
+        Ok(self.runs_with_head(store, commit)?.iter().map(|run| run.id).collect())
+    }
+
+    /// The number of the open pull request whose newest commit a run tests. Nothing of a fork's is trusted.
+    pub fn pull_request_of(&self, store: &Store, run: u64) -> Result<Option<u64>> {
+        let run = self.runtime.block_on(self.run(store, run))?;
+        let number = |pulls: &[replies::PullRequest]| {
+            pulls.iter().find(|it| Some(&it.head.sha) == run.head_sha.as_ref())?.number
+        };
+        if !run.event.as_ref().is_some_and(|event| event.starts_with("pull_request"))
+            && run.head_branch.as_ref() == Some(&store.origin().repository.default_branch)
+        {
+            return Ok(None);
+        }
+        match (number(&run.pull_requests), run.qualified_branch()) {
+            (None, Some(head)) => {
+                let head: String = url::form_urlencoded::byte_serialize(head.as_bytes()).collect();
+                Ok(number(&self.get::<Vec<_>>(store, &format!("pulls?head={head}"))?))
+            }
+            (number, _) => Ok(number),
+        }
+    }
+
+    /// A run that another run or a comment starts is listed under the default branch's commit, whatever it tests.
+    fn runs_with_head(&self, store: &Store, commit: &str) -> Result<Vec<Run>> {
+        let path = route(store, format_args!("actions/runs?head_sha={commit}&per_page=100"));
+        let pages: Vec<Runs> = self.runtime.block_on(self.client.pages(path, TRIES))?;
+        let is_relayed = |run: &Run| matches!(run.event.as_deref(), Some("workflow_run" | "issue_comment"));
+        Ok(pages.into_iter().flat_map(|page| page.workflow_runs).filter(|run| !is_relayed(run)).collect())
+    }
+
     async fn attempts(&self, store: &Store, id: u64) -> Result<Vec<Attempt>> {
-        let run: Run = self.client.get(&route(store, format_args!("actions/runs/{id}"))).await?;
+        let run = self.run(store, id).await?;
         let mut attempts: Vec<_> =
             match (1..=run.attempts()).map(|number| store.attempt(id, number)).collect() {
                 Some(stored) => stored,

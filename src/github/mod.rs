@@ -9,6 +9,7 @@ mod body;
 mod client;
 mod clip;
 mod code;
+mod comment;
 mod environment;
 mod error;
 mod history;
@@ -22,10 +23,13 @@ mod patience;
 mod progress;
 mod quota;
 mod replies;
+mod rerun;
 mod runs;
 mod sample;
+mod status;
 mod token;
 mod work;
+mod write;
 
 use std::path::Path;
 
@@ -36,12 +40,15 @@ use tokio::runtime::{self, Runtime};
 use self::client::Client;
 pub use self::{
     address::Api,
+    comment::Said,
     error::{Error, Limit, Result},
     history::Plan,
     issue::{ISSUE_MARKER, Issue},
     link::{Link, RepositoryName, Target},
     lookup::PullRequest,
     progress::{Listener, Progress, Tally},
+    rerun::Start,
+    status::Status,
 };
 use crate::store::{self, Origin, Store};
 

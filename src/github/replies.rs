@@ -69,14 +69,15 @@ pub(super) struct Run {
     status: Option<String>,
     conclusion: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
-    head_repository: Option<Id>,
+    head_repository: Option<Source>,
     #[serde(default, deserialize_with = "lenient")]
-    pull_requests: Vec<PullRequest>,
+    pub(super) pull_requests: Vec<PullRequest>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Id {
+struct Source {
     id: u64,
+    full_name: Option<String>,
 }
 
 impl Run {
@@ -111,6 +112,12 @@ impl Run {
     pub(super) fn base_branch(&self) -> Option<String> {
         let pull = self.pull_requests.iter().find(|pull| Some(&pull.head.name) == self.head_branch.as_ref());
         Some(pull?.base.name.clone())
+    }
+
+    /// Its head branch as `owner:branch`, which is how a fork's pull request is found.
+    pub(super) fn qualified_branch(&self) -> Option<String> {
+        let owner = self.head_repository.as_ref()?.full_name.as_ref()?.split('/').next()?;
+        Some(format!("{owner}:{}", self.head_branch.as_ref()?))
     }
 
     /// Whether its `name` may be its `run-name`, and not its workflow's.
@@ -173,6 +180,7 @@ pub(super) struct Annotation {
 
 #[derive(Debug, Deserialize)]
 pub(super) struct PullRequest {
+    pub(super) number: Option<u64>,
     pub(super) title: Option<String>,
     pub(super) html_url: Option<String>,
     pub(super) head: Branch,

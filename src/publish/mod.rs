@@ -1,6 +1,7 @@
 //! Puts a report into the shapes that GitHub shows, within its limits. It sends and writes nothing.
 
 mod annotations;
+pub(crate) mod family_issue;
 mod news;
 
 use firstfault_dashboards::markdown;

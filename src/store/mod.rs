@@ -5,6 +5,7 @@
 //!   repository.json           its name, and its API's address
 //!   fetch.json                what fetches left undone
 //!   published.json            what was last published
+//!   reruns.json               the attempts that `rerun` asked for in the last day
 //!   runs/RUN-ATTEMPT.json.zst a finished attempt
 //!   logs/JOB.log.zst          a job's log; or JOB.gone, if GitHub has none
 //!   logs/JOB.clipped          the log was too long, and lacks its middle
@@ -21,6 +22,7 @@
 //! Every file is written under `tmp/` and placed by rename, so readers need no lock.
 
 mod attempts;
+mod claims;
 mod code;
 mod error;
 mod files;
@@ -43,6 +45,7 @@ use std::{
 use self::error::IoContext;
 pub use self::{
     attempts::Loaded,
+    claims::Claim,
     code::{Codeowners, Comparison},
     error::{Error, Result},
     junit::JunitReport,

@@ -94,7 +94,7 @@ pub struct Attempt {
     pub fork: Option<u64>,
     /// The branch that its pull request is meant for. Only a run that is fetched by its link has this.
     pub base_branch: Option<String>,
-    /// How GitHub says that the run ended, in its last attempt only.
+    /// How GitHub says that the run ended, or how far it has got. Only its last attempt has this.
     pub conclusion: Option<String>,
     /// The full SHA of its head commit.
     pub commit: String,
@@ -143,6 +143,14 @@ impl Execution {
 }
 
 impl Attempt {
+    /// Whether its run was not over when it was fetched.
+    pub fn is_running(&self) -> bool {
+        matches!(
+            self.conclusion.as_deref(),
+            Some("queued" | "in_progress" | "waiting" | "requested" | "pending")
+        )
+    }
+
     /// Whether it ran for a pull request, and not for its branch.
     pub fn is_pull_request(&self) -> bool {
         self.event.starts_with("pull_request")

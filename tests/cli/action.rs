@@ -12,6 +12,7 @@ use crate::{
     github::{Github, REPOSITORY, TOKEN},
     publish::{only_issue, run_with_new_failure},
     support::{BINARY, Ran, Scratch},
+    why::{FLAKE, LINUX, Pull, failing, main_with_a_flake, push},
 };
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
@@ -33,6 +34,7 @@ impl Runner {
             ("github.repository", REPOSITORY),
             ("github.action_repository", "example/firstfault"),
             ("github.action_ref", "v1.2.3"),
+            ("github.event.workflow_run.html_url", ""),
         ] {
             runner.context.insert(name.to_owned(), value.to_owned());
         }
@@ -223,4 +225,23 @@ fn a_release_is_used_only_if_it_matches_its_checksum_and_otherwise_the_source_is
             assert!(build.starts_with(&format!("{CHECKOUT} install --locked")));
         }
     }
+}
+
+#[test]
+fn the_modes_for_one_change_write_only_what_they_are_asked_to() {
+    let pull = Pull::new(main_with_a_flake(), [push(31, [failing(LINUX, FLAKE)])]);
+    let link = format!("{}/pull/7", crate::github::WEB);
+    let writes = |inputs: &[(&str, &str)]| {
+        let mut runner = Runner::new(&[&[("binary", BINARY), ("link", &link)], inputs].concat());
+        runner.step("prepare", &pull.github).succeeded();
+        runner.step("run", &pull.github).succeeded();
+        assert!(
+            runner.read("GITHUB_STEP_SUMMARY").contains("KNOWN FLAKE") && runner.output("cleared") == "true"
+        );
+        let world = pull.github.world();
+        [world.comments.len(), world.statuses.len(), world.reruns]
+    };
+    assert_eq!(writes(&[("mode", "why")]), [0, 0, 0]);
+    assert_eq!(writes(&[("mode", "why"), ("comment", "true")]), [1, 0, 0]);
+    assert_eq!(writes(&[("mode", "rerun"), ("status", "true"), ("budget", "60")]), [1, 1, 1]);
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod acting;
 mod action;
 mod analyze;
 mod answers;

@@ -8,12 +8,12 @@ use crate::{
     support::Scratch,
 };
 
-const LINUX: &str = "test (linux)";
-const WINDOWS: &str = "test (windows)";
-const FLAKE: (&str, &str) = ("test_copy", "TimeoutError: no reply from the peer");
-const BUG: (&str, &str) = ("test_launch", "ValueError: bad grid");
+pub const LINUX: &str = "test (linux)";
+pub const WINDOWS: &str = "test (windows)";
+pub const FLAKE: (&str, &str) = ("test_copy", "TimeoutError: no reply from the peer");
+pub const BUG: (&str, &str) = ("test_launch", "ValueError: bad grid");
 
-fn failing(name: &str, failure: (&str, &str)) -> Job {
+pub fn failing(name: &str, failure: (&str, &str)) -> Job {
     Job::new(name, "failure", pytest_log(Some(failure)))
 }
 
@@ -29,30 +29,30 @@ fn green(id: u64) -> Run {
 }
 
 /// Twelve commits on `main`, with even ids. Every third one meets [`FLAKE`], and passes when it is run again.
-fn main_with_a_flake() -> Vec<Run> {
+pub fn main_with_a_flake() -> Vec<Run> {
     let flaky = |id| Run::new(id, [failing(LINUX, FLAKE), Job::passed(WINDOWS)]).rerun([Job::passed(LINUX)]);
     (1..=12).map(|nth| if nth % 3 == 0 { flaky(2 * nth) } else { green(2 * nth) }).collect()
 }
 
 /// Twelve commits on `main`, with even ids, of which these fail in `test_sum`.
-fn main_broken_in(ids: std::ops::Range<u64>) -> Vec<Run> {
+pub fn main_broken_in(ids: std::ops::Range<u64>) -> Vec<Run> {
     let run =
         |id| if ids.contains(&id) { Run::new(id, [LINUX, WINDOWS].map(Job::failed)) } else { green(id) };
     (1..=12).map(|nth| run(2 * nth)).collect()
 }
 
-fn push(id: u64, jobs: impl IntoIterator<Item = Job>) -> Run {
+pub fn push(id: u64, jobs: impl IntoIterator<Item = Job>) -> Run {
     Run { branch: "pull-request/7".into(), ..Run::new(id, jobs) }
 }
 
 /// Pull request 7, whose newest run is the last one, and an empty store.
-struct Pull {
-    github: Github,
-    scratch: Scratch,
+pub struct Pull {
+    pub github: Github,
+    pub scratch: Scratch,
 }
 
 impl Pull {
-    fn new(mut runs: Vec<Run>, own: impl IntoIterator<Item = Run>) -> Self {
+    pub fn new(mut runs: Vec<Run>, own: impl IntoIterator<Item = Run>) -> Self {
         let base = json!({"sha": runs.last().map_or("0", |run| &run.commit), "ref": "main"});
         runs.extend(own);
         let head = json!({"sha": runs.last().unwrap().commit, "ref": "feature"});

@@ -18,6 +18,11 @@ pub(in crate::cli) fn warning(message: impl Display) {
     tell("warning", message);
 }
 
+/// Says what a command has done on GitHub, or would do.
+pub(in crate::cli) fn note(message: impl Display) {
+    print_message(&safe::line(&message.to_string()));
+}
+
 /// Keeps errors and warnings off the screen while `work` draws on it, and prints them afterwards.
 pub(in crate::cli) fn holding_messages<T>(work: impl FnOnce() -> T) -> T {
     *held_messages() = Some(Vec::new());

@@ -19,7 +19,7 @@ pub(super) struct Change<'a> {
     logs: &'a dyn Logs,
     pub(super) rules: &'a Rules,
     /// The jobs of its newest commit, oldest first.
-    jobs: Vec<usize>,
+    pub(super) jobs: Vec<usize>,
     /// Its branch's earlier commits are not among these, or a flake that it brought would vouch for itself.
     pub(super) untouched: FixedBitSet,
 }

@@ -6,8 +6,11 @@ mod fix;
 mod leftovers;
 mod likeness;
 mod outage;
+mod outlook;
 mod ruling;
 mod unfinished;
+
+use std::collections::BTreeMap;
 
 use firstfault_report::{Category, Family, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
 use rustc_hash::FxHashMap;
@@ -46,7 +49,7 @@ pub fn why(
     config: &Config,
     question: &Question<'_>,
 ) -> Result<Why, Error> {
-    let mut jobs = unfinished::runs(&history.attempts, question);
+    let (mut jobs, unfinished) = unfinished::runs(&history.attempts, question);
     let record = Record::of_history(history, logs, config);
     let (groups, judge) = (groups(&record), Judge::new(&record));
     let families = merge::families(&judge, groups.clone());
@@ -68,12 +71,25 @@ pub fn why(
             }
         }
     }
-    jobs.extend(failed.iter().map(|&job| ruled_job(&change, job, faults.remove(&job).unwrap_or_default())));
+    let rule = |&job: &usize| (job, ruled_job(&change, job, faults.remove(&job).unwrap_or_default()));
+    let ruled: BTreeMap<_, _> = failed.iter().map(rule).collect();
+    let mut outlooks = outlook::of_runs(&change, &families, &ruled);
+    if let Some(run) = jobs.get(unfinished as usize) {
+        let obstacle = format!("No attempt can mend {}, whose run did not go through.", run.name);
+        for outlook in outlooks.iter_mut().filter(|outlook| outlook.obstacle.is_none()) {
+            (outlook.obstacle, outlook.chance, outlook.attempts_for_90) =
+                (Some(obstacle.clone()), None, None);
+        }
+    }
+    jobs.extend(ruled.into_values());
     jobs.sort_by(|a, b| (a.ruling, &a.name).cmp(&(b.ruling, &b.name)));
     Ok(Why {
         schema: SCHEMA,
         passed: passed.len() as u32,
         jobs,
+        unfinished,
+        retried: outlook::retried(&change),
+        outlooks,
         family: question
             .family
             .as_deref()

@@ -7,8 +7,9 @@ use firstfault_report::{Outcome, RuledFault, RuledJob, Ruling};
 use super::Question;
 use crate::store::Attempt;
 
-/// An entry for each such run of the change, in place of the jobs that it lacks.
-pub(super) fn runs(attempts: &[Attempt], question: &Question<'_>) -> Vec<RuledJob> {
+/// An entry for each such run of the change, in place of the jobs that it lacks; and how many of the first
+/// entries are of runs that are still going.
+pub(super) fn runs(attempts: &[Attempt], question: &Question<'_>) -> (Vec<RuledJob>, u32) {
     let mut own: Vec<_> = attempts.iter().filter(|attempt| question.runs.contains(&attempt.run)).collect();
     own.retain(|attempt| {
         question.job.is_none() && question.attempt.is_none_or(|last| attempt.attempt <= last)
@@ -28,9 +29,7 @@ pub(super) fn runs(attempts: &[Attempt], question: &Question<'_>) -> Vec<RuledJo
             .any(|it| it != Outcome::Passed);
         let (ruling, reason) = match last.conclusion.as_deref()? {
             "success" | "skipped" | "neutral" => return None,
-            "queued" | "in_progress" | "waiting" | "requested" | "pending" => {
-                (Ruling::Unknown, "The run has not finished. Ask again when it has.")
-            }
+            _ if last.is_running() => (Ruling::Unknown, "The run has not finished. Ask again when it has."),
             _ if has_red_job => return None,
             "startup_failure" => {
                 (Ruling::New, "The run never started. Its workflow's file is probably invalid.")
@@ -48,5 +47,7 @@ pub(super) fn runs(attempts: &[Attempt], question: &Question<'_>) -> Vec<RuledJo
             faults: vec![fault],
         })
     };
-    newest.into_values().filter_map(rule).collect()
+    let (running, ended): (Vec<_>, Vec<_>) = newest.into_values().partition(|last| last.is_running());
+    let count = running.len() as u32;
+    (running.into_iter().chain(ended).filter_map(rule).collect(), count)
 }

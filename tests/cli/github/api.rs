@@ -53,6 +53,9 @@ impl World {
     }
 
     fn repository(&mut self, request: &Request, parts: &[&str]) -> Option<Reply> {
+        if let Some(reply) = self.answer_write(request, parts) {
+            return Some(reply);
+        }
         Some(match *parts {
             [] => Reply::json(
                 json!({"id": self.id, "full_name": self.name, "html_url": WEB, "default_branch": "main"}),

@@ -8,6 +8,7 @@
 mod api;
 mod http;
 mod runs;
+mod writes;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -47,6 +48,15 @@ pub struct World {
     pub base: &'static str,
     pub runs: Vec<Run>,
     pub issues: Vec<Value>,
+    pub comments: Vec<Value>,
+    /// Each with its commit's `sha`, oldest first.
+    pub statuses: Vec<Value>,
+    /// The jobs of the attempts that re-runs will start, the last first. With none left, a run stays in progress.
+    pub next_attempts: Vec<Vec<Job>>,
+    /// How many attempts have been started.
+    pub reruns: usize,
+    /// A message with which every write is refused.
+    pub refusal: Option<&'static str>,
     /// Any other JSON, by its path below the repository, such as `pulls/7`.
     pub documents: HashMap<String, Value>,
     /// How many `requests` are allowed. Without it, there are no rate-limit headers.

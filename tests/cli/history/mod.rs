@@ -5,6 +5,7 @@ mod families;
 mod gate;
 mod messy;
 mod planted;
+mod release;
 mod rows;
 mod simulate;
 mod statistics;
