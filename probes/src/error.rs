@@ -52,17 +52,6 @@ pub enum Error {
         "no pytest ran ({0}); trace a command that starts one and passes on PYTHONPATH and PYTEST_PLUGINS"
     )]
     NotPytest(String),
-    /// The command to replay with never got to any tests.
-    #[error("the command ran no {runner} ({ending}); give the one that runs the log's tests")]
-    NotRunner {
-        /// What the log's tests ran under.
-        runner: &'static str,
-        /// How the command ended.
-        ending: String,
-    },
-    /// The failure cannot be replayed, for this reason.
-    #[error("{0}")]
-    NoReplay(String),
     /// The plugin would overwrite another file.
     #[error("{0} exists and is not this plugin; name another file")]
     NotOurFile(String),
@@ -77,6 +66,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// The log, the checkout and the command do not fit together, for this reason.
+    pub(crate) fn no_replay(reason: String) -> Self {
+        let cause = io::Error::new(io::ErrorKind::InvalidInput, reason);
+        Self::Io { action: "replay the failure".to_owned(), cause }
+    }
+
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::Io { action: action.into(), cause }
     }

@@ -66,7 +66,7 @@ impl ReproduceOptions {
                 && self.test.as_deref().is_none_or(|test| victim(replay) == Some(test))
         };
         report.replays.iter().find(is_wanted).ok_or_else(|| {
-            Error::NoReplay(
+            Error::no_replay(
                 "the report has no test order for that failure; `firstfault analyze LOG --format json` writes one \
                  for a failed test of pytest or googletest"
                     .into(),

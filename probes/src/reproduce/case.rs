@@ -24,7 +24,7 @@ pub(crate) struct Case<'r> {
 impl<'r> Case<'r> {
     pub(crate) fn new(report: &'r Report, replay: &'r Replay, suspects: &[String]) -> Result<Self, Error> {
         let damaged =
-            || Error::NoReplay("the report's replay does not fit its jobs; write the report again".into());
+            || Error::no_replay("the report's replay does not fit its jobs; write the report again".into());
         let job = report.jobs.get(replay.job).ok_or_else(damaged)?;
         let faults: Option<Vec<_>> =
             replay.victims.iter().map(|&event| Fault::of(job.events.get(event)?)).collect();

@@ -220,7 +220,7 @@ impl Trial<'_, '_> {
         if run.tests.is_empty() {
             let why =
                 format!("the command no longer finds {victim}; a test's name must be the same in every run");
-            return Err(Error::NoReplay(printable(&why)).into());
+            return Err(Error::no_replay(printable(&why)).into());
         }
         self.reorders |= run.reorders;
         Ok((seen, run))

@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
 
     /// Checks that a run of the whole order had the log's tests, and notes how it differed.
     pub(super) fn compare_with_log(&mut self, plan: &Plan, run: &Run) -> Result<(), Halt> {
-        let refuse = |why: String| Err(Error::NoReplay(printable(&why)).into());
+        let refuse = |why: String| Err(Error::no_replay(printable(&why)).into());
         let names: BTreeSet<_> = run.tests.iter().map(|test| &test.name).collect();
         let victim = &plan.victims[0];
         if !names.contains(victim) {

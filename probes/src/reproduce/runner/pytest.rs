@@ -51,7 +51,7 @@ pub(super) fn run(harness: &Harness, plan: &Plan, label: &str) -> Result<Run, Ha
     if sessions.is_empty() && shows_pytest(&harness.watch.printed()) {
         let why =
             "pytest ran without firstfault's plugin; the command must pass on PYTHONPATH and PYTEST_PLUGINS";
-        return Err(Error::NoReplay(why.into()).into());
+        return Err(Error::no_replay(why.into()).into());
     }
     let sessions = sessions.into_iter().filter_map(|events| read(events, harness, plan, &ending));
     let run = sessions.max_by_key(|run| run.tests.len());

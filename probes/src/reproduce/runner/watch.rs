@@ -95,6 +95,10 @@ impl Watch {
             lines.clone().rfind(|line| line.to_lowercase().contains("error:")).or(lines.next_back());
         let said = complaint.map(|line| format!(", and said `{line:.200}`")).unwrap_or_default();
         let status = if let Outcome::Died(status) = ending { status.as_str() } else { "" };
-        Error::NotRunner { runner, ending: printable(&format!("{status}{said}")) }.into()
+        let ending = printable(&format!("{status}{said}"));
+        Error::no_replay(format!(
+            "the command ran no {runner} ({ending}); give the one that runs the log's tests"
+        ))
+        .into()
     }
 }
