@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use firstfault_report::Why;
 
 use crate::{
-    github::{Github, Target},
+    github::{Error, Github, Target},
     store::{Attempt, Store},
 };
 
@@ -85,7 +85,11 @@ impl Subject {
         }
         let queued = run.queue_entry().map(|(_, number)| number);
         let pull = if queued.is_some() { queued } else { github.pull_request_of(store, run.run)? };
-        let pull = pull.map(|number| Self::of_pull(github, store, number)).transpose()?;
+        let pull = match pull.map(|number| Self::of_pull(github, store, number)).transpose() {
+            // A queue's branch is the only word on that number.
+            Err(error) if matches!(error.downcast_ref(), Some(Error::NotFound(_))) => None,
+            pull => pull?,
+        };
         // The pull request may have moved on since.
         match pull.filter(|pull| pull.attempts.iter().any(|attempt| attempt.run == run.run)) {
             Some(pull) => Ok(Self { queued: queued.map(|_| run.commit.clone()), ..pull }),
