@@ -1,7 +1,8 @@
 //! Merges groups into families as a maintainer counts them: by what it would take to mend them.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
+use firstfault_engine::classify::test_function;
 use firstfault_report::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,7 +37,7 @@ pub(super) fn families(judge: &Judge<'_>, groups: Vec<Group>) -> Vec<Group> {
     let (in_tests, mut others): (Vec<_>, Vec<_>) = groups.into_iter().partition(is_in_tests);
     let groups = of_one_outage(record, of_one_test(in_tests));
     let groups = groups.into_iter().flat_map(|group| cohorts::split(record, group)).collect();
-    others.extend(on_one_runner(judge, scattered(record, in_step(judge, groups))));
+    others.extend(on_one_runner(judge, scattered(record, in_step(judge, reworded(judge, groups)))));
     others
 }
 
@@ -61,6 +62,33 @@ fn of_one_outage(record: &Record, groups: Vec<Group>) -> Vec<Group> {
         |it: &Group| (!it.signature.is_assertion()).then(|| (it.signature.kind, it.signature.error.clone()));
     merge_by(groups, key, |_, groups| {
         groups.iter().any(|it| it.category(record).is_some_and(is_infrastructure))
+    })
+}
+
+/// Tests that never passed between one error and the next have been broken since the first.
+fn reworded(judge: &Judge<'_>, groups: Vec<Group>) -> Vec<Group> {
+    let record = judge.record;
+    let key = |group: &Group| {
+        let tests = group.events(record).filter_map(|event| event.test.as_deref());
+        let tests: BTreeSet<_> =
+            tests.map(|test| without_class_parameters(test_function(test)).into_owned()).collect();
+        let is_on_default = group.jobs().any(|job| record.slots[job].code.commit.is_some());
+        (is_on_default && !tests.is_empty()).then(|| (tests, is_death(group)))
+    };
+    merge_by(groups, key, |_, groups| {
+        let Some(all) = Group::union(groups.to_vec()) else { return false };
+        let (watch, mut hits) = (judge.watch(&all), jobs(&all));
+        hits.retain(|&job| record.slots[job].code.commit.is_some());
+        let rows = |group: &Group| group.jobs().map(|job| record.slots[job].row).collect::<BTreeSet<_>>();
+        let struck = rows(&all);
+        let passed = |job: usize| {
+            let slot = &record.slots[job];
+            slot.code.commit.is_some()
+                && struck.contains(&slot.row)
+                && hits.binary_search(&job).is_err()
+                && watch.seen(job) == Some(Seen::Clean)
+        };
+        groups.iter().all(|group| rows(group) == struck) && !(hits[0]..hits[hits.len() - 1]).any(passed)
     })
 }
 

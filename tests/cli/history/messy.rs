@@ -125,6 +125,22 @@ fn tests_with_one_error_in_shared_code_that_broke_apart_are_dated_apart() {
 }
 
 #[test]
+fn a_broken_test_whose_error_changes_is_dated_from_its_first_failure_unless_it_passed_between() {
+    let dates = |passes_at| {
+        let mut ci = Ci::new(0, &ROWS[..2]);
+        for commit in 0..24 {
+            let error = Fate::Fail(if commit < 14 { "KeyError: 'grid'" } else { "TypeError: no kernel" });
+            ci.run(Push::main(commit, 1), |_, _| {
+                one_test(if commit < 10 || commit == passes_at { Fate::Pass } else { error })
+            });
+        }
+        ci.report().families.into_iter().flat_map(|family| family.first_bad).collect::<Vec<_>>()
+    };
+    assert_eq!(dates(0), [sha(10)]);
+    assert_eq!(dates(14), [sha(15), sha(10)]);
+}
+
+#[test]
 fn a_regression_that_came_back_keeps_its_first_date() {
     let mut ci = Ci::new(0, &ROWS[..2]);
     for commit in 0..30 {
