@@ -1,4 +1,4 @@
-//! Times `report` over stores of 10,000 and 100,000 jobs that are already parsed.
+//! Times `report` and `test` over stores of 10,000 and 100,000 jobs that are already parsed.
 //!
 //! Run it with `cargo bench --bench history`. With `FIRSTFAULT_BASELINE` naming another build's binary, it
 //! runs that one too, in turns. CPU time and memory are read from Linux's `/proc`.
@@ -63,7 +63,21 @@ fn main() -> Result<ExitCode> {
         }
         println!("        ten times the jobs take {:.1} times as long", seconds[1] / seconds[0]);
     }
+    compare_test_with_report(&own, stores[1].path())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The test is both flaky and a cascade's victim, so two families are judged for it.
+fn compare_test_with_report(binary: &Path, store: &Path) -> Result<()> {
+    let (mut tests, mut reports) = (Vec::new(), Vec::new());
+    for _ in 0..REPEATS {
+        tests.push(measure(binary, store, &["test", "test_behaviour_10"])?);
+        reports.push(report(binary, store, "text")?);
+    }
+    let (test, report) = median(tests).zip(median(reports)).context("there is a run")?;
+    let (time, cpu) = (test.seconds / report.seconds, test.cpu / report.cpu);
+    println!("one test's record: {test}; {time:.2} of a report's time, and {cpu:.2} of its CPU time");
+    Ok(())
 }
 
 struct Usage {
@@ -84,12 +98,12 @@ fn median(mut runs: Vec<Usage>) -> Option<Usage> {
 }
 
 fn report(binary: &Path, store: &Path, format: &str) -> Result<Usage> {
+    measure(binary, store, &["report", "--format", format])
+}
+
+fn measure(binary: &Path, store: &Path, args: &[&str]) -> Result<Usage> {
     let mut command = Command::new(binary);
-    command
-        .args(["report", "--format", format, "--store"])
-        .arg(store)
-        .env(MEASURED, "1")
-        .stdout(Stdio::null());
+    command.args(args).arg("--store").arg(store).env(MEASURED, "1").stdout(Stdio::null());
     let (start, cpu_before) = (Instant::now(), cpu_of_children());
     let output = command.output()?;
     let (seconds, stderr) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));

@@ -5,7 +5,7 @@ use firstfault_report::{LogState, Repository};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
-use crate::store::{self, Attempt, Store};
+use crate::store::{self, Attempt, Store, TrialsPart};
 
 /// The runs of one repository.
 #[derive(Clone, Debug, Default)]
@@ -47,10 +47,10 @@ pub trait Logs: Sync {
     }
 
     /// Keeps a report's record of trials, to speed up the next.
-    fn remember(&self, _trials: &[u8]) {}
+    fn remember(&self, _part: TrialsPart, _trials: &[u8]) {}
 
     /// What was last remembered.
-    fn recall(&self) -> Option<Vec<u8>> {
+    fn recall(&self, _part: TrialsPart) -> Option<Vec<u8>> {
         None
     }
 }
@@ -72,13 +72,13 @@ impl Logs for Store {
         self.facts_stamp(job)
     }
 
-    fn remember(&self, trials: &[u8]) {
+    fn remember(&self, part: TrialsPart, trials: &[u8]) {
         // A read-only store or a full disk makes the next report slower, and no worse.
-        let _ = self.save_trials(trials);
+        let _ = self.save_trials(part, trials);
     }
 
-    fn recall(&self) -> Option<Vec<u8>> {
-        self.trials()
+    fn recall(&self, part: TrialsPart) -> Option<Vec<u8>> {
+        self.trials(part)
     }
 }
 

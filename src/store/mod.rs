@@ -14,6 +14,7 @@
 //!   logs/JOB.uploads          the log shows an upload, which no fetch has looked into
 //!   logs/JOB.junit.zst        the JUnit reports that were found in it
 //!   trials-1.zst              every log's tests and versions as numbers, to speed up reports
+//!   orders-1.zst              the order in which those tests ran
 //!   code/                     CODEOWNERS, and the commits in which families began
 //!   probes/                   what a GPU said
 //!   reproductions/            what `reproduce` found
@@ -54,6 +55,7 @@ pub use self::{
     logs::Annotations,
     prune::{Bounds, Pruned, prune},
     records::*,
+    trials::TrialsPart,
     writer::LogWriter,
 };
 

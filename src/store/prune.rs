@@ -50,7 +50,7 @@ pub fn prune(stores: &[Store], bounds: Bounds, rules: &Rules) -> Result<Pruned> 
         logs.extend(store.forget_runs(bounds, &mut pruned)?);
     }
     if pruned.runs > 0 || bounds.max_bytes.is_some_and(|most| pruned.bytes_after > most) {
-        for path in stores.iter().map(Store::trials_path).filter(|path| path.exists()) {
+        for path in stores.iter().flat_map(Store::trials_paths).filter(|path| path.exists()) {
             delete(&path, bounds, &mut pruned)?;
         }
     }

@@ -6,17 +6,33 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Result, Store, files, logs::Part};
 
-/// The number is that of its layout.
-const FILE: &str = "trials-1.zst";
+/// One of the record's files.
+#[derive(Clone, Copy, Debug)]
+pub enum TrialsPart {
+    /// Each log's facts, with the tests that passed and failed in it.
+    Results,
+    /// The order in which they ran.
+    Orders,
+}
+
+impl TrialsPart {
+    /// The number is that of its layout.
+    fn file(self) -> &'static str {
+        match self {
+            Self::Results => "trials-1.zst",
+            Self::Orders => "orders-1.zst",
+        }
+    }
+}
 
 impl Store {
     /// The record as it was last saved, unless it is damaged.
-    pub(crate) fn trials(&self) -> Option<Vec<u8>> {
-        files::read_compressed(&self.trials_path()).ok()
+    pub(crate) fn trials(&self, part: TrialsPart) -> Option<Vec<u8>> {
+        files::read_compressed(&self.dir.join(part.file())).ok()
     }
 
-    pub(crate) fn save_trials(&self, bytes: &[u8]) -> Result<()> {
-        self.write_compressed(&self.trials_path(), bytes)
+    pub(crate) fn save_trials(&self, part: TrialsPart, bytes: &[u8]) -> Result<()> {
+        self.write_compressed(&self.dir.join(part.file()), bytes)
     }
 
     /// A hash of the size and the time of a job's facts.
@@ -25,7 +41,7 @@ impl Store {
         Some(FxBuildHasher.hash_one((file.len(), file.modified().ok()?)))
     }
 
-    pub(super) fn trials_path(&self) -> PathBuf {
-        self.dir.join(FILE)
+    pub(super) fn trials_paths(&self) -> [PathBuf; 2] {
+        [TrialsPart::Results, TrialsPart::Orders].map(|part| self.dir.join(part.file()))
     }
 }

@@ -197,8 +197,7 @@ impl<'a> Sorter<'a> {
         let test = test_of(death.event(self.record)?)?;
         let passes_after = |sighting: &Sighting| {
             let onset = sighting.event(self.record).filter(|event| event.role == Role::Onset)?;
-            let steps =
-                self.record.slots[sighting.job].trail.as_ref()?.sessions.get(onset.session? as usize)?;
+            let steps = self.record.course(sighting.job, onset.session? as usize)?;
             let onset = test_of(onset)?;
             let mut later = steps.steps().skip_while(|step| step.test != onset);
             Some(later.any(|step| step.test == test && step.turnout == Turnout::Passed))

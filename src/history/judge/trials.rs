@@ -108,7 +108,7 @@ impl Repertoires {
                 let row = &mut rows[slot.row as usize];
                 row.tests.union_with(&trail.passed);
                 row.tests.union_with(&trail.failed);
-                row.known |= trail.names_passes && trail.finished || slot.green && trail.sessions.is_empty();
+                row.known |= trail.names_passes && trail.finished || slot.green && job.sessions.is_empty();
                 row.quickest = row.quickest.into_iter().chain(job.seconds.filter(|_| trail.finished)).min();
             }
         }

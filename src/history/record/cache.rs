@@ -5,11 +5,21 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Trail, trail::Numbering};
-use crate::{history::Logs, store};
+use super::{Course, Trail, trail::Numbering};
+use crate::{
+    history::Logs,
+    store::{self, TrialsPart},
+};
 
 /// Fewer logs are numbered in no time.
 const FEWEST_LOGS: usize = 64;
+
+/// Whether a record has the order in which tests ran. It is most of the bytes, and mostly for suspects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Orders {
+    With,
+    Without,
+}
 
 /// A log's trail, and the facts that are left without it.
 #[derive(Serialize, Deserialize)]
@@ -24,19 +34,23 @@ pub struct Digest {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
     fingerprint: u64,
+    /// Drawn at each save, to tell whether the stored orders were numbered with this dictionary.
+    edition: u64,
     pub numbering: Numbering,
     pub digests: FxHashMap<u64, Box<Digest>>,
 }
 
 impl Cache {
     /// Has a digest for each of these jobs, or else an error in the second result.
-    pub fn covering(jobs: &[u64], logs: &dyn Logs, rules: &Rules) -> (Self, FxHashMap<u64, store::Error>) {
+    pub fn covering(
+        jobs: &[u64],
+        logs: &dyn Logs,
+        rules: &Rules,
+        orders: Orders,
+    ) -> (Self, FxHashMap<u64, store::Error>) {
         let fingerprint = rules.fingerprint();
-        let kept = logs.recall().and_then(|bytes| rmp_serde::from_slice::<Self>(&bytes).ok());
-        let mut cache = kept.filter(|it| it.fingerprint == fingerprint).unwrap_or_default();
+        let mut cache = Self::recall(jobs, logs, fingerprint, orders).unwrap_or_default();
         cache.fingerprint = fingerprint;
-        cache.digests.retain(|&job, digest| digest.stamp.is_some() && digest.stamp == logs.stamp(job));
-        cache.digests.par_iter_mut().for_each(|(_, digest)| digest.trail.index());
 
         let missing = jobs.par_iter().filter(|job| !cache.digests.contains_key(job));
         let loaded: Vec<_> = missing.map(|&job| (job, cache.digest(job, logs, rules))).collect();
@@ -50,13 +64,37 @@ impl Cache {
                 Err(error) => drop(errors.insert(job, error)),
             }
         }
-        if has_grown
-            && cache.digests.len() >= FEWEST_LOGS
-            && let Ok(bytes) = rmp_serde::to_vec_named(&cache)
-        {
-            logs.remember(&bytes);
+        if has_grown && cache.digests.len() >= FEWEST_LOGS {
+            cache.remember(logs);
         }
         (cache, errors)
+    }
+
+    fn recall(jobs: &[u64], logs: &dyn Logs, fingerprint: u64, orders: Orders) -> Option<Self> {
+        let kept: Self = rmp_serde::from_slice(&logs.recall(TrialsPart::Results)?).ok()?;
+        let mut cache = Some(kept).filter(|kept| kept.fingerprint == fingerprint)?;
+        cache.digests.retain(|&job, digest| digest.stamp.is_some() && digest.stamp == logs.stamp(job));
+        // A cache that grows is saved again, orders and all.
+        if orders == Orders::With || jobs.iter().any(|job| !cache.digests.contains_key(job)) {
+            let (edition, mut courses): (u64, FxHashMap<u64, Vec<Course>>) =
+                rmp_serde::from_slice(&logs.recall(TrialsPart::Orders)?).ok()?;
+            for (job, digest) in &mut cache.digests {
+                digest.trail.sessions = courses.remove(job).filter(|_| edition == cache.edition)?;
+            }
+        }
+        Some(cache)
+    }
+
+    fn remember(&mut self, logs: &dyn Logs) {
+        self.edition = fastrand::u64(..);
+        let courses: FxHashMap<_, _> =
+            self.digests.iter().map(|(job, it)| (job, &it.trail.sessions)).collect();
+        if let Ok(orders) = rmp_serde::to_vec_named(&(self.edition, courses)) {
+            logs.remember(TrialsPart::Orders, &orders);
+        }
+        if let Ok(results) = rmp_serde::to_vec_named(self) {
+            logs.remember(TrialsPart::Results, &results);
+        }
     }
 
     fn digest(&self, job: u64, logs: &dyn Logs, rules: &Rules) -> store::Result<Box<Digest>> {

@@ -10,12 +10,15 @@ mod reading;
 mod renames;
 mod trail;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use firstfault_engine::{classify::Baseline, log::Facts};
 use firstfault_report::{Coverage, Job, Kind, Outcome, Report, Run, plural};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::{
+    cache::Orders,
     dictionary::Dictionary,
     duty::Duty,
     lineage::Code,
@@ -84,6 +87,8 @@ pub struct Record {
     pub runners: Vec<String>,
     /// The name of each failed job's failed step, by the job's index.
     pub failed_steps: FxHashMap<usize, String>,
+    /// Whether a [`course`](Self::course) was asked for that was left out.
+    has_missed_order: AtomicBool,
 }
 
 impl Record {
@@ -117,6 +122,10 @@ impl Record {
     }
 
     pub fn of_history(history: History, logs: &dyn Logs, config: &Config) -> Self {
+        Self::read(history, logs, config, Orders::With)
+    }
+
+    pub fn read(history: History, logs: &dyn Logs, config: &Config, orders: Orders) -> Self {
         let History { repository, mut attempts, since, mut gaps } = history;
         attempts.sort_by_key(|attempt| (attempt.created_at, attempt.run, attempt.attempt));
         settle_workflow_names(&mut attempts);
@@ -124,7 +133,7 @@ impl Record {
         let all = list(&attempts, &names, &places);
         let (older, listed) = all.split_at(all.partition_point(|it| Some(it.job.started_at) < since));
 
-        let reader = Reader { logs, rules: &config.rules };
+        let reader = Reader { logs, rules: &config.rules, orders };
         let (read, (tests, packages)) = reader.read(listed);
         let mut baselines = reader.baselines((listed, older), &read, &tests, places.rows.len());
         let mut jobs = reader.diagnose(listed, &read, &mut baselines);
@@ -217,6 +226,27 @@ impl Record {
         jobs.filter_map(|job| self.slots[job].trail.as_ref())
             .filter(|trail| trail.passed.contains(test as usize))
             .count()
+    }
+
+    /// The order of one of a job's sessions.
+    pub fn course(&self, job: usize, session: usize) -> Option<&Course> {
+        let course = self.slots[job].trail.as_ref()?.sessions.get(session);
+        self.has_missed_order.fetch_or(course.is_none(), Ordering::Relaxed);
+        course
+    }
+
+    /// Reads the orders of the jobs with a cascade, if one has been missed. Returns whether one had.
+    pub fn restore_missed_orders(&mut self, logs: &dyn Logs, config: &Config) -> bool {
+        let has_missed = std::mem::take(self.has_missed_order.get_mut());
+        let jobs = self.slots.par_iter_mut().zip(&self.report.jobs);
+        jobs.filter(|(slot, _)| has_missed && slot.has_cascade).for_each(|(slot, job)| {
+            let facts = job.id.and_then(|id| logs.facts(id, &config.rules).ok());
+            if let Some((trail, facts)) = slot.trail.as_mut().zip(facts) {
+                let course = |order| Course::of(order, |name| self.tests.id(name)).unwrap_or_default();
+                trail.sessions = facts.sessions.iter().map(|session| course(&session.order)).collect();
+            }
+        });
+        has_missed
     }
 
     /// A job's run. A file has none.

@@ -3,14 +3,14 @@
 use firstfault_engine::{
     Rules,
     classify::{Baseline, test_function},
-    log::{Facts, Session, TestResult, Turnout},
+    log::{Facts, Session, TestResult},
 };
-use firstfault_report::Outcome;
+use firstfault_report::{Outcome, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Course, Dictionary,
-    cache::{Cache, Digest},
+    Dictionary,
+    cache::{Cache, Digest, Orders},
 };
 use crate::{
     history::Logs,
@@ -44,13 +44,14 @@ pub type Read = Option<store::Result<Box<Digest>>>;
 pub struct Reader<'a> {
     pub logs: &'a dyn Logs,
     pub rules: &'a Rules,
+    pub orders: Orders,
 }
 
 impl Reader<'_> {
     /// Reads each listed job's log. Also gives the dictionaries of the tests and of the packages.
     pub fn read(&self, listed: &[Listed<'_>]) -> (Vec<Read>, (Dictionary, Dictionary)) {
         let with_logs: Vec<_> = listed.iter().filter(|it| self.has_log(it)).map(|it| it.job.id).collect();
-        let (mut cache, mut errors) = Cache::covering(&with_logs, self.logs, self.rules);
+        let (mut cache, mut errors) = Cache::covering(&with_logs, self.logs, self.rules, self.orders);
         let read = |it: &Listed<'_>| {
             cache.digests.remove(&it.job.id).map(Ok).or_else(|| errors.remove(&it.job.id).map(Err))
         };
@@ -76,10 +77,13 @@ impl Reader<'_> {
                 continue;
             }
             baseline.learn_healthy(&digest.facts);
-            let steps = digest.trail.sessions.iter().flat_map(Course::steps);
-            for step in steps.filter(|step| step.turnout == Turnout::Passed) {
-                baseline.learn_pass(tests.name(step.test));
-            }
+            let results = digest.facts.sessions.iter().flat_map(|session| &session.results);
+            let xpassed: FxHashSet<_> = results
+                .filter(|it| it.status == Status::Xpassed)
+                .filter_map(|it| it.test.as_deref())
+                .collect();
+            let passed = digest.trail.passed.ones().map(|test| tests.name(test as u32));
+            passed.filter(|test| !xpassed.contains(test)).for_each(|test| baseline.learn_pass(test));
         }
         for row in (0..rows).filter(|&row| has_green[row] == Some(false)) {
             let greens = older.iter().rev().filter(|it| it.row == row && it.is_green() && self.has_log(it));

@@ -24,13 +24,15 @@ pub type TestSet = FixedBitSet;
 /// A test that is in none of the three sets was not reached, or not named.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Trail {
+    /// Empty in a record that is read [without orders](super::Orders).
+    #[serde(skip)]
     pub sessions: Vec<Course>,
-    #[serde(skip)]
+    #[serde(with = "words")]
     pub passed: TestSet,
-    #[serde(skip)]
+    #[serde(with = "words")]
     pub failed: TestSet,
     /// Skipped or xfailed.
-    #[serde(skip)]
+    #[serde(with = "words")]
     pub muted: TestSet,
     /// Whether tests ran, and every session reached its summary.
     pub finished: bool,
@@ -42,7 +44,7 @@ pub struct Trail {
 
 impl Trail {
     /// Fills in the sets from the sessions.
-    pub fn index(&mut self) {
+    fn index(&mut self) {
         for step in self.sessions.iter().flat_map(Course::steps) {
             let set = match step.turnout {
                 Turnout::Passed | Turnout::Xpassed => &mut self.passed,
@@ -59,6 +61,22 @@ impl Trail {
     pub fn version(&self, package: u32) -> Option<u32> {
         let at = self.versions.binary_search_by_key(&package, |&(package, _)| package).ok()?;
         Some(self.versions[at].1)
+    }
+}
+
+/// Keeps a set as the words of its bits.
+mod words {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::TestSet;
+
+    pub fn serialize<S: Serializer>(set: &TestSet, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(set.as_slice())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TestSet, D::Error> {
+        let words = Vec::<usize>::deserialize(deserializer)?;
+        Ok(TestSet::with_capacity_and_blocks(words.len() * usize::BITS as usize, words))
     }
 }
 
@@ -80,7 +98,7 @@ pub struct Step {
 }
 
 impl Course {
-    fn of(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Self> {
+    pub(super) fn of(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Self> {
         let (mut course, mut workers) = (Self::default(), Vec::new());
         for reached in order.iter() {
             let worker = workers.iter().position(|&known| known == reached.worker).unwrap_or_else(|| {

@@ -13,7 +13,12 @@ use firstfault_report::{
 use rayon::prelude::*;
 
 use self::fates::{Fate, Test};
-use super::{History, Logs, group::general, record::Record, table::commonest};
+use super::{
+    History, Logs,
+    group::general,
+    record::{Orders, Record},
+    table::commonest,
+};
 use crate::{answers::filled, config::Config};
 
 const MOST_TESTS: usize = 50;
@@ -21,7 +26,18 @@ const TREND_SLICES: usize = 12;
 
 /// The records of the tests whose names match a pattern.
 pub fn test_records(history: History, logs: &dyn Logs, config: &Config, pattern: &str) -> TestRecords {
-    let record = &Record::of_history(history, logs, config);
+    let mut record = Record::read(history, logs, config, Orders::Without);
+    let mut records = records_in(&record, pattern);
+    // Now and then, only the order tells whether a death is a cascade's.
+    if record.restore_missed_orders(logs, config) {
+        records = records_in(&record, pattern);
+    }
+    // A long history takes a while to free, and the answer need not wait for that.
+    rayon::spawn(move || drop(record));
+    records
+}
+
+fn records_in(record: &Record, pattern: &str) -> TestRecords {
     let trails: Vec<_> = record.slots.iter().filter_map(|slot| slot.trail.as_deref()).collect();
     let ranked = pattern::matches(pattern, &record.tests).into_par_iter().filter_map(|(name, ids)| {
         let test = Test { record, name, ids };
@@ -91,13 +107,13 @@ fn sums(record: &Record, fates: &[(usize, Fate)]) -> (Results, Vec<Results>) {
 fn rows(record: &Record, fates: &[(usize, Fate)]) -> Vec<TestRow> {
     let mut by_row = vec![Vec::new(); record.places.rows.len()];
     fates.iter().for_each(|&(job, fate)| by_row[record.slots[job].row as usize].push((job, fate)));
-    let newest_name = |fates: &Vec<(usize, Fate)>| Some(&record.jobs()[fates.last()?.0].name);
-    let names: Vec<_> = by_row.iter().filter_map(newest_name).collect();
+    // Two workflows can each have a row of one name.
+    let workflow = |fates: &Vec<(usize, Fate)>| Some(&record.run(fates.last()?.0)?.workflow);
+    let has_several_workflows = commonest(by_row.iter().filter_map(workflow)).len() > 1;
     let row = |fates: &Vec<(usize, Fate)>| {
-        let (name, (results, trend)) = (newest_name(fates)?, sums(record, fates));
-        // Two workflows can each have a row of one name.
-        let run = record.run(fates[0].0).filter(|_| names.iter().filter(|&&it| it == name).count() > 1);
-        let name = run.map_or_else(|| name.clone(), |run| format!("{}: {name}", run.workflow));
+        let (name, (results, trend)) = (&record.jobs()[fates.last()?.0].name, sums(record, fates));
+        let workflow = workflow(fates).filter(|_| has_several_workflows);
+        let name = workflow.map_or_else(|| name.clone(), |workflow| format!("{workflow}: {name}"));
         let first_failure =
             fates.iter().find(|(_, fate)| *fate == Fate::Failed).map(|it| job_ref(record, it.0));
         Some(filled!(TestRow { name, results, trend, first_failure }))

@@ -75,6 +75,44 @@ fn a_victim_is_called_one_and_a_job_that_died_first_does_not_count() {
 }
 
 #[test]
+fn the_record_of_trials_gives_the_same_answers_fresh_kept_grown_and_damaged() {
+    let all = |status| ["test_a", "test_b", "test_c", "test_d"].map(|test| (test, status));
+    let run = |id| Run::new(id, [session(&all(if id % 3 == 0 { "FAILED" } else { "PASSED" }), true)]);
+    let (scratch, github) = fetched((1..=70).map(run).collect(), &["--green", "all"]);
+    let answers = || (answer::<TestRecords>(&scratch, &["test", "test_c"]), scratch.report(&["report"]));
+    let file = |name| scratch.path("store/format-1/127.0.0.1-42").join(name);
+    assert_eq!(answers(), answers());
+    let old_orders = std::fs::read(file("orders-1.zst")).unwrap();
+
+    github.world().runs.push(run(72));
+    github.fetch(&scratch, &["--green", "all"]);
+    let grown = answers();
+    assert_eq!(counts(grown.0.tests[0].results), [24, 47, 0, 0]);
+    for (name, bytes) in [("orders-1.zst", &old_orders[..]), ("orders-1.zst", b"x"), ("trials-1.zst", b"x")] {
+        std::fs::write(file(name), bytes).unwrap();
+        assert_eq!(answers(), grown, "{name}");
+    }
+}
+
+#[test]
+fn a_crash_that_only_the_order_tells_from_a_cascade_keeps_its_family_in_a_kept_record() {
+    let run = |id: u64| {
+        let (falls, dies) = (id <= 8, (7..=14).contains(&id));
+        let status = if falls { "FAILED" } else { "PASSED" };
+        let results = [("test_a", status), ("test_b", status), ("test_c", status), ("test_z", "PASSED")];
+        let job = session(&results, !dies);
+        let Log::Text(text) = &job.log else { unreachable!() };
+        let text = if dies { text.replace("test_z PASSED [ 50%]\n", "test_z ") } else { text.to_string() };
+        Run::new(id, [Job { log: Log::Text(text.into()), ..job }])
+    };
+    let (scratch, _github) = fetched((1..=70).map(run).collect(), &["--green", "all"]);
+    let families = scratch.report(&["report"]).families;
+    let crash = families.iter().find(|family| !family.cascade).unwrap();
+    let own = answer::<TestRecords>(&scratch, &["test", "test_z"]).tests.remove(0).families;
+    assert_eq!(own.iter().map(|it| (&it.id, it.jobs)).collect::<Vec<_>>(), [(&crash.id, 8)]);
+}
+
+#[test]
 fn several_matches_are_listed_and_none_is_said_so() {
     let (scratch, _github) = fetched(history(), &["--green", "all"]);
     let text = scratch.run(&["test", "test_lib.py"]).succeeded().stdout;
