@@ -2,7 +2,7 @@
 
 use firstfault_report::Status;
 
-use super::{Facts, Session, TestResult, Turnout};
+use super::{Facts, Purpose, Session, TestResult, Turnout};
 
 impl Facts {
     /// Whether a JUnit report could tell more: the log shows no session, or one that lacks names or errors.
@@ -24,7 +24,7 @@ impl Facts {
             let likeness = |index: usize| likeness(&self.sessions[index], &report);
             let twin = (0..is_taken.len())
                 .filter(|&it| !is_taken[it] && likeness(it) > 0)
-                .max_by_key(|&it| likeness(it));
+                .max_by_key(|&it| (likeness(it), self.sessions[it].finished));
             if let Some(index) = twin {
                 is_taken[index] = true;
                 complete(&mut self.sessions[index], report);
@@ -32,11 +32,14 @@ impl Facts {
         }
     }
 
-    /// Makes them sessions of the step that failed, whose runner's output was not understood.
+    /// Makes them sessions of a log whose runner was not understood. One with failures is of the step that failed.
     fn adopt(&mut self, mut reports: Vec<Session>) {
-        let step = self.steps.iter().find(|step| step.failed()).or(self.steps.last());
-        let (line, end_line) = step.map_or((1, 1), |step| (step.line, step.end_line.max(step.line)));
+        let failed =
+            self.steps.iter().filter(|step| step.failed()).min_by_key(|it| it.purpose != Purpose::Test);
         for session in &mut reports {
+            let step = failed.or(self.steps.last()).filter(|_| failures(session).next().is_some());
+            let (line, end_line) =
+                step.map_or((self.lines, self.lines), |it| (it.line, it.end_line.max(it.line)));
             (session.line, session.end_line, session.last_pass) = (line, end_line, 0);
             session.results.iter_mut().for_each(|result| result.line = end_line);
         }
@@ -72,7 +75,7 @@ fn moved_down(mut report: Session, offset: u64) -> Session {
     report
 }
 
-/// How surely a report is of a session, or 0 if it is of another. A shared name alone can be a second session's.
+/// How surely a report is of a session, or 0 if it is of another.
 fn likeness(session: &Session, report: &Session) -> u32 {
     let has = |name: &str| report.order.iter().any(|reached| reached.test == name);
     let named = session.order.iter().map(|it| it.test).next();
@@ -83,9 +86,12 @@ fn likeness(session: &Session, report: &Session) -> u32 {
         session.planned == Some(size) || session.finished && session.reached() == report.reached();
     let fails_alike =
         session.finished && failures(report).count() as u32 == session.counts.failed + session.counts.errors;
+    let mut logged = failures(session).filter(|it| it.test.is_some() && it.status != Status::Died);
+    let has_its_failures = logged.all(|own| failures(report).any(|it| it.test == own.test));
     let shows_nothing = !session.finished && session.order.is_empty() && session.planned.is_none();
     match (shares_a_name || is_as_large, session.finished) {
         (true, true) if !fails_alike => 0,
+        (true, false) if !has_its_failures => 0,
         (true, _) => 2 + u32::from(shares_a_name) + u32::from(is_as_large),
         (false, _) => shows_nothing.into(),
     }

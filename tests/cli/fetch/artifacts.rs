@@ -97,6 +97,20 @@ fn a_quiet_log_a_cut_one_and_an_unknown_runner_s_each_get_their_own_report() {
 }
 
 #[test]
+fn a_report_of_passes_changes_no_cause_and_finishes_no_other_session() {
+    let passes = XML.replace("failure", "system-out");
+    let first = "=== test session starts ===\ncollected 3 items\n\ntests/test_lib.py ... [100%]\n=== 3 passed in 0.10s ===";
+    let twice = format!("{first}\n=== test session starts ===\ncollected 3 items\n\ntests/test_lib.py .");
+    let jobs = [uploading("a", "a.cc:3:1: error: expected ';'", 1), uploading("b", &twice, 2)];
+    let scratch = Scratch::new();
+    serving(jobs, [1, 2].map(|id| (listed(id), Reply::text(200, zipped(&passes)))).into())
+        .fetch(&scratch, &[]);
+    let jobs = scratch.report(&["report"]).jobs;
+    assert_eq!((jobs[0].category, jobs[0].sessions[0].counts.passed), (Some(Category::Build), 3));
+    assert_eq!(jobs[1].sessions.iter().map(|it| it.finished).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
 fn a_log_that_lacks_nothing_costs_no_request() {
     let Log::Text(whole) = pytest_log(Some(("test_launch", ERROR))) else { unreachable!() };
     let github = serving([uploading("test", &whole, 1)], vec![(listed(1), Reply::text(200, zipped(XML)))]);
