@@ -53,15 +53,12 @@ pub fn brief(report: &Report, brief: &Brief) -> Sheet {
 fn chain(brief: &Brief) -> Section {
     let links = Some(&brief.diagnosis.chain).filter(|links| links.len() > 1).into_iter().flatten();
     Section::facts(links.enumerate().map(|(at, link)| {
-        let quote = if at == 0 {
-            words::at_line(link.line) + "the cause"
-        } else {
-            words::quote(link.line, &link.text)
-        };
-        (
-            if at == 0 { "first" } else { "then, as fallout" },
-            chain::link(link, at == 0) + ", " + quote.clip(200),
-        )
+        let told = chain::link(link, at == 0);
+        match at {
+            // The cause is quoted above.
+            0 => ("first", told + link.line.map(|line| dim(format!(", at line {line}")))),
+            _ => ("then, as fallout", told + ", " + words::quote(link.line, &link.text).clip(200)),
+        }
     }))
 }
 

@@ -78,12 +78,18 @@ impl Section {
         }))
     }
 
+    /// A table without its empty columns.
     pub fn table(
         noun: &'static str,
         headings: impl IntoIterator<Item = impl Into<String>>,
         lines: impl IntoIterator<Item = Vec<Phrase>>,
     ) -> Self {
-        Self::new(Form::Table(headings.into_iter().map(Into::into).collect()), noun, lines)
+        let lines: Vec<_> = lines.into_iter().collect();
+        let is_filled = |column: &usize| lines.iter().any(|line| !line[*column].is_empty());
+        let columns = (0..).zip(headings.into_iter().map(Into::into)).filter(|(column, _)| is_filled(column));
+        let (columns, headings): (Vec<_>, Vec<_>) = columns.unzip();
+        let cells = |line: &Vec<Phrase>| columns.iter().map(|&column| line[column].clone()).collect();
+        Self::new(Form::Table(headings), noun, lines.iter().map(cells))
     }
 
     /// Lines of a log, which are left out by their own ranks.

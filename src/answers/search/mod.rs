@@ -39,13 +39,14 @@ impl Query {
     /// For other logs with an error like this one, whatever its numbers and addresses.
     pub fn like(error: &str, quoted_matches: u64) -> Self {
         const WORDS: usize = 12;
-        let word = |word: &str| match word.contains(|c: char| c.is_ascii_digit()) {
-            true => r"\S+".to_owned(),
-            false => regex::escape(word),
+        const ANY_WORD: &str = r"\S+";
+        let word = |word: &str| match word.contains(|c: char| c.is_ascii_digit()) || word.contains("***") {
+            true if !word.contains(char::is_whitespace) => ANY_WORD.to_owned(),
+            _ => regex::escape(word),
         };
-        let words = error.trim_start_matches("##[error]").split_whitespace().skip_while(|&word| word == "E");
-        let words: Vec<_> = words.take(WORDS).map(word).skip_while(|word| word == r"\S+").collect();
-        let pattern = if words.is_empty() { regex::escape(error.trim()) } else { words.join(" +") };
+        let error = error.trim().trim_start_matches("##[error]").trim_start_matches("E ").trim_start();
+        let words: Vec<_> = error.split(' ').take(WORDS).map(word).skip_while(|it| it == ANY_WORD).collect();
+        let pattern = if words.is_empty() { regex::escape(error) } else { words.join(" ") };
         Self { patterns: vec![pattern], quoted_matches, ..Self::default() }
     }
 
@@ -134,4 +135,17 @@ fn shares(searched: &[(&JobRef, bool)], field: fn(&JobRef) -> Option<&str>) -> V
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(name, (hits, of))| (Reverse(hits), of, name));
     counts.into_iter().map(|(name, (hits, of))| filled!(Share { name: name.to_owned(), hits, of })).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_like_error_has_the_same_words_and_any_numbers() {
+        let like = regex::Regex::new(&Query::like("E   assert 241 <  100 (ms)", 1).expression()).unwrap();
+        assert!(
+            like.is_match("FAILED t.py - assert 9.5 <  7 (ms)") && !like.is_match("assert 241 == 100 (ms)")
+        );
+    }
 }

@@ -35,12 +35,14 @@ impl Opened {
     pub fn new(path: &Path, baseline: Option<&Path>, config: &Config) -> Result<Self> {
         let mut files = Files::default();
         let logs = files.load(path, config)?;
-        let baselines = baseline.map(|path| files.load(path, config)).transpose()?.unwrap_or_default();
+        let mut baselines = baseline.map(|path| files.load(path, config)).transpose()?.unwrap_or_default();
         ensure!(baselines.len() <= 1, "the green log's file has {} logs; give one", baselines.len());
         let green = baselines.first().map(|log| {
             let job = log.identify(Job { outcome: classify::outcome(&log.facts), ..Job::default() });
             JobRef::new(&job, None, &job.name)
         });
+        // Any two logs can be compared, but only a green one shows what is background.
+        baselines.retain(Loaded::is_green);
         Ok(Self { report: super::report(logs, &baselines, false, config)?, green, files })
     }
 }
