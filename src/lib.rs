@@ -4,6 +4,8 @@
 //! wires them together. Programs should depend on `firstfault-report` and `firstfault-engine` instead.
 
 #![doc(hidden)]
+// These macros panic on a closed pipe: use `cli::output`.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
 
 mod answers;
 pub mod blame;

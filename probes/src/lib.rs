@@ -15,6 +15,9 @@
 //! assert_eq!(target.confirm(&Launcher::new(&[]), false).answer, Answer::Inconclusive);
 //! ```
 
+// These macros panic on a closed pipe.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
 mod budget;
 mod check;
 mod child;

@@ -1,6 +1,10 @@
 //! `firstfault-probe`: the probes alone, small enough to copy to a GPU runner.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use clap::Parser;
 use firstfault_probes::{Command, ConfirmOptions, Error, Launcher, ReproduceOptions, read_report};
@@ -46,7 +50,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
 
 fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        writeln!(io::stderr(), "error: {error}").ok();
         ExitCode::from(2)
     })
 }

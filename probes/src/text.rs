@@ -1,6 +1,9 @@
 //! Small helpers for the text output.
 
-use std::fmt;
+use std::{
+    fmt,
+    io::{self, Write},
+};
 
 use firstfault_report::{Platform, safe::masked};
 
@@ -22,6 +25,11 @@ pub(crate) fn table<const N: usize>(
 pub(crate) fn printable(text: &str) -> String {
     let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     masked(text).chars().map(escape).collect::<String>().replace("##[", r"##\[")
+}
+
+/// Writes a line to stderr. `eprintln!` would panic if that is closed.
+pub(crate) fn note(message: impl fmt::Display) {
+    writeln!(io::stderr(), "{message}").ok();
 }
 
 pub(crate) fn percent(part: u64, whole: u64) -> String {

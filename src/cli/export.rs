@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use firstfault_report::plural;
 
-use super::{Exit, Globals, demo, source::Source};
+use super::{Exit, Globals, demo, output, source::Source};
 use crate::history::Table;
 
 /// Write jobs, events and families as tables, for DuckDB, polars or a spreadsheet
@@ -48,7 +48,7 @@ impl Args {
             };
             let path = self.output.join(table.name).with_extension(extension);
             self.write(&mut table, &path).with_context(|| format!("cannot write {}", path.display()))?;
-            eprintln!("wrote {} to {}", plural(table.records(), "record"), path.display());
+            output::note(format_args!("wrote {} to {}", plural(table.records(), "record"), path.display()));
         }
         Ok(Exit::Done)
     }

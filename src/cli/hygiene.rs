@@ -55,20 +55,22 @@ impl Args {
             errors: errors.iter().map(Item::from).collect(),
         };
         listing.errors.iter().for_each(output::error);
-        let written = Output { output: self.output, ..Output::default() }.write(|out| match self.format {
+        Output { output: self.output, ..Output::default() }.write(|out| match self.format {
             Format::Text => listing.findings.iter().try_for_each(|item| writeln!(out, "{item}")),
             Format::Json => output::json(out, &listing),
             Format::Github => {
                 listing.findings.iter().chain(&listing.errors).try_for_each(|item| item.annotate(out))
             }
-        });
-        // A gate's status must survive `| head`.
-        written.or_else(|error| if super::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+        })?;
 
         match (files, errors.len()) {
             (0, 0) => output::warning("there is no Python file in these paths"),
             (0, _) => {}
-            _ => eprintln!("{} in {}", plural(findings.len(), "finding"), plural(files, "file")),
+            _ => output::note(format_args!(
+                "{} in {}",
+                plural(findings.len(), "finding"),
+                plural(files, "file")
+            )),
         }
         Ok(match (errors.len(), findings.len()) {
             (0, 0) => Exit::Done,

@@ -1,14 +1,11 @@
 //! `firstfault completions` and `firstfault man`, both made from the command line's own definition.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 
-use super::{Cli, Exit, Globals};
+use super::{Cli, Exit, Globals, output};
 
 /// Print a shell's completion script
 #[derive(Debug, clap::Args)]
@@ -25,7 +22,7 @@ impl CompletionsArgs {
         // The generator panics if a write fails, as it does on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "firstfault", &mut script);
-        io::stdout().write_all(&script)?;
+        output::stdout().write_all(&script)?;
         Ok(Exit::Done)
     }
 }
@@ -47,7 +44,7 @@ impl ManArgs {
             Some(dir) => std::fs::create_dir_all(&dir)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
                 .with_context(|| format!("cannot write man pages into {}", dir.display()))?,
-            None => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+            None => clap_mangen::Man::new(Cli::command()).render(&mut output::stdout())?,
         }
         Ok(Exit::Done)
     }

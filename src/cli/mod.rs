@@ -20,7 +20,7 @@ mod rerun;
 mod source;
 mod why;
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -126,16 +126,8 @@ pub fn main() -> ExitCode {
         Command::Man(args) => args.run(&globals),
     };
     let exit = result.unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return Exit::Done;
-        }
         output::error(format_args!("{error:#}"));
         Exit::BadInput
     });
     ExitCode::from(exit as u8)
-}
-
-/// Whether whoever reads our output, such as `head`, has seen enough.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,6 +1,7 @@
 //! Prints reports to stdout or a file, and messages to stderr.
 
 mod messages;
+mod pipe;
 
 use std::{
     fs::File,
@@ -13,7 +14,11 @@ use firstfault_dashboards::{html, markdown, safe, text};
 use firstfault_report::Report;
 pub(super) use firstfault_report::safe::write_json as json;
 
-pub(super) use self::messages::{error, holding_messages, note, warning};
+use self::pipe::Lenient;
+pub(super) use self::{
+    messages::{error, holding_messages, note, warning},
+    pipe::stdout,
+};
 
 /// How a report is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -73,7 +78,7 @@ impl Output {
     /// Hands `draw` the chosen destination.
     pub(super) fn write(&self, draw: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let buffered = |out: &mut dyn Write| {
-            let mut out = BufWriter::new(out);
+            let mut out = BufWriter::new(Lenient(out));
             draw(&mut out).and_then(|()| out.flush())
         };
         match &self.output {

@@ -185,7 +185,7 @@ fn import(file: &Path, store: &Store, families: &[Family]) -> Result<()> {
         }
         _ => bail!("{name} is a result that the store does not keep"),
     };
-    eprintln!("imported family {}: {outcome}", safe::line(family));
+    output::note(format_args!("imported family {}: {outcome}", safe::line(family)));
     if families.iter().all(|known| known.id != family) {
         let repository = &store.origin().repository.name;
         output::warning(format_args!("{repository} has no family {family}; check --repository and --store"));

@@ -1,6 +1,6 @@
 //! `firstfault prune`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::ArgGroup;
@@ -57,7 +57,7 @@ impl Args {
         let forgotten =
             self.forget.map(|_| format!(" and {}", plural(runs, "whole run"))).unwrap_or_default();
         let (logs, before, after) = (plural(logs, "log"), size(bytes_before), size(bytes_after));
-        writeln!(io::stdout(), "{verb} {logs}{forgotten}: from {before} to {after}")?;
+        writeln!(output::stdout(), "{verb} {logs}{forgotten}: from {before} to {after}")?;
         if self.max_size.is_some_and(|most| bytes_after > most) {
             output::warning("the runs and their diagnoses alone exceed --max-size; --forget drops those too");
         }

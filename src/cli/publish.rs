@@ -5,7 +5,7 @@ mod family_issues;
 use std::{
     env,
     fs::{self, File},
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -104,11 +104,11 @@ impl Args {
         let text = self.summary_text(report, news);
         match &self.summary {
             Some(path) => append(path, &text)?,
-            None => io::stdout().write_all(text.as_bytes())?,
+            None => output::stdout().write_all(text.as_bytes())?,
         }
         if env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true") {
             for command in publish::annotations(report, news) {
-                writeln!(io::stdout(), "{command}")?;
+                writeln!(output::stdout(), "{command}")?;
             }
         }
         Ok(())
@@ -124,7 +124,7 @@ impl Args {
             }
             None => ("created", tracker.github.create_issue(store, &self.title, &body, &self.label)?),
         };
-        eprintln!("{verb} issue {}: {}", issue.number, web_page(&issue));
+        output::note(format_args!("{verb} issue {}: {}", issue.number, web_page(&issue)));
         Ok(issue)
     }
 
@@ -133,16 +133,16 @@ impl Args {
             Some(tracker) => publish::issue_body(tracker.preface(), report, news, self.all)?,
             None => self.summary_text(report, news),
         };
-        io::stdout().write_all(text.as_bytes())?;
+        output::stdout().write_all(text.as_bytes())?;
         for command in publish::annotations(report, news) {
-            eprintln!("would annotate: {}", command.trim_start_matches(':'));
+            output::note(format_args!("would annotate: {}", command.trim_start_matches(':')));
         }
         match tracker.map(|tracker| &tracker.issue) {
             Some(Some(issue)) if should_reopen(issue, news) => {
-                eprintln!("would reopen issue {}", issue.number)
+                output::note(format_args!("would reopen issue {}", issue.number))
             }
-            Some(Some(issue)) => eprintln!("would update issue {}", issue.number),
-            Some(None) => eprintln!("would create the issue {:?}", safe::line(&self.title)),
+            Some(Some(issue)) => output::note(format_args!("would update issue {}", issue.number)),
+            Some(None) => output::note(format_args!("would create the issue {:?}", safe::line(&self.title))),
             None => {}
         }
         Ok(())

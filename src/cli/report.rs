@@ -4,7 +4,11 @@ use anyhow::Result;
 use clap::ValueEnum;
 use firstfault_report::{Family, Kind, Nature, Report, Role, State};
 
-use super::{Exit, Globals, output::Output, source::Source};
+use super::{
+    Exit, Globals,
+    output::{self, Output},
+    source::Source,
+};
 
 /// Group a repository's failures by cause, and say where and since when each one happens
 #[derive(Debug, clap::Args)]
@@ -79,11 +83,11 @@ impl Gate {
             let settled = family.state == State::Fixed || family.is_accepted();
             let finding = self.fail_on.iter().find(|finding| !settled && finding.matches(family, report));
             if let Some(finding) = finding.and_then(ValueEnum::to_possible_value) {
-                eprintln!(
+                output::note(format_args!(
                     "--fail-on {}: family {} is neither fixed nor accepted",
                     finding.get_name(),
                     family.id
-                );
+                ));
                 exit = Exit::GateFailed;
             }
         }

@@ -16,6 +16,7 @@ mod history;
 mod hygiene;
 mod inputs;
 mod manual;
+mod pipes;
 mod probe;
 mod publish;
 mod reproduce;

@@ -187,7 +187,10 @@ impl PluginArgs {
         }
         write(Some(path), PLUGIN)?;
         let module = path.file_stem().unwrap_or_default().display();
-        eprintln!("wrote {}; with its folder on Python's path, run pytest with -p {module}", path.display());
+        crate::text::note(format_args!(
+            "wrote {}; with its folder on Python's path, run pytest with -p {module}",
+            path.display()
+        ));
         Ok(())
     }
 }
@@ -227,7 +230,9 @@ impl ConfirmOptions {
         let verdicts = report.families.iter().filter(|family| family.verdict.is_some()).count();
         if let (None, Some(id), 2..) = (&self.family, &target.family, verdicts) {
             let id = printable(id);
-            eprintln!("testing family {id}, one of {verdicts} with a verdict; --family picks another");
+            crate::text::note(format_args!(
+                "testing family {id}, one of {verdicts} with a verdict; --family picks another"
+            ));
         }
         let target = Target { claim: self.mechanism.unwrap_or(target.claim), ..target };
         let (confirmation, experiment) = target.experiment(&self.watchdog.on(launcher), self.fill_device);

@@ -88,7 +88,7 @@ impl ReproduceOptions {
             test_timeout: Duration::from_secs(self.test_timeout),
         };
         let case = Case::new(report, replay, suspects)?;
-        eprintln!("replaying {}", printable(&case.to_string()));
+        crate::text::note(format_args!("replaying {}", printable(&case.to_string())));
         let conditions = Conditions::impose(&self.conditions, case.verdict, launcher)?;
         let result = if self.verify {
             reproduce::verify(&case, &self.command, &conditions, limits)

@@ -76,7 +76,10 @@ impl Trace {
         let mut missing = repeats.missing(&ran.processes);
         missing.truncate(settings.most_repeats);
         if !missing.is_empty() && !ran.interrupted {
-            eprintln!("\nrunning {} again, in a new process", plural(missing.len(), "test"));
+            crate::text::note(format_args!(
+                "\nrunning {} again, in a new process",
+                plural(missing.len(), "test")
+            ));
             suite.repeat(&settings, &missing)?.processes.iter().for_each(|events| repeats.learn(events));
         }
         let trace = Self::of_processes(&ran.processes, &repeats, settings.threshold);

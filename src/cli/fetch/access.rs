@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::{
     cli::Globals,
+    cli::output,
     github::{Api, Github, Listener, RepositoryName},
     store::{self, Store},
 };
@@ -24,11 +25,11 @@ impl Globals {
         others.retain(|other| other.id != store.origin().id);
         if repository.is_none() && !others.is_empty() {
             let others: Vec<_> = others.iter().map(|other| other.repository.name.as_str()).collect();
-            eprintln!(
+            output::note(format_args!(
                 "note: reading {}, which was fetched last; the store also has {} (name one, with --no-fetch)",
                 store.origin().repository.name,
                 others.join(", ")
-            );
+            ));
         }
         Ok(store)
     }

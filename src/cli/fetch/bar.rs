@@ -29,7 +29,7 @@ pub(in crate::cli) fn progress_bar() -> Listener {
                 None => output::warning(message),
             },
             Progress::Idle => *shown = None,
-            Progress::Done(tally) => eprintln!("fetched: {tally}"),
+            Progress::Done(tally) => output::note(format_args!("fetched: {tally}")),
         }
     })
 }

@@ -1,4 +1,4 @@
-//! Errors and warnings, on stderr.
+//! Errors, warnings and notes, on stderr.
 
 use std::{
     fmt::Display,
@@ -10,17 +10,12 @@ use firstfault_dashboards::safe;
 
 /// Reports what stopped a command, or one of its inputs.
 pub(in crate::cli) fn error(message: impl Display) {
-    tell("error", message);
+    note(format_args!("error: {message}"));
 }
 
 /// Reports something that the user should know, although the command goes on.
 pub(in crate::cli) fn warning(message: impl Display) {
-    tell("warning", message);
-}
-
-/// Says what a command has done on GitHub, or would do.
-pub(in crate::cli) fn note(message: impl Display) {
-    print_message(&safe::line(&message.to_string()));
+    note(format_args!("warning: {message}"));
 }
 
 /// Keeps errors and warnings off the screen while `work` draws on it, and prints them afterwards.
@@ -36,8 +31,9 @@ fn held_messages() -> MutexGuard<'static, Option<Vec<String>>> {
     HELD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn tell(level: &str, message: impl Display) {
-    let line = safe::line(&format!("{level}: {message}"));
+/// Says what a command has done or found. Unlike `eprintln!`, it masks credentials and survives a closed stderr.
+pub(in crate::cli) fn note(message: impl Display) {
+    let line = safe::line(&message.to_string());
     match &mut *held_messages() {
         Some(held) => held.push(line),
         None => print_message(&line),
