@@ -1,18 +1,18 @@
 //! Fetches what explains a job: its log and, where they tell something, its annotations.
 
+use std::io;
+
 use firstfault_report::Outcome;
-use http::{Method, StatusCode};
 use jiff::Timestamp;
-use reqwest::Response;
 use tokio::sync::OnceCell;
-use url::Url;
 
 use super::{
     Error, Result,
     artifacts::Uploads,
     body::Body,
-    client::{Client, MOST_REDIRECTS, location},
+    client::Client,
     clip::Clip,
+    download::{Download, Ends, follow, states_its_length},
     jobs::LAG,
     patience::TRIES,
     replies::Annotation,
@@ -26,6 +26,12 @@ const STUB_BYTES: u64 = 2048;
 /// What the service says of a job that was cancelled for reasons that are not in its log.
 const CANCELLED_FROM_OUTSIDE: [&str; 3] =
     ["higher priority waiting request", "canceled because", "canceled by"];
+
+/// A log that has been downloaded, and not yet placed.
+struct Arrival<'a> {
+    log: LogWriter<'a>,
+    may_be_cut: bool,
+}
 
 pub(super) struct Downloader<'a> {
     client: &'a Client,
@@ -58,18 +64,13 @@ impl<'a> Downloader<'a> {
             return Ok(false);
         }
         // A link expires within a minute, so each try asks for a new one.
-        let log = self.client.patience.retry(TRIES, async || self.download(job.id).await).await?;
+        let download = self.client.patience.retry(TRIES, async || self.download(job.id).await).await?;
         // The log is placed last, so that having it implies having whatever goes with it.
-        let says_too_little = job.unfinished || log.as_ref().is_none_or(|log| log.length() < STUB_BYTES);
-        if job.outcome != Outcome::Passed && says_too_little {
+        let says_enough = matches!(&download, Download::Found(it) if it.log.length() >= STUB_BYTES);
+        if job.outcome != Outcome::Passed && (job.unfinished || !says_enough) {
             self.annotations(job).await?;
         }
-        let added = log.is_some();
-        match log {
-            Some(log) => log.finish()?,
-            None if job.ended_at() > Timestamp::now() - LAG => {}
-            None => self.store.mark_unavailable(job.id)?,
-        }
+        let added = self.keep(job, download)?;
         if added && Uploads::in_log(self.store.own_log(job.id)?).is_some() {
             self.store.owe_junit(job.id)?;
         }
@@ -91,18 +92,64 @@ impl<'a> Downloader<'a> {
             || job.seconds.is_some() && !self.store.annotations(job.id).iter().any(blames_another)
     }
 
-    /// Gives `None` if the log has expired or never existed.
-    async fn download(&self, job: u64) -> Result<Option<LogWriter<'a>>> {
+    async fn download(&self, job: u64) -> Result<Download<Arrival<'a>>> {
         let path = route(self.store, format_args!("actions/jobs/{job}/logs"));
-        let Some((response, url)) = follow(self.client, path).await? else { return Ok(None) };
+        let (response, url) = match follow(self.client, path).await? {
+            Download::Found(found) => found,
+            Download::Missing => return Ok(Download::Missing),
+            Download::Expired => return Ok(Download::Expired),
+        };
+        let has_length = states_its_length(&response);
         let mut body = Body::new(response, &url, self.client.patience);
         let mut log = Clip::new(self.store.log_writer(job)?, self.client.log_limits);
+        let mut ends = Ends::default();
         while log.wants_more()
             && let Some(chunk) = body.chunk().await?
         {
+            ends.add(&chunk);
+            if ends.is_document() {
+                return Err(Error::unreachable(
+                    &url,
+                    io::Error::other("it sent a web page in place of a log"),
+                ));
+            }
             log.append(&chunk)?;
         }
-        Ok(Some(log.finish()?))
+        if ends.is_blank() {
+            return Ok(Download::Missing);
+        }
+        let may_be_cut = !has_length && !ends.ends_a_job() && log.wants_more();
+        Ok(Download::Found(Arrival { log: log.finish()?, may_be_cut }))
+    }
+
+    /// Stores a reply unless an earlier one was better, and says whether a log was added.
+    fn keep(&self, job: &Execution, download: Download<Arrival<'_>>) -> Result<bool> {
+        let held = self.store.doubtful_bytes(job.id);
+        match download {
+            Download::Found(Arrival { log, may_be_cut }) => {
+                let is_better = !may_be_cut || log.length() > held;
+                if may_be_cut {
+                    self.store.doubt_log(job.id, log.length())?;
+                }
+                if is_better && held > 0 {
+                    self.store.discard_facts(job.id)?;
+                }
+                if is_better {
+                    log.finish()?;
+                }
+                if !may_be_cut {
+                    self.store.trust_log(job.id)?;
+                }
+                return Ok(is_better);
+            }
+            _ if job.ended_at() > Timestamp::now() - LAG => return Ok(false),
+            Download::Missing => self.store.doubt_log(job.id, 0)?,
+            Download::Expired => self.store.trust_log(job.id)?,
+        }
+        if held == 0 {
+            self.store.mark_unavailable(job.id)?;
+        }
+        Ok(false)
     }
 
     async fn annotations(&self, job: &Execution) -> Result<()> {
@@ -138,28 +185,4 @@ impl<'a> Downloader<'a> {
             annotations.into_iter().filter(|note| note.annotation_level.as_deref() != Some("notice"));
         Ok(Some(telling.filter_map(|note| note.message).collect()))
     }
-}
-
-/// Asks the API for a download, and follows its link without the token. `None` if the thing is gone.
-pub(super) async fn follow(client: &Client, path: String) -> Result<Option<(Response, Url)>> {
-    let mut url = client.api.url(&path)?;
-    let mut response = match client.send(Method::GET, &path, None).await {
-        Err(Error::NotFound(_) | Error::Rejected { status: 410, .. }) => return Ok(None),
-        response => response?,
-    };
-    for _ in 0..MOST_REDIRECTS {
-        let Some(next) = location(&url, &response) else { break };
-        url = next;
-        let sent = client.anonymous.get(url.clone()).send().await;
-        response = sent.map_err(|error| Error::unreachable(&url, error.without_url()))?;
-    }
-    match response.status() {
-        StatusCode::OK => {}
-        StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
-        status if status.is_redirection() => {
-            return Err(Error::Malformed { path, cause: "its redirects lead nowhere".to_owned() });
-        }
-        status => return Err(Error::Unavailable { status: status.as_u16(), path }),
-    }
-    Ok(Some((response, url)))
 }

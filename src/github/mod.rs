@@ -10,6 +10,7 @@ mod client;
 mod clip;
 mod code;
 mod comment;
+mod download;
 mod environment;
 mod error;
 mod history;

@@ -30,6 +30,7 @@ impl Store {
         let start = attempts.first().map_or(Timestamp::MAX, |attempt| attempt.created_at);
         gaps.extend(holes.iter().filter(|hole| Some(hole.end) > since.max(Some(start))).map(uncovered));
         gaps.extend(self.clipped_logs(&jobs));
+        gaps.extend(self.doubtful_logs(&jobs));
         gaps
     }
 
@@ -42,6 +43,12 @@ impl Store {
             "No log was fetched for {}; fetch with --since {from}.",
             plural(lacking.len(), "failed job")
         ))
+    }
+
+    fn doubtful_logs(&self, jobs: &[&Execution]) -> Option<String> {
+        let is_doubtful = |job: u64| self.doubts_log(job) && self.log_state(job) == LogState::Read;
+        let count = jobs.iter().filter(|job| is_doubtful(job.id)).count();
+        (count > 0).then(|| format!("{} may have arrived cut short; fetch again.", plural(count, "log")))
     }
 
     fn clipped_logs(&self, jobs: &[&Execution]) -> Option<String> {

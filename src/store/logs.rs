@@ -32,6 +32,7 @@ pub enum Annotations {
 pub(super) enum Part {
     Log,
     Gone,
+    Doubt,
     Clipped,
     Facts,
     Annotations,
@@ -40,13 +41,22 @@ pub(super) enum Part {
 }
 
 impl Part {
-    const ALL: [Self; 7] =
-        [Self::Log, Self::Gone, Self::Clipped, Self::Facts, Self::Annotations, Self::Uploads, Self::Junit];
+    const ALL: [Self; 8] = [
+        Self::Log,
+        Self::Gone,
+        Self::Doubt,
+        Self::Clipped,
+        Self::Facts,
+        Self::Annotations,
+        Self::Uploads,
+        Self::Junit,
+    ];
 
     fn extension(self) -> &'static str {
         match self {
             Self::Log => "log.zst",
             Self::Gone => "gone",
+            Self::Doubt => "doubt.json",
             Self::Clipped => "clipped",
             Self::Facts => "facts.zst",
             Self::Annotations => "notes.json",
@@ -158,17 +168,21 @@ impl Store {
         messages.map_or(Annotations::Owed, Annotations::Held)
     }
 
-    /// Whether a job's log has yet to be fetched, or must be fetched again because it is damaged.
+    /// Whether a job's log has yet to be fetched, or must be fetched again because it is damaged or in doubt.
     pub fn lacks_log(&self, job: u64) -> bool {
         match self.log_state(job) {
-            LogState::Read => !fs::read(self.path(job, Part::Log)).is_ok_and(|bytes| is_sealed(&bytes)),
+            LogState::Read => self.doubts_log(job) || !self.has_sound_log(job),
             LogState::Pruned => self.cached_facts(job).is_err(),
             LogState::NotFetched => true,
-            LogState::Unavailable => false,
+            LogState::Unavailable => self.doubts_log(job),
         }
     }
 
-    /// Records that GitHub has no log for a job, so that it is not asked again.
+    pub(super) fn has_sound_log(&self, job: u64) -> bool {
+        fs::read(self.path(job, Part::Log)).is_ok_and(|bytes| is_sealed(&bytes))
+    }
+
+    /// Records that GitHub has no log for a job, so that it is not asked again unless that is in doubt.
     ///
     /// For a job that [lacks](Self::lacks_log) one. Its damaged files go, as nothing can mend them now.
     pub fn mark_unavailable(&self, job: u64) -> Result<()> {

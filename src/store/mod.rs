@@ -25,6 +25,7 @@
 mod attempts;
 mod claims;
 mod code;
+mod doubts;
 mod error;
 mod files;
 mod gaps;

@@ -83,7 +83,7 @@ impl LogWriter<'_> {
         };
         files::place(self.encoder.finish().and_then(seal).writing(&self.path)?, &self.path)?;
         self.store.index.add(self.job, Part::Log);
-        Ok(())
+        self.store.discard(self.job, Part::Gone)
     }
 }
 

@@ -17,7 +17,12 @@ use self::{
     uploads::Artifact,
 };
 use super::{
-    Error, Github, IN_FLIGHT, Result, body::Body, client::Client, logs::follow, patience::TRIES, route,
+    Error, Github, IN_FLIGHT, Result,
+    body::Body,
+    client::Client,
+    download::{Download, follow, states_its_length},
+    patience::TRIES,
+    route,
 };
 use crate::store::{Attempt, Execution, JunitReport, Store};
 
@@ -130,9 +135,15 @@ impl Fetch<'_> {
             return Ok(Err(Unusable::TooLarge));
         }
         let path = route(self.store, format_args!("actions/artifacts/{}/zip", artifact.id));
-        let Some((response, url)) = follow(self.client, path).await? else {
-            return Ok(Err(Unusable::Expired));
+        // Such an error leaves the artifact owed, until the listing says that it has expired.
+        let bad_reply =
+            |message: &str| Error::Rejected { status: 200, path: path.clone(), message: message.to_owned() };
+        let (response, url) = match follow(self.client, path.clone()).await? {
+            Download::Found(found) => found,
+            Download::Missing => return Err(Error::Unavailable { status: 404, path }),
+            Download::Expired => return Ok(Err(Unusable::Expired)),
         };
+        let has_length = states_its_length(&response);
         let (mut body, mut bytes) = (Body::new(response, &url, self.client.patience), Vec::new());
         while let Some(chunk) = body.chunk().await? {
             bytes.extend_from_slice(&chunk);
@@ -140,7 +151,11 @@ impl Fetch<'_> {
                 return Ok(Err(Unusable::TooLarge));
             }
         }
-        Ok(unpack::reports(&artifact.name, &bytes, &self.rules))
+        let is_whole = bytes.len() as u64 == artifact.size_in_bytes || has_length && bytes.starts_with(b"PK");
+        match unpack::reports(&artifact.name, &bytes, &self.rules) {
+            Err(Unusable::Damaged(_)) if !is_whole => Err(bad_reply("the reply is not the whole artifact")),
+            reports => Ok(reports),
+        }
     }
 
     fn leave_out(&self, job: &Execution, artifact: &str, reason: &Unusable) {

@@ -55,13 +55,17 @@ fn serving(jobs: impl IntoIterator<Item = Job>, artifacts: Vec<(Value, Reply)>) 
     let github = Github::serving([Run::new(1, jobs)]);
     let listing: Vec<_> = artifacts.iter().map(|(item, _)| item).collect();
     github.world().documents.insert("actions/runs/1/artifacts".into(), json!({"artifacts": listing}));
+    answer_with(&github, artifacts);
+    github
+}
+
+fn answer_with(github: &Github, artifacts: Vec<(Value, Reply)>) {
     github.meddle(move |_, request, reply| {
         let is_asked = |item: &Value| request.path().ends_with(&format!("/artifacts/{}/zip", item["id"]));
         if let Some((_, download)) = artifacts.iter().find(|(item, _)| is_asked(item)) {
             *reply = download.clone();
         }
     });
-    github
 }
 
 fn artifact_requests(github: &Github) -> usize {
@@ -145,6 +149,19 @@ fn an_expired_a_damaged_and_a_huge_artifact_each_get_a_line_once() {
         );
         assert_eq!(scratch.report(&["report"]).jobs[0].sessions[0].counts.failed, 1);
         assert!(!github.fetch(&scratch, &[]).stderr.contains("artifact"));
+    }
+}
+
+#[test]
+fn the_fetch_after_a_bad_reply_gets_the_real_artifact() {
+    let cut = Reply { delivery: crate::github::Delivery::Unmeasured, ..Reply::text(200, &zipped(XML)[..90]) };
+    for bad in [Reply::text(404, ""), Reply::text(200, ""), Reply::text(200, "<html></html>"), cut] {
+        let scratch = Scratch::new();
+        let github = serving([uploading("test", QUIET, 1)], vec![(listed(1), bad)]);
+        assert!(github.fetch(&scratch, &[]).stderr.contains("could not be fetched"));
+        answer_with(&github, vec![(listed(1), Reply::text(200, zipped(XML)))]);
+        github.fetch(&scratch, &[]);
+        assert!(scratch.report(&["report"]).jobs[0].cause.as_ref().unwrap().text.ends_with(ERROR));
     }
 }
 

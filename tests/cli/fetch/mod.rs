@@ -2,6 +2,7 @@
 
 mod access;
 mod artifacts;
+mod bad_replies;
 mod faults;
 mod limits;
 mod selection;

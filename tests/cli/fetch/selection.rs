@@ -169,7 +169,8 @@ fn annotations_are_fetched_only_where_they_tell_something() {
 
     github.take_requests();
     github.fetch(&scratch, &[]);
-    assert_eq!(github.take_requests().len(), 2);
+    // The lost log is asked for again, and the expired one is not.
+    assert_eq!(github.take_requests().len(), 3);
 }
 
 #[test]

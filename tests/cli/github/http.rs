@@ -57,6 +57,8 @@ pub enum Delivery {
     Whole,
     /// Half of the body, and then the connection closes.
     CutOff,
+    /// The body with no stated length, and then the connection closes.
+    Unmeasured,
     /// Half of the body, and then silence.
     Stalled,
     /// Only silence.
@@ -127,6 +129,10 @@ fn converse(stream: impl Read + Write, answer: &dyn Fn(Request) -> Reply) -> io:
                 stream.write_all(&body)?;
                 thread::sleep(pause);
             }
+        }
+        if delivery == Delivery::Unmeasured {
+            write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\n")?;
+            return stream.write_all(&body);
         }
         let head = format!("HTTP/1.1 {status} -\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
         let sent = if delivery == Delivery::Whole { body.len() } else { body.len() / 2 };
