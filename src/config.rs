@@ -166,5 +166,5 @@ fn nearest() -> Option<PathBuf> {
 fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     DecodeReaderBytesBuilder::new().strip_bom(true).build(fs::File::open(path)?).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }

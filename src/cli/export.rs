@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{BufWriter, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -57,13 +57,13 @@ impl Args {
     fn write(&self, table: &mut Table, path: &Path) -> Result<()> {
         fs::create_dir_all(&self.output)?;
         let mut draft = tempfile::Builder::new().make_in(&self.output, |path| File::create_new(path))?;
-        let mut out = BufWriter::new(draft.as_file_mut());
+        // Through memory, since the Parquet writer hides why a write failed.
+        let mut bytes = Vec::new();
         match self.format {
-            Format::Parquet => table.write_parquet(&mut out)?,
-            Format::Csv => table.write_csv(&mut out)?,
+            Format::Parquet => table.write_parquet(&mut bytes)?,
+            Format::Csv => table.write_csv(&mut bytes)?,
         }
-        out.flush()?;
-        drop(out);
+        draft.as_file_mut().write_all(&bytes)?;
         Ok(draft.persist(path).map(drop).map_err(|failure| failure.error)?)
     }
 }

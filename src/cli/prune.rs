@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::ArgGroup;
 use firstfault_report::{parse_size, plural, size};
 use jiff::Timestamp;
@@ -51,7 +51,8 @@ impl Args {
             runs_since: self.forget,
             dry_run: self.dry_run,
         };
-        let Pruned { logs, runs, bytes_before, bytes_after } = store::prune(&stores, bounds, &config.rules)?;
+        let Pruned { logs, runs, bytes_before, bytes_after } =
+            store::prune(&stores, bounds, &config.rules).map_err(with_own_advice)?;
 
         let verb = if self.dry_run { "would drop" } else { "dropped" };
         let forgotten =
@@ -62,5 +63,16 @@ impl Args {
             output::warning("the runs and their diagnoses alone exceed --max-size; --forget drops those too");
         }
         Ok(Exit::Done)
+    }
+}
+
+/// The store's advice for a full disk is to prune.
+fn with_own_advice(error: store::Error) -> anyhow::Error {
+    match &error {
+        store::Error::Write { path, cause } if error.is_full_disk() => anyhow!(
+            "cannot write {}: {cause}; free a little space, or drop whole runs with --forget",
+            path.display()
+        ),
+        _ => error.into(),
     }
 }

@@ -2,7 +2,8 @@
 
 use std::{borrow::Cow, io::Write};
 
-use firstfault_report::{Event, Family, Job, Report, Run, safe::masked};
+use firstfault_dashboards::safe;
+use firstfault_report::{Event, Family, Job, Report, Run};
 use polars::prelude::{AnyValue, Column, DataFrame, NamedFrom, ParquetWriter, Series};
 use rustc_hash::FxHashMap;
 
@@ -56,9 +57,9 @@ fn cell(value: AnyValue<'_>) -> Cow<'_, str> {
         AnyValue::Null => "".into(),
         // A spreadsheet would run these as formulas. The apostrophe is its mark for text.
         AnyValue::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{text}").into()
+            format!("'{}", safe::visible(text)).into()
         }
-        AnyValue::String(text) => text.into(),
+        AnyValue::String(text) => safe::visible(text),
         // polars shortens numbers for display.
         AnyValue::Float64(number) => number.to_string().into(),
         other => other.to_string().into(),
@@ -88,7 +89,7 @@ impl<R: Copy> Columns<R> {
 
 fn without_credentials(column: Series) -> Series {
     let Ok(texts) = column.str() else { return column };
-    let clean: Vec<_> = texts.iter().map(|text| Some(masked(text?).into_owned())).collect();
+    let clean: Vec<_> = texts.iter().map(|text| Some(safe::masked(text?).into_owned())).collect();
     Series::new(column.name().clone(), clean)
 }
 

@@ -29,12 +29,22 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
 }
 
+impl Error {
+    pub(crate) fn is_full_disk(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if is_lack_of_room(cause))
+    }
+}
+
+fn is_lack_of_room(cause: &io::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge)
+}
+
 fn remedy(cause: &io::Error) -> &'static str {
-    match cause.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
-            "free some space, as `firstfault prune` does, and run this again to carry on"
-        }
-        _ => "choose a folder that you can write to with --store",
+    if is_lack_of_room(cause) {
+        "free some space, as `firstfault prune` does, and run this again to carry on"
+    } else {
+        "choose a folder that you can write to with --store"
     }
 }
 

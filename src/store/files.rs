@@ -37,12 +37,14 @@ impl Store {
     }
 
     pub(super) fn write_compressed(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let compress = || {
-            let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
-            compressor.include_checksum(true)?;
-            compressor.compress(bytes)
-        };
-        self.write(path, &compress().writing(path)?)
+        self.write(path, &compress(bytes).writing(path)?)
+    }
+
+    /// For a file that nothing could make again.
+    pub(super) fn write_synced(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut draft = self.draft().writing(path)?;
+        draft.as_file_mut().write_all(bytes).and_then(|()| draft.as_file().sync_all()).writing(path)?;
+        place(draft, path)
     }
 
     /// Deletes the drafts that killed processes left behind.
@@ -54,6 +56,12 @@ impl Store {
             }
         }
     }
+}
+
+pub(super) fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    compressor.include_checksum(true)?;
+    compressor.compress(bytes)
 }
 
 pub(super) fn place(draft: NamedTempFile, path: &Path) -> Result<()> {

@@ -113,6 +113,11 @@ struct Cached<F> {
     facts: F,
 }
 
+fn pack(rules: &Rules, facts: &Facts) -> io::Result<Vec<u8>> {
+    let cached = Cached { fingerprint: rules.fingerprint(), facts };
+    files::compress(&rmp_serde::to_vec_named(&cached).map_err(io::Error::other)?)
+}
+
 impl Store {
     /// Whether a job's log is there to read. Makes no system call.
     pub fn log_state(&self, job: u64) -> LogState {
@@ -215,8 +220,7 @@ impl Store {
     /// Keeps facts as those that `rules` find in a job's log.
     pub fn save_facts(&self, job: u64, rules: &Rules, facts: &Facts) -> Result<()> {
         let path = self.path(job, Part::Facts);
-        let bytes = rmp_serde::to_vec_named(&Cached { fingerprint: rules.fingerprint(), facts });
-        self.write_compressed(&path, &bytes.map_err(io::Error::other).writing(&path)?)?;
+        self.write(&path, &pack(rules, facts).writing(&path)?)?;
         self.index.add(job, Part::Facts);
         Ok(())
     }
@@ -228,6 +232,11 @@ impl Store {
         }
         let path = self.path(job, Part::Facts);
         File::options().append(true).open(&path).and_then(|file| file.sync_all()).writing(&path)
+    }
+
+    /// What the file of a log's facts would hold.
+    pub(super) fn packed_facts(&self, job: u64, rules: &Rules) -> Result<Vec<u8>> {
+        pack(rules, &self.parse(job, rules)?).writing(&self.path(job, Part::Facts))
     }
 
     fn parse(&self, job: u64, rules: &Rules) -> Result<Facts> {

@@ -56,20 +56,37 @@ pub fn prune(stores: &[Store], bounds: Bounds, rules: &Rules) -> Result<Pruned> 
     }
     logs.sort_unstable_by_key(|log| (log.started_at, log.job));
 
-    // On a full disk, the logs whose facts are cached already make room for the facts of the others.
-    let mut postponed = Vec::new();
-    for log in logs {
-        let is_too_large = bounds.max_bytes.is_some_and(|most| pruned.bytes_after > most);
-        if !is_too_large && bounds.logs_since.is_none_or(|since| log.started_at >= since) {
-            break;
+    let is_due = |log: &StoredLog, pruned: &Pruned| {
+        bounds.max_bytes.is_some_and(|most| pruned.bytes_after > most)
+            || bounds.logs_since.is_some_and(|since| log.started_at < since)
+    };
+    // On a full disk, the logs whose facts are cached already make room for the facts of the others. If there
+    // are none, a log makes room for its own.
+    for round in [Round::First, Round::MakingRoom, Round::Last] {
+        let mut postponed = Vec::new();
+        for log in logs {
+            if !is_due(&log, &pruned) {
+                break;
+            }
+            match log.drop(bounds, rules, &mut pruned) {
+                Err(error) if error.is_full_disk() && round != Round::Last => {
+                    if round == Round::First || !log.trade_for_facts(rules, &mut pruned)? {
+                        postponed.push(log);
+                    }
+                }
+                result => result?,
+            }
         }
-        match log.drop(bounds, rules, &mut pruned) {
-            Err(Error::Write { .. }) => postponed.push(log),
-            result => result?,
-        }
+        logs = postponed;
     }
-    postponed.iter().try_for_each(|log| log.drop(bounds, rules, &mut pruned))?;
     Ok(pruned)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    First,
+    MakingRoom,
+    Last,
 }
 
 impl StoredLog<'_> {
@@ -91,6 +108,34 @@ impl StoredLog<'_> {
         pruned.logs += 1;
         Ok(())
     }
+
+    /// Drops the log first, if its facts fit in the room that this makes, and says whether it did.
+    fn trade_for_facts(&self, rules: &Rules, pruned: &mut Pruned) -> Result<bool> {
+        let [log, facts, junit] =
+            [Part::Log, Part::Facts, Part::Junit].map(|it| self.store.path(self.job, it));
+        let before = size(&log) + size(&facts) + size(&junit);
+        let packed = self.store.packed_facts(self.job, rules)?;
+        if !trade(&log, &facts, &packed, |path, bytes| self.store.write_synced(path, bytes))? {
+            return Ok(false);
+        }
+        self.store.discard(self.job, Part::Junit)?;
+        pruned.bytes_after = (pruned.bytes_after + size(&facts)).saturating_sub(before);
+        pruned.logs += 1;
+        Ok(true)
+    }
+}
+
+/// Writes a file in the room of one that is no smaller, which waits in memory and is put back if that fails.
+fn trade(old: &Path, new: &Path, bytes: &[u8], write: impl Fn(&Path, &[u8]) -> Result<()>) -> Result<bool> {
+    let held = fs::read(old).reading(old)?;
+    if bytes.len() > held.len() {
+        return Ok(false);
+    }
+    fs::remove_file(old).writing(old)?;
+    match write(new, bytes) {
+        Ok(()) => Ok(true),
+        Err(_) => fs::write(old, &held).writing(old).map(|()| false),
+    }
 }
 
 impl Store {
@@ -109,25 +154,8 @@ impl Store {
         old_runs.retain(|run| {
             is_old(run[0].created_at) && run.iter().flat_map(|a| &a.jobs).all(|job| is_old(job.started_at))
         });
-        if !old_runs.is_empty() && !bounds.dry_run {
-            // The sweep vouches for runs that are about to go.
-            self.save_ledger(&Ledger { sweep: None, ..self.ledger() })?;
-        }
-        let mut forgotten = FxHashSet::default();
-        for attempt in old_runs.iter().copied().flatten() {
-            forgotten.extend(attempt.jobs.iter().map(|job| job.id));
-            delete(&self.attempt_path(attempt.run, attempt.attempt), bounds, pruned)?;
-        }
-        pruned.runs += old_runs.len() as u64;
-        // No fetch mends an attempt from before its window, and a run is older than its file.
-        for error in &unreadable {
-            if let Error::Damaged { path, .. } = error
-                && is_old(files::modified(path))
-            {
-                delete(path, bounds, pruned)?;
-            }
-        }
-
+        let old_attempts = || old_runs.iter().copied().flatten();
+        let forgotten: FxHashSet<_> = old_attempts().flat_map(|it| &it.jobs).map(|job| job.id).collect();
         let mut logs = Vec::new();
         for (job, part) in self.index.files() {
             let path = self.path(job, part);
@@ -137,6 +165,23 @@ impl Store {
                 delete(&path, bounds, pruned)?;
             } else if part == Part::Log {
                 logs.push(StoredLog { store: self, job, started_at });
+            }
+        }
+
+        if !old_runs.is_empty() && !bounds.dry_run {
+            // The sweep vouches for runs that are about to go. Their logs have made room for this.
+            self.save_ledger(&Ledger { sweep: None, ..self.ledger() })?;
+        }
+        for attempt in old_attempts() {
+            delete(&self.attempt_path(attempt.run, attempt.attempt), bounds, pruned)?;
+        }
+        pruned.runs += old_runs.len() as u64;
+        // No fetch mends an attempt from before its window, and a run is older than its file.
+        for error in &unreadable {
+            if let Error::Damaged { path, .. } = error
+                && is_old(files::modified(path))
+            {
+                delete(path, bounds, pruned)?;
             }
         }
         Ok(logs)
@@ -154,4 +199,31 @@ fn delete(path: &Path, bounds: Bounds, pruned: &mut Pruned) -> Result<()> {
 
 fn size(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    /// Trades a log of 100 bytes for facts of this size, on a disk of this size. Gives the files' sizes.
+    fn traded(facts_bytes: usize, disk_bytes: u64) -> [u64; 2] {
+        let folder = tempfile::tempdir().unwrap();
+        let [log, facts] = ["log", "facts"].map(|name| folder.path().join(name));
+        fs::write(&log, [0; 100]).unwrap();
+        let write = |path: &Path, bytes: &[u8]| {
+            let fits = size(&log) + bytes.len() as u64 <= disk_bytes;
+            if fits { fs::write(path, bytes) } else { Err(io::ErrorKind::StorageFull.into()) }.writing(path)
+        };
+        assert_eq!(trade(&log, &facts, &vec![0; facts_bytes], write).unwrap(), facts.exists());
+        [size(&log), size(&facts)]
+    }
+
+    #[test]
+    fn on_a_full_disk_a_log_makes_room_for_its_facts_or_stays() {
+        assert_eq!(traded(40, 100), [0, 40]);
+        assert_eq!(traded(140, 100), [100, 0]);
+        assert_eq!(traded(40, 0), [100, 0]);
+    }
 }

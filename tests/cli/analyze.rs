@@ -249,7 +249,7 @@ const RULE: &str = "# Ours\n[[rule]]\nname = \"licence\"\ncategory = \"network\"
 fn a_user_s_rule_applies_however_its_file_was_saved() {
     let crlf = format!("\u{feff}{}", RULE.replace('\n', "\r\n"));
     let utf16 = crlf.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for settings in [RULE.into(), crlf.into_bytes(), utf16] {
+    for settings in [RULE.into(), crlf.into_bytes(), utf16, RULE.replace('\n', "\r").into_bytes()] {
         let scratch = Scratch::new();
         scratch.write("firstfault.toml", settings);
         scratch.write(

@@ -10,6 +10,7 @@ mod blame;
 mod causes;
 mod credentials;
 mod dashboard;
+mod export;
 mod fetch;
 mod github;
 mod history;

@@ -105,6 +105,18 @@ fn a_write_that_finds_no_room_loses_nothing() {
     Stored::of(&scratch).matches(&undisturbed(runs().into()).1);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_prune_that_can_write_nothing_loses_nothing_and_does_not_advise_a_prune() {
+    let (scratch, expected) = undisturbed(vec![Run::new(1, [Job::failed("a")])]);
+    let mut cramped = scratch.program("/bin/sh");
+    cramped.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "-", crate::support::BINARY]);
+    let ran = Ran::from(cramped.args(["prune", "--max-size", "1"]));
+    ran.refused(&["File too large", "--forget"]);
+    assert!(!ran.stderr.contains("prune"), "{}", ran.stderr);
+    assert!(!expected.store.lacks_log(11000));
+}
+
 #[test]
 fn the_next_fetch_mends_each_kind_of_damage_to_each_kind_of_file() {
     let lost = Run::new(3, [Job::new("a", "failure", Log::Lost).annotated("The runner lost communication")]);

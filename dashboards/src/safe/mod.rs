@@ -106,7 +106,7 @@ pub fn web_address(address: &str) -> Option<String> {
 }
 
 /// Replaces each character that would move the cursor or reorder the text with one that can be seen.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+pub fn visible(text: &str) -> Cow<'_, str> {
     let text = masked(text);
     if text.chars().all(|c| stand_in(c) == c) { text } else { text.chars().map(stand_in).collect() }
 }

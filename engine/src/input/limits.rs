@@ -2,18 +2,20 @@
 
 use std::{
     cell::Cell,
-    io::{self, Read},
+    io::{self, Read, Seek, SeekFrom},
 };
 
 use super::Error;
 
 /// The most that an input may unpack to.
 pub const MAX_UNPACKED: u64 = 32 << 30;
-/// How many times its own size an input may unpack to, beyond [`FREE_EXPANSION`]. Real logs reach about 50,
-/// one line repeated without end about 350 under gzip, and a gzip bomb 1,000.
+/// How many times its own size an input may unpack to, once it is past the free allowance. Real logs reach about
+/// 50, one line repeated without end about 350 under gzip, and a gzip bomb 1,000.
 pub const MAX_EXPANSION: u64 = 500;
 /// What any input may unpack to, however small it is.
 pub const FREE_EXPANSION: u64 = 128 << 20;
+/// The lines that it may have within that. Short lines take far longer to read than their bytes suggest.
+pub const FREE_LINES: usize = 4_000_000;
 /// The most entries, or jobs of `gh` output, in an input.
 pub const MAX_ENTRIES: usize = 50_000;
 /// The most layers of compression and archives.
@@ -34,18 +36,24 @@ pub const MAX_CASE_TEXT: usize = 8 << 20;
 pub struct Budget {
     packed: Cell<u64>,
     unpacked: Cell<u64>,
+    lines: Cell<usize>,
     entries: Cell<usize>,
 }
 
 impl Budget {
-    pub fn add_packed(&self, bytes: u64) {
+    fn add_packed(&self, bytes: u64) {
         self.packed.update(|packed| packed + bytes);
     }
 
-    fn add_unpacked(&self, bytes: u64) -> Result<(), Error> {
-        self.unpacked.update(|unpacked| unpacked + bytes);
-        let allowed = self.packed.get().saturating_mul(MAX_EXPANSION).min(MAX_UNPACKED - FREE_EXPANSION);
-        if self.unpacked.get() > allowed + FREE_EXPANSION { Err(Error::Bomb) } else { Ok(()) }
+    fn add_unpacked(&self, bytes: &[u8]) -> Result<(), Error> {
+        self.unpacked.update(|unpacked| unpacked + bytes.len() as u64);
+        if self.lines.get() <= FREE_LINES {
+            let [feeds, returns] = [b'\n', b'\r'].map(|end| memchr::memchr_iter(end, bytes).count());
+            self.lines.update(|lines| lines + feeds.max(returns));
+        }
+        let is_free = self.unpacked.get() <= FREE_EXPANSION && self.lines.get() <= FREE_LINES;
+        let allowed = self.packed.get().saturating_mul(MAX_EXPANSION).min(MAX_UNPACKED);
+        if is_free || self.unpacked.get() <= allowed { Ok(()) } else { Err(Error::Bomb) }
     }
 
     pub fn add_entries(&self, count: usize) -> Result<(), Error> {
@@ -60,6 +68,26 @@ pub struct Packed<'a, R>(pub R, pub &'a Budget);
 impl<R: Read> Read for Packed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&count| self.1.add_packed(count as u64))
+    }
+}
+
+/// A zip file, which earns its budget likewise, but no more than its length however often its bytes are read.
+pub struct PackedFile<'a, R> {
+    pub file: R,
+    pub length: u64,
+    pub budget: &'a Budget,
+}
+
+impl<R: Read> Read for PackedFile<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let unearned = self.length.saturating_sub(self.budget.packed.get());
+        self.file.read(buffer).inspect(|&count| self.budget.add_packed(unearned.min(count as u64)))
+    }
+}
+
+impl<R: Seek> Seek for PackedFile<'_, R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
     }
 }
 
@@ -96,7 +124,7 @@ impl<R: Read> Read for Unpacked<'_, R> {
             return Ok(0);
         }
         match self.decoder.read(buffer) {
-            Ok(count) => self.budget.add_unpacked(count as u64).map(|()| count).map_err(io::Error::other),
+            Ok(count) => self.budget.add_unpacked(&buffer[..count]).map(|()| count).map_err(io::Error::other),
             Err(error) if is_damage(&error) => {
                 self.damage = Some(error);
                 Ok(0)

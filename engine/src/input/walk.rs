@@ -6,21 +6,23 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 use rustc_hash::FxHashMap;
-use zip::{ZipArchive, result::ZipError};
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use super::{
     Error,
     form::{self, Form},
     gh,
-    limits::{self, Budget, MAX_NESTING, MAX_TAR_HEADERS, Packed, Rationed, Unpacked},
+    limits::{self, Budget, MAX_NESTING, MAX_TAR_HEADERS, Packed, PackedFile, Rationed, Unpacked},
     line_feeds::LineFeeds,
     run_zip::{self, Member},
     sink::{Place, Sink, Text},
 };
 
 const BUFFER: usize = 64 << 10;
+/// What a decoder reads ahead. It earns budget before it is unpacked, which would let a bomb run on.
+const SIP: usize = 1 << 10;
 
 pub fn file(mut source: impl Read + Seek, sink: &mut dyn Sink) {
     Walk::run(sink, |walk, place| {
@@ -28,15 +30,19 @@ pub fn file(mut source: impl Read + Seek, sink: &mut dyn Sink) {
         if Form::by_magic(&head) == Some(Form::Zip)
             && let Ok(length) = source.seek(SeekFrom::End(0))
         {
-            walk.budget.add_packed(length);
-            return walk.zip(place, BufReader::new(source));
+            return walk.zip(place, PackedFile { file: BufReader::new(source), length, budget: walk.budget });
         }
-        walk.any(place, &mut Packed(head.as_slice().chain(source), walk.budget))
+        walk.any(
+            place,
+            &mut Packed(head.as_slice().chain(BufReader::with_capacity(BUFFER, source)), walk.budget),
+        )
     });
 }
 
 pub fn stream(source: impl Read, sink: &mut dyn Sink) {
-    Walk::run(sink, |walk, place| walk.any(place, &mut Packed(source, walk.budget)));
+    Walk::run(sink, |walk, place| {
+        walk.any(place, &mut Packed(BufReader::with_capacity(BUFFER, source), walk.budget))
+    });
 }
 
 struct Walk<'a> {
@@ -76,8 +82,12 @@ impl Walk<'_> {
             Form::Empty => Err(Error::Empty),
             Form::Binary => Err(Error::Binary),
             Form::Unsupported(format) => Err(Error::Unsupported(format)),
-            Form::Gzip => self.unpack(place, "gzip", MultiGzDecoder::new(source)),
-            Form::Zstd => self.unpack(place, "zstd", zstd::Decoder::new(source)?),
+            Form::Gzip => {
+                self.unpack(place, "gzip", MultiGzDecoder::new(BufReader::with_capacity(SIP, source)))
+            }
+            Form::Zstd => {
+                self.unpack(place, "zstd", zstd::Decoder::with_buffer(BufReader::with_capacity(SIP, source))?)
+            }
             Form::Tar => self.tar(place, source),
             Form::Zip => {
                 let mut held = Vec::new();
@@ -172,7 +182,7 @@ impl Walk<'_> {
         for Member { path, job, parts } in run_zip::members(&paths) {
             let place = place.inside(path, job);
             self.entry(&place, |walk| match parts[..] {
-                [only] => walk.unpack(&place, "zip", archive.by_index(only).map_err(zip_error)?),
+                [only] => walk.unpack(&place, "zip", zip_entry(&mut archive, only)?),
                 _ => walk.zip_steps(&place, &mut archive, &parts),
             })?;
         }
@@ -188,7 +198,7 @@ impl Walk<'_> {
     ) -> Result<(), Error> {
         let (found, mut held, mut damage) = (self.found, Vec::new(), None);
         for &index in steps {
-            let mut step = Unpacked::new(archive.by_index(index).map_err(zip_error)?, self.budget);
+            let mut step = Unpacked::new(zip_entry(archive, index)?, self.budget);
             limits::hold(&mut step, &mut held)?;
             damage = damage.or(step.damage);
             if held.last().is_some_and(|&last| last != b'\n') {
@@ -222,6 +232,17 @@ impl Walk<'_> {
 /// Drops an error that damage to the layer around it explains better.
 fn only_fatal(error: Error) -> Result<(), Error> {
     if error.ends_the_input() { Err(error) } else { Ok(()) }
+}
+
+/// The library objects to a method only once the entry is read, where that would pass for damage.
+fn zip_entry<R: Read + Seek>(archive: &mut ZipArchive<R>, index: usize) -> Result<impl Read, Error> {
+    let entry = archive.by_index(index).map_err(zip_error)?;
+    match entry.compression() {
+        CompressionMethod::STORE | CompressionMethod::DEFLATE => Ok(entry),
+        CompressionMethod::BZIP2 => Err(Error::Unsupported("bzip2")),
+        CompressionMethod::LZMA | CompressionMethod::XZ => Err(Error::Unsupported("LZMA")),
+        _ => Err(Error::Unsupported("a rare zip method")),
+    }
 }
 
 fn zip_error(error: ZipError) -> Error {

@@ -14,6 +14,7 @@ const BLOCK_BYTES: usize = 2 * LINE_BYTES;
 /// How many of the next lines are shown with each.
 const LOOKAHEAD: usize = 32;
 const ESCAPE: u8 = 0x1b;
+const BELL: u8 = 0x07;
 
 /// A line, or the part of one between carriage returns.
 #[derive(Clone, Copy, Debug)]
@@ -290,8 +291,11 @@ fn sequence_length(bytes: &[u8]) -> usize {
     };
     match bytes {
         [b'[', ..] => through(|byte| byte >= b'@'),
-        // A title, a link or Buildkite's timestamp ends in a bell, or in another escape and a backslash.
-        [b']' | b'_', ..] => through(|byte| byte == 0x07 || byte == b'\\'),
+        // A title, a link or Buildkite's timestamp ends in a bell, or at the next escape.
+        [b']' | b'_', ..] => match memchr::memchr2(BELL, ESCAPE, bytes) {
+            Some(at) => at + usize::from(bytes[at] == BELL),
+            None => bytes.len(),
+        },
         [b'(' | b')', _, ..] => 2,
         [b'0'..=b'~', ..] => 1,
         _ => 0,
@@ -332,6 +336,14 @@ mod tests {
             assert_eq!(split(line.as_bytes()).0, [(1, "  text".to_owned())], "{line}");
         }
         assert_eq!(split(b"#12 grep ^[[:space:]]").0[0].1, "#12 grep ^[[:space:]]");
+    }
+
+    #[test]
+    fn a_link_ends_at_its_terminator_and_not_at_a_backslash() {
+        for end in ["\x07", "\x1b\\"] {
+            let line = format!("in \x1b]8;;file://C:\\src\\a.py{end}a.py\x1b]8;;{end}: error");
+            assert_eq!(split(line.as_bytes()).0[0].1, "in a.py: error");
+        }
     }
 
     #[test]

@@ -161,6 +161,52 @@ fn limits_stop_the_reading() {
     assert!(matches!(error(&empty_entry.repeat(MAX_ENTRIES + 1)), Error::TooManyEntries));
 }
 
+/// How many bytes are unpacked before the input is refused as a bomb.
+#[track_caller]
+fn unpacked_of_bomb(bomb: Vec<u8>) -> u64 {
+    struct Counter(u64);
+    impl std::io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0 += bytes.len() as u64;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counter = Counter(0);
+    assert!(matches!(open(Cursor::new(bomb), None, &mut counter), Err(Error::Bomb)));
+    counter.0
+}
+
+#[test]
+fn a_bomb_of_short_lines_is_refused_by_their_number() {
+    assert!(unpacked_of_bomb(zstd("a\n".repeat(1 << 19)).repeat(4096)) <= FREE_EXPANSION / 10);
+}
+
+#[test]
+fn a_bomb_just_over_the_ratio_is_refused_as_soon_as_any_other() {
+    const TEXT_BYTES: usize = 8 << 20;
+    let mut frame = zstd(vec![b'a'; TEXT_BYTES]);
+    // A skippable frame pads it to 515 to 1.
+    let padding = TEXT_BYTES / 515 - frame.len() - 8;
+    frame.extend([[0x50, 0x2a, 0x4d, 0x18], (padding as u32).to_le_bytes()].as_flattened());
+    frame.resize(frame.len() + padding, 0);
+    assert!(unpacked_of_bomb(frame.repeat(100)) <= FREE_EXPANSION);
+}
+
+#[test]
+fn a_zip_of_bzip2_entries_is_not_called_damaged() {
+    const BZIP2: u8 = 12;
+    let mut archive = zip(&[("job.log", LOG)]);
+    for (signature, method_at) in [(b"PK\x03\x04", 8), (b"PK\x01\x02", 10)] {
+        let header = memchr::memmem::find(&archive, signature).unwrap();
+        archive[header + method_at] = BZIP2;
+    }
+    assert!(matches!(logs(&archive)[0].facts, Err(Error::Unsupported("bzip2"))));
+}
+
 #[test]
 fn opening_an_entry_that_is_not_there_fails() {
     for input in [zip(&[("a", "A")]), LOG.into()] {
