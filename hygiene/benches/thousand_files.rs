@@ -1,4 +1,5 @@
 //! Checks 1,000 generated test files, and prints the time beside that of Python's own parser.
+//! Then it shows how the time grows with the functions in one file.
 
 use std::{
     error::Error,
@@ -65,5 +66,17 @@ fn main() -> Result<(), Box<dyn Error>> {
             theirs.div_duration_f64(one_thread)
         );
     }
+
+    let [small, large] = [500, 5000].map(one_file);
+    println!("5,000 functions in a file take {:.1} times as long as 500", large?.div_duration_f64(small?));
     Ok(())
+}
+
+fn one_file(functions: usize) -> std::io::Result<Duration> {
+    let dir = tempfile::tempdir()?;
+    let pair = |number: usize| {
+        PLAIN.replace("NUMBER", &number.to_string()) + &LEAKY.replace("test_pool", &format!("test_{number}"))
+    };
+    fs::write(dir.path().join("test_a.py"), (0..functions / 2).map(pair).collect::<String>())?;
+    Ok(best_of_five(|| assert_eq!(check(&[dir.path()], &Config::default()).findings.len(), functions)))
 }

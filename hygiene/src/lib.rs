@@ -16,6 +16,7 @@
 mod config;
 mod files;
 mod finding;
+mod index;
 mod module;
 mod outline;
 mod reach;

@@ -1,8 +1,13 @@
 //! Sorts a module's syntax into its functions, in one walk.
 
-use std::{collections::BTreeMap, iter};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeMap, HashMap},
+    iter,
+};
 
 use crate::{
+    index::{self, Index},
     outline::{Fixture, Function, Import},
     syntax::{Node, Parsed},
 };
@@ -13,6 +18,10 @@ pub struct Module<'a> {
     pub imports: Vec<Import>,
     /// By line.
     pub comments: BTreeMap<u64, Node<'a>>,
+    pub index: Index<'a>,
+    /// Where each name and attribute is written, once a rule has asked.
+    mentions: OnceCell<HashMap<&'a str, Vec<Node<'a>>>>,
+    answers: RefCell<HashMap<&'static str, bool>>,
 }
 
 pub struct Scope<'a> {
@@ -40,7 +49,14 @@ struct Surroundings<'a> {
 impl<'a> Module<'a> {
     pub fn new(parsed: &'a Parsed) -> Self {
         let top = Scope::new(Function::default(), parsed.root());
-        let mut module = Self { scopes: vec![top], imports: Vec::new(), comments: BTreeMap::new() };
+        let mut module = Self {
+            scopes: vec![top],
+            imports: Vec::new(),
+            comments: BTreeMap::new(),
+            index: Index::default(),
+            mentions: OnceCell::new(),
+            answers: RefCell::default(),
+        };
         let mut open =
             vec![(parsed.root(), Surroundings { marks: pytestmark(parsed.root()), classes: Vec::new() })];
         let mut function: Option<Node> = None;
@@ -53,6 +69,7 @@ impl<'a> Module<'a> {
                 _ => module.note(node, if function.is_some() { module.scopes.len() - 1 } else { 0 }),
             }
         }
+        module.index = Index::new(&module.scopes);
         module
     }
 
@@ -106,12 +123,41 @@ impl<'a> Module<'a> {
         import.and_then(|import| import.target.rsplit('.').next()).unwrap_or(name)
     }
 
-    /// The assignments that code in `scope` can see: its own, the module's, and those to `self` in any method.
-    pub fn visible_from<'m>(&'m self, scope: &'m Scope<'a>) -> impl Iterator<Item = Assignment<'a>> + 'm {
-        let methods = self.scopes.iter().filter(|other| other.function.classes == scope.function.classes);
-        let attributes =
-            methods.flat_map(|method| &method.assignments).filter(|it| is_attribute(it.target.text()));
-        self.scopes[0].assignments.iter().chain(attributes).chain(&scope.assignments).copied()
+    /// The assignments with this [`index::key`] that code in `scope` can see: the module's, those to `self` in
+    /// any method, and its own.
+    pub fn visible_from<'m>(
+        &'m self,
+        scope: &'m Scope<'a>,
+        key: &'m str,
+    ) -> impl DoubleEndedIterator<Item = Assignment<'a>> + 'm {
+        let globals = self.index.globals(key);
+        let own = if scope.function.lines.is_some() { &scope.assignments } else { globals };
+        let own = own.iter().filter(move |it| index::key(it.target) == key);
+        globals.iter().chain(self.index.attributes(&scope.function.classes, key)).chain(own).copied()
+    }
+
+    /// Each place in the module where a name or an attribute is written so.
+    pub fn mentions_of(&self, name: &str) -> &[Node<'a>] {
+        let gather = || {
+            let mut mentions = HashMap::<_, Vec<_>>::new();
+            for node in self.scopes[0].node.descendants().filter(|node| node.is_name()) {
+                mentions.entry(node.text()).or_default().push(node);
+            }
+            mentions
+        };
+        self.mentions.get_or_init(gather).get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Answers a question about the whole module once, however many functions ask it.
+    pub fn once(&self, question: &'static str, answer: impl FnOnce() -> bool) -> bool {
+        let known = self.answers.borrow().get(question).copied();
+        let answer = known.unwrap_or_else(answer);
+        self.answers.borrow_mut().insert(question, answer);
+        answer
+    }
+
+    pub fn has_word(&self, word: &'static str) -> bool {
+        self.once(word, || self.scopes[0].node.text().contains(word))
     }
 
     /// What a name was last given before it is used here; any other expression stands for itself.
@@ -120,8 +166,9 @@ impl<'a> Module<'a> {
         let is_earlier = |it: &Assignment| {
             if scope.node.contains(it.value) { it.value.start() < used.start() } else { !is_parameter }
         };
-        let given = self.visible_from(scope).filter(|it| it.target.text() == used.text() && is_earlier(it));
-        given.last().map_or(used, |assignment| assignment.value)
+        let mut visible = self.visible_from(scope, index::key(used));
+        let given = visible.rfind(|it| it.target.text() == used.text() && is_earlier(it));
+        given.map_or(used, |assignment| assignment.value)
     }
 }
 

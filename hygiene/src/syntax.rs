@@ -142,6 +142,10 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn is_name(self) -> bool {
+        matches!(self.kind(), "identifier" | "attribute")
+    }
+
     pub fn number(self) -> Option<f64> {
         self.text().parse().ok().filter(|_| matches!(self.kind(), "integer" | "float"))
     }

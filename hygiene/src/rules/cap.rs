@@ -89,13 +89,11 @@ fn is_capped<'a>(context: &Context<'_, 'a>, options: Node<'a>, cap: &str) -> boo
 
 /// What `name.field` or `name["field"]` is last set to, where `name` is given this object.
 fn later_value<'a>(context: &Context<'_, 'a>, object: Node<'a>, field: &str) -> Option<Node<'a>> {
-    let setting = context.module.visible_from(context.scope).filter(|it| {
+    let setting = context.module.visible_from(context.scope, field).rfind(|it| {
         let owner = it.target.field("object").or_else(|| it.target.field("value"));
-        it.target.field("subscript").unwrap_or(it.target).last_name() == field
-            && owner
-                .is_some_and(|owner| context.module.value_of(context.scope, owner).start() == object.start())
+        owner.is_some_and(|owner| context.module.value_of(context.scope, owner).start() == object.start())
     });
-    setting.last().map(|it| it.value)
+    setting.map(|it| it.value)
 }
 
 /// Zero asks for the driver's default size.
@@ -122,7 +120,7 @@ fn is_uncapped_raw<'a>(context: &Context<'_, 'a>, call: Node<'a>) -> bool {
         return is_uncapped(context, properties);
     }
     // They come from elsewhere. If that is this module, which never sets the field, the pool is still uncapped.
-    let source = context.module.scopes[0].node.text();
     let mut made = context.all().flat_map(|other| other.calls().map(move |(_, call)| (other, call)));
-    !source.contains(RAW_CAP) && made.any(|(other, call)| is_properties(call) && is_uncapped(&other, call))
+    let makes_uncapped = || made.any(|(other, call)| is_properties(call) && is_uncapped(&other, call));
+    !context.module.has_word(RAW_CAP) && context.module.once("makes uncapped properties", makes_uncapped)
 }

@@ -44,7 +44,7 @@ fn made_in<'a>(context: Context<'_, 'a>, depth: usize) -> Vec<(String, Node<'a>)
         depth > 0
             && !pools.contains_key(name)
             && !is_meant_to_fail(call)
-            && context.all().filter(|other| other.scope.function.answers_to(callee)).any(is_factory)
+            && context.called_as(callee).any(is_factory)
     });
     let direct = context.pools(pools).map(|(name, call, _)| (name.to_owned(), call));
     direct.chain(from_factories.map(|(name, call)| (format!("The pool from {name}"), call))).collect()

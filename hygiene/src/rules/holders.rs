@@ -120,7 +120,11 @@ fn taken_from(collection: Node<'_>) -> Node<'_> {
 fn uses<'a>(context: &Context<'_, 'a>, name: &str, pool: Node<'a>) -> Vec<Node<'a>> {
     let Context { module, scope, .. } = *context;
     let outlives = is_attribute(name) || scope.function.lines.is_none();
-    let within = if outlives { module.scopes[0].node } else { scope.node };
+    let mut mentions = if outlives {
+        module.mentions_of(name).to_vec()
+    } else {
+        scope.node.descendants().filter(|node| node.text() == name && node.is_name()).collect()
+    };
     // A second pool under the same name, later in the same block, leaves the first out of reach.
     let block_of = |node: Node<'a>| node.ancestors().find(|it| it.kind() == "block").map(Node::start);
     let replaced = context.pools(&context.config.pools).map(|(_, call, _)| call).find(|&other| {
@@ -142,11 +146,8 @@ fn uses<'a>(context: &Context<'_, 'a>, name: &str, pool: Node<'a>) -> Vec<Node<'
                     && it.start() > scope.node.start()
             })
     };
-    within
-        .descendants()
-        .filter(|node| node.text() == name && matches!(node.kind(), "identifier" | "attribute"))
-        .filter(|&used| !is_stale(used) && replaced.is_none_or(|other| used.start() < other.start()))
-        .collect()
+    mentions.retain(|&used| !is_stale(used) && replaced.is_none_or(|other| used.start() < other.start()));
+    mentions
 }
 
 /// Whether `close` is called on this or handed to a finalizer, or this is given to `contextlib.closing`.

@@ -23,9 +23,10 @@ pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
 
 /// The marker may go by a name that the module has given it.
 fn is_marked(context: &Context) -> bool {
-    let (marker, globals) = (&context.config.marker, &context.module.scopes[0].assignments);
-    let is_alias =
-        |mark: &str| globals.iter().any(|it| it.target.text() == mark && it.value.last_name() == marker);
+    let (marker, index) = (&context.config.marker, &context.module.index);
+    let is_alias = |mark: &str| {
+        index.globals(mark).iter().any(|it| it.target.text() == mark && it.value.last_name() == marker)
+    };
     context.scope.function.marks.iter().any(|mark| mark == marker || is_alias(mark))
 }
 

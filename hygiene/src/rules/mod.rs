@@ -10,7 +10,11 @@ mod setting;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, iter, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    iter,
+    path::Path,
+};
 
 use crate::{
     Config, Finding, Rule,
@@ -115,20 +119,33 @@ impl<'m, 'a> Context<'m, 'a> {
         self.module.scopes.iter().map(move |scope| Self { scope, ..self })
     }
 
+    fn at(self, position: usize) -> Self {
+        Self { scope: &self.module.scopes[position], ..self }
+    }
+
     /// The scope that a node is in.
     fn around(self, node: Node<'a>) -> Self {
-        self.all().filter(|other| other.scope.node.contains(node)).last().unwrap_or(self)
+        let last_begun = self.module.scopes[1..].partition_point(|it| it.node.start() <= node.start());
+        [last_begun, 0]
+            .into_iter()
+            .map(|it| self.at(it))
+            .find(|it| it.scope.node.contains(node))
+            .unwrap_or(self)
+    }
+
+    /// The module's functions that a call written so can run.
+    fn called_as(self, callee: &'m str) -> impl Iterator<Item = Self> {
+        let named = self.module.index.callable_as(callee).iter().map(move |&it| self.at(it));
+        named.filter(move |other| other.scope.function.answers_to(callee))
     }
 
     /// This scope, and the module's functions that it calls, however indirectly.
     fn with_helpers(self) -> Vec<Self> {
-        let (mut reached, mut rest) = (vec![self], self.all().collect::<Vec<_>>());
+        let (mut reached, mut followed) = (vec![self], HashSet::new());
         let mut next = 0;
         while let Some(&Self { scope: caller, .. }) = reached.get(next) {
-            let callees = &caller.function.callees;
-            reached.extend(
-                rest.extract_if(.., |it| callees.iter().any(|name| it.scope.function.answers_to(name))),
-            );
+            let callees = caller.function.callees.iter().filter(|&name| followed.insert(name));
+            reached.extend(callees.flat_map(|name| self.called_as(name)));
             next += 1;
         }
         reached
@@ -136,7 +153,8 @@ impl<'m, 'a> Context<'m, 'a> {
 
     /// The module's functions that run for this one: its helpers, fixtures, set-up and teardown.
     fn supporters(self) -> impl Iterator<Item = Self> {
-        let serving = self.all().filter(move |other| other.scope.function.serves(&self.scope.function));
+        let near = self.module.index.serving(&self.scope.function).into_iter().map(move |it| self.at(it));
+        let serving = near.filter(move |other| other.scope.function.serves(&self.scope.function));
         let reached = iter::once(self).chain(serving).flat_map(Self::with_helpers);
         reached.filter(move |other| !std::ptr::eq(other.scope, self.scope))
     }

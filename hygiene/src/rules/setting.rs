@@ -125,7 +125,7 @@ impl Setting {
             };
             let is_ours = match setter {
                 // Many things can be reinitialized, and a pool of the test's own takes its limit with it.
-                "reinitialize" => context.module.scopes[0].node.text().contains("rmm"),
+                "reinitialize" => context.module.has_word("rmm"),
                 "set_limit" => {
                     context.module.value_of(context.scope, function.field("object")?).last_name()
                         == DEFAULT_POOL
