@@ -9,6 +9,7 @@ inputs:
     description: >-
       `report` fetches and publishes. `fetch` only fetches, for later steps that run firstfault. `why` judges one
       change, and `rerun` also re-runs it if that can make it green. `quarantine` checks the quarantine's entries.
+      `install` only puts firstfault on the path.
     default: report
   token:
     description: The token with which to read runs, and write what is asked for
@@ -145,6 +146,7 @@ runs:
         key: ${{ steps.prepare.outputs.build-key }}
 
     - name: Restore the store
+      if: inputs.mode != 'install'
       uses: actions/cache/restore@v5
       with:
         path: ${{ steps.prepare.outputs.store }}
@@ -184,7 +186,7 @@ runs:
 
     # Whatever ended the step above, what it fetched is complete and has been paid for.
     - name: Save the store
-      if: always() && steps.run.outcome != 'skipped'
+      if: always() && steps.run.outcome != 'skipped' && inputs.mode != 'install'
       uses: actions/cache/save@v5
       with:
         path: ${{ steps.prepare.outputs.store }}

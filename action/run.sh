@@ -28,8 +28,8 @@ summarise() {
   return "$status"
 }
 
-[[ $INPUT_MODE =~ ^(report|fetch|why|rerun|quarantine)$ ]] ||
-  fail "the input mode must be report or fetch, or else why, rerun or quarantine"
+[[ $INPUT_MODE =~ ^(report|fetch|install|why|rerun|quarantine)$ ]] ||
+  fail "the input mode must be report or fetch, or else install, why, rerun or quarantine"
 [[ $INPUT_ISSUE == true || $INPUT_ISSUE == false ]] || fail "the input issue must be true or false"
 
 # The runner's GITHUB_API_URL says which of the two applies.
@@ -40,6 +40,7 @@ if [[ -n $INPUT_CONFIG ]]; then
 fi
 echo "FIRSTFAULT_STORE=$FIRSTFAULT_STORE" >>"$GITHUB_ENV"
 dirname "$BINARY" >>"$GITHUB_PATH"
+[[ $INPUT_MODE != install ]] || exit 0
 
 if [[ $INPUT_MODE == why || $INPUT_MODE == rerun ]]; then
   [[ -n $INPUT_LINK ]] || fail "the mode $INPUT_MODE needs the input link, unless workflow_run starts the workflow"

@@ -17,21 +17,50 @@ permissions:
 
 concurrency: firstfault
 
+defaults:
+  run:
+    shell: bash
+
+# A cache is shared only between runners whose paths are the same, so the GPU's runner gets and gives files.
 jobs:
+  report:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: OWNER/firstfault@v0.1.0
+
   confirm:
+    needs: report
     runs-on: ${{ inputs.runner }}
     timeout-minutes: 60
+    steps:
+      - uses: OWNER/firstfault@v0.1.0
+        with:
+          mode: install
+      - uses: actions/download-artifact@v7
+        with:
+          name: firstfault-report
+      - run: firstfault probe confirm report.json --family="$FAMILY" --fill-device --format json -o answer.json
+        env:
+          FAMILY: ${{ inputs.family }}
+      - uses: actions/upload-artifact@v6
+        with:
+          name: firstfault-answer
+          path: answer.json
+
+  keep:
+    needs: confirm
+    runs-on: ubuntu-latest
     steps:
       - uses: OWNER/firstfault@v0.1.0
         id: firstfault
         with:
           mode: fetch
-      - run: firstfault probe confirm -- "$FAMILY"
-        env:
-          FAMILY: ${{ inputs.family }}
-      # The answer is now in the store. The daily report shows it if its runner can restore this cache entry.
+      - uses: actions/download-artifact@v7
+        with:
+          name: firstfault-answer
+      - run: firstfault probe import answer.json
+      # The next daily report restores this entry, and shows the answer.
       - uses: actions/cache/save@v5
-        if: always() && steps.firstfault.outcome == 'success'
         with:
           path: ${{ steps.firstfault.outputs.store }}
           key: ${{ steps.firstfault.outputs.cache-key }}-confirmed

@@ -245,3 +245,11 @@ fn the_modes_for_one_change_write_only_what_they_are_asked_to() {
     assert_eq!(writes(&[("mode", "why"), ("comment", "true")]), [1, 0, 0]);
     assert_eq!(writes(&[("mode", "rerun"), ("status", "true"), ("budget", "60")]), [1, 1, 1]);
 }
+
+#[test]
+fn the_mode_install_only_puts_firstfault_on_the_path() {
+    let (github, mut runner) = (Github::serving([]), Runner::new(&[("binary", BINARY), ("mode", "install")]));
+    runner.step("prepare", &github).succeeded();
+    runner.step("run", &github).succeeded();
+    assert!(BINARY.starts_with(runner.read("GITHUB_PATH").trim()) && github.take_requests().is_empty());
+}
