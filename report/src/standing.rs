@@ -47,7 +47,7 @@ impl Standing {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RunnerHealth {
-    /// Its name.
+    /// Its name. If a few runners have it alike, their names with commas between.
     pub name: String,
     /// The rate on it.
     pub own: Rate,

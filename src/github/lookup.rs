@@ -1,9 +1,10 @@
 //! Fetches what a link points to.
 
 use firstfault_report::Outcome;
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
-    Error, Github, Progress, Result, jobs,
+    Error, Github, IN_FLIGHT, Progress, Result, jobs,
     logs::Downloader,
     pages::PageSize,
     patience::TRIES,
@@ -73,6 +74,18 @@ impl Github {
         (self.client.listener)(Progress::Idle);
         work.gaps().into_iter().for_each(|gap| self.client.warn(gap));
         result
+    }
+
+    /// Fetches the logs of the jobs that were cancelled beside a failed one, which may have failed tests first.
+    pub fn fetch_cancelled_logs(&self, store: &Store, attempt: &Attempt) -> Result<()> {
+        let has_failed = attempt.jobs.iter().any(|job| job.outcome == Outcome::Failed);
+        let cancelled = attempt
+            .jobs
+            .iter()
+            .filter(|job| has_failed && job.outcome == Outcome::Cancelled && job.seconds.is_some());
+        let downloader = Downloader::new(&self.client, store);
+        let downloads = stream::iter(cancelled).map(|job| downloader.log(job)).buffer_unordered(IN_FLIGHT);
+        self.runtime.block_on(downloads.map_ok(drop).try_collect())
     }
 
     /// Looks up a pull request by its number.

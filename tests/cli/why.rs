@@ -278,3 +278,32 @@ fn a_change_from_before_a_bug_proves_no_fix() {
     let (status, why) = pull.answer("pull/7", &["--family", &id]);
     assert_eq!((status, why.family.unwrap().of), (1, 0));
 }
+
+#[test]
+fn an_attempt_that_stops_short_does_not_erase_a_new_failure() {
+    let lost = Job::new(LINUX, "failure", Log::Lost)
+        .annotated("The self-hosted runner lost communication with the server.");
+    let pull = Pull::new(main_with_a_flake(), [push(31, [failing(LINUX, BUG)]).rerun([lost])]);
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::New]));
+}
+
+#[test]
+fn a_job_that_fail_fast_cancelled_answers_for_the_tests_that_it_had_failed() {
+    let cancelled = Job { conclusion: "cancelled", ..failing(WINDOWS, BUG) }
+        .annotated(r#"The strategy configuration was canceled because "test.linux" failed"#);
+    let pull = Pull::new(main_with_a_flake(), [push(31, [failing(LINUX, FLAKE), cancelled])]);
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::New, Ruling::KnownFlake]));
+}
+
+#[test]
+fn pull_requests_that_are_stacked_on_a_guilty_one_do_not_vouch_for_it() {
+    let child = |id| Run { branch: format!("child-{id}"), ..Run::new(id, [failing(LINUX, BUG)]) };
+    let pull = Pull::new(main_with_a_flake(), [child(27), child(29), push(31, [failing(LINUX, BUG)])]);
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::New]));
+}
+
+#[test]
+fn a_flake_that_strikes_every_push_is_new() {
+    let pull = Pull::new(main_with_a_flake(), (26..34).map(|id| push(id, [failing(LINUX, FLAKE)])));
+    assert_eq!(pull.rulings("pull/7"), (1, vec![Ruling::New]));
+}

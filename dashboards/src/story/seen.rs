@@ -14,10 +14,22 @@ pub(super) fn summary(report: &Report, family: &Family) -> Phrase {
     let jobs = |hits, of| strong(format!("{hits} of {}", plural(of, "job")));
     let rate = match family.explained_by.first() {
         Some(Concentration { inside, outside, .. }) if family.runner.is_some() => {
-            let advice =
-                if family.runner.as_ref().is_some_and(|runner| runner.drain) { ": drain it" } else { "" };
-            let siblings = format!("; {} on its siblings{advice}", words::rate(*outside));
-            jobs(inside.hits, inside.of) + " on the runner " + place(report, family) + plain(siblings)
+            let (noun, whose, them) = if family.explained_by.len() > 1 {
+                ("runners", "their", "them")
+            } else {
+                ("runner", "its", "it")
+            };
+            let advice = family
+                .runner
+                .as_ref()
+                .filter(|runner| runner.drain)
+                .map(|_| plain(format!(": drain {them}")));
+            let siblings = plain(format!("; {} on {whose} siblings", words::rate(*outside)));
+            jobs(inside.hits, inside.of)
+                + plain(format!(" on the {noun} "))
+                + place(report, family)
+                + siblings
+                + advice
         }
         Some(Concentration { inside, outside, .. }) => {
             let elsewhere = (outside.of > 0).then(|| plain(format!("; {} elsewhere", words::rate(*outside))));

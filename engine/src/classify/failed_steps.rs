@@ -8,10 +8,7 @@ use super::{
     gate::blames_others,
     rank::{Candidate, rank},
 };
-use crate::{
-    Evidence,
-    log::{Facts, Purpose, Step, shape},
-};
+use crate::log::{Facts, Purpose, Step, shape};
 
 /// A step that did not succeed, whether or not the job was allowed to go on.
 #[derive(Clone, Debug)]
@@ -44,9 +41,10 @@ pub fn failed_steps<'a>(facts: &'a Facts, context: Context<'_>) -> Vec<FailedSte
 
 fn errors(span: &Span<'_>, has_cause: bool, facts: &Facts, baseline: Option<&Baseline>) -> Vec<Quote> {
     let ranked = rank(span, facts, baseline);
-    let after_tests = span.sessions().last().map_or(0, |session| session.end_line);
+    // Plugins have their say between the last test and the summary.
+    let tests_begin = span.sessions().last().map_or(0, |session| session.line);
     let stands = |it: &&Candidate<'_>| it.signal().is_some() && !it.is_survived() && !it.is_harmless();
-    let is_own = |it: &&Candidate<'_>| it.origin.is_none() && it.line > after_tests;
+    let is_own = |it: &&Candidate<'_>| it.origin.is_none() && it.line > tests_begin;
     let mut chosen: Vec<_> = match span.step.purpose {
         // It only passes on an earlier step's failure.
         Purpose::Exit => Vec::new(),
@@ -54,7 +52,7 @@ fn errors(span: &Span<'_>, has_cause: bool, facts: &Facts, baseline: Option<&Bas
         Purpose::CheckResults => ranked.iter().filter(stands).filter(|it| !blames_others(it.text)).collect(),
         // One script can go on to other commands after its tests have failed.
         _ if span.has_failing_tests() => {
-            let is_fatal = |it: &&Candidate<'_>| it.ends_traceback() || it.evidence == Evidence::Fault;
+            let is_fatal = |it: &&Candidate<'_>| it.ends_traceback() || it.evidence.is_original();
             ranked.iter().filter(stands).filter(is_own).filter(is_fatal).collect()
         }
         _ if has_cause || span.step.stop.is_some() => Vec::new(),

@@ -60,6 +60,7 @@ impl<'a> Inquiry<'a> {
             let jobs: Vec<_> = attempts.iter().flat_map(|attempt| attempt.jobs.clone()).collect();
             self.github.fetch_logs(&self.store, &jobs)?;
         }
+        attempts.iter().try_for_each(|attempt| self.github.fetch_cancelled_logs(&self.store, attempt))?;
         let store = self.update(&attempts)?;
 
         let answers = RefCell::new(HashMap::new());

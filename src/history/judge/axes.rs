@@ -39,23 +39,26 @@ pub(in crate::history) struct Focus {
     pub(in crate::history) terms: Vec<Concentration>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 enum Place {
     Explanation(u32),
-    Runner(u32),
+    Runners(Vec<u32>),
 }
 
 impl Focus {
-    pub(super) fn on_runner(record: &Record, suspicion: Suspicion) -> Self {
-        let term = Concentration {
+    pub(super) fn on_runner(record: &Record, suspicion: &Suspicion) -> Self {
+        let term = |&runner: &u32| Concentration {
             axis: "runner".to_owned(),
-            value: record.runners[suspicion.runner as usize].clone(),
+            value: record.runners[runner as usize].clone(),
             inside: suspicion.own.rate(),
             outside: suspicion.siblings.rate(),
             p_value: suspicion.p_value,
             confounded_with: Vec::new(),
         };
-        Self { place: Place::Runner(suspicion.runner), terms: vec![term] }
+        Self {
+            place: Place::Runners(suspicion.runners.clone()),
+            terms: suspicion.runners.iter().map(term).collect(),
+        }
     }
 }
 
@@ -84,10 +87,12 @@ impl Strata {
 
     /// Keeps the trials that are where a fault is concentrated.
     pub(in crate::history) fn inside(&self, record: &Record, focus: &Focus, trials: &[Trial]) -> Vec<Trial> {
-        match focus.place {
-            Place::Runner(runner) => those(trials, |trial| record.slots[trial.job()].runner == Some(runner)),
+        match &focus.place {
+            Place::Runners(runners) => those(trials, |trial| {
+                record.slots[trial.job()].runner.is_some_and(|it| runners.contains(&it))
+            }),
             Place::Explanation(explanation) => {
-                let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(&explanation)).collect();
+                let cells: Vec<_> = self.cells.iter().map(|cell| cell.contains(explanation)).collect();
                 those(trials, |trial| cells[self.jobs[trial.job()] as usize])
             }
         }

@@ -170,7 +170,8 @@ impl<'a> Judge<'a> {
             self.drop_worst_run(calm.insert(comparable.to_vec()));
         }
         let runner = Suspicion::of(record, calm.as_deref().unwrap_or(&comparable));
-        let focus = runner.map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
+        let focus =
+            runner.as_ref().map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
         if let Some(focus) = focus.as_ref().filter(|_| !timeline.solid) {
             timeline = Timeline::of(record, &self.strata.inside(record, focus, &comparable), temper);
         }

@@ -142,10 +142,11 @@ impl Judge<'_> {
 
     fn infrastructure(&self, evidence: &Evidence<'_>, lasting: bool) -> Option<String> {
         let Evidence { group, trials, judgement, .. } = evidence;
-        if let Some(runner) = judgement.runner.filter(|runner| runner.is_sick()) {
-            let (name, own, siblings) =
-                (&self.record.runners[runner.runner as usize], runner.own, runner.siblings);
-            return Some(format!("The runner {name} has it in {own}, and its siblings in {siblings}."));
+        if let Some(runner) = judgement.runner.as_ref().filter(|runner| runner.is_sick()) {
+            let (name, own, siblings) = (runner.names(self.record), runner.own, runner.siblings);
+            return Some(format!(
+                "It is in {own} on {name}, and in {siblings} on the other runners of those rows."
+            ));
         }
         let category = group.category(self.record).filter(|&category| is_infrastructure(category))?;
         let culprit = match category {

@@ -61,7 +61,10 @@ impl Precedent<'_> {
         let reason = format!(
             "The base branch has not run since, but the {count} nearest jobs of other branches have it too."
         );
-        self.change.are_witnesses(jobs).then_some((Ruling::BrokenOnBase, reason))
+        // Those branches may be stacked on this one, so something else must point away from it.
+        let is_from_outside = !self.judgement.beginning.environment.is_empty()
+            || self.known.iter().any(|member| self.change.is_base(member[0].job));
+        (is_from_outside && self.change.are_witnesses(jobs)).then_some((Ruling::BrokenOnBase, reason))
     }
 
     /// The base branch is rid of it. Either the change is older than that, or it has brought the fault back.

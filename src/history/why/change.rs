@@ -71,6 +71,19 @@ impl<'a> Change<'a> {
         named.chain(self.newest_jobs().filter(|_| self.question.job.is_none()))
     }
 
+    /// Whether a job was run again as another.
+    pub(super) fn is_earlier_try(&self, job: usize, later: usize) -> bool {
+        let place = |job: usize| (self.record.slots[job].run, self.record.slots[job].name);
+        job < later && place(job) == place(later)
+    }
+
+    /// The trials at all its commits so far, if it has a branch of its own.
+    pub(super) fn on_its_branch(&self, job: usize, trials: &[Trial]) -> Vec<Trial> {
+        let (slots, own) = (&self.record.slots, self.record.slots[job].code);
+        let is_own = |it: &&Trial| own.commit.is_none() && slots[it.job()].code.branch == own.branch;
+        trials.iter().filter(is_own).copied().collect()
+    }
+
     /// The trials at its newest commit, and the untouched ones.
     pub(super) fn split(&self, trials: &[Trial]) -> (Vec<Trial>, Vec<Trial>) {
         let own = trials.iter().filter(|trial| self.jobs.binary_search(&trial.job()).is_ok());

@@ -43,6 +43,18 @@ pub(super) fn find(change: &Change<'_>, job: usize) -> Vec<RuledFault> {
     new.chain(unnamed_failures(&change.record.jobs()[job])).collect()
 }
 
+/// Whether a job's cause is one of several findings, and the base branch's newest job has them all.
+pub(super) fn are_all_on_base(change: &Change<'_>, job: usize) -> bool {
+    let record = change.record;
+    let mut base =
+        change.untouched.ones().rev().filter(|&it| change.is_base(it) && record.is_same_place(job, it));
+    let known = base.next().map(|base| leftovers(change, base)).unwrap_or_default();
+    let (own, cause) =
+        (leftovers(change, job), record.jobs()[job].cause.as_ref().and_then(|cause| cause.line));
+    own.iter().any(|it| Some(it.quote.line) == cause)
+        && own.iter().all(|it| known.iter().any(|other| other.key == it.key))
+}
+
 fn leftovers(change: &Change<'_>, job: usize) -> Vec<Leftover> {
     let Some(facts) = change.facts(job) else { return Vec::new() };
     let context = Context {

@@ -1,6 +1,6 @@
 //! A known error excuses a failure only if that is like the known ones: in its tests, its size and its values.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use firstfault_engine::classify::test_function;
 use firstfault_report::{Category, Event, Kind, Nature, Ruling, plural};
@@ -16,7 +16,10 @@ const LEEWAY: f64 = 3.0;
 /// What has been the same in this many jobs is part of the fault.
 const JOBS_OF_A_CONSTANT: usize = 3;
 
-/// How many of the newest known jobs' logs are compared with a hang's.
+/// A step that prints more than this reports its progress too, which a change may add to.
+const LINES_OF_A_LIST: u64 = 20;
+
+/// How many of the newest known jobs' logs are compared with a job's.
 const LOGS_COMPARED: usize = 10;
 
 impl<'a> Precedent<'a> {
@@ -27,7 +30,9 @@ impl<'a> Precedent<'a> {
             Shape::Step(Category::Timeout) => self.earlier_hang(member[0].job),
             // Their numbers are those of lines, and each of their errors is accounted for by itself.
             Shape::Step(Category::Lint | Category::Build) | Shape::Hidden => None,
-            Shape::Step(_) => self.other_cause(member[0].job),
+            Shape::Step(_) => {
+                self.other_cause(member[0].job).or_else(|| self.longer_complaint(member[0].job))
+            }
             Shape::Failure => {
                 self.other_tests(member).or_else(|| self.events(member).find_map(|it| self.other_values(it)))
             }
@@ -87,6 +92,21 @@ impl<'a> Precedent<'a> {
         (own.len() > most + most / 2).then_some((Ruling::New, reason))
     }
 
+    /// A script can list its complaints in any words, but one more of them is one more line.
+    fn longer_complaint(&self, job: usize) -> Option<Ruled> {
+        let length =
+            |job| Some(self.change.facts(job)?.steps.iter().find(|step| step.failed())?.output_lines);
+        let known = self.known.iter().rev().take(LOGS_COMPARED).filter_map(|member| length(member[0].job));
+        let (known, own): (Vec<_>, _) = (known.collect(), length(job)?);
+        let &usual = known.first().filter(|&&usual| usual <= LINES_OF_A_LIST && own > usual)?;
+        let reason = format!(
+            "This failure is known, but its step always printed {}, and here {own}.",
+            plural(usual, "line")
+        );
+        (known.len() >= JOBS_OF_A_CONSTANT && known.iter().all(|&it| it == usual))
+            .then_some((Ruling::Unknown, reason))
+    }
+
     fn other_cause(&self, job: usize) -> Option<Ruled> {
         let cause = |job: usize| Some(self.record.jobs()[job].cause.as_ref()?.text.as_str());
         let known: Vec<_> = self.known.iter().filter_map(|member| cause(member[0].job)).collect();
@@ -111,9 +131,14 @@ fn compare(own: &str, known: &[&str]) -> Option<Ruled> {
     if !wordings.contains(&general(own)) && 2 * wordings.len() <= known.len() {
         return doubt(Ruling::New, "in other words");
     }
+    let is_steady =
+        known.len() >= JOBS_OF_A_CONSTANT && known.iter().all(|text| essence(text) == essence(example));
+    let other_particulars = (is_steady && essence(own) != essence(example))
+        .then(|| doubt(Ruling::Unknown, "always in the very same words, and these differ"))
+        .flatten();
     let (own, usual) = (numbers(own), numbers(example).len());
     let known: Vec<_> = known.iter().map(|text| numbers(text)).filter(|it| it.len() == own.len()).collect();
-    own.iter().enumerate().filter(|_| usual == own.len()).find_map(|(at, &value)| {
+    let other_number = own.iter().enumerate().filter(|_| usual == own.len()).find_map(|(at, &value)| {
         let values = || known.iter().map(|numbers| numbers[at]);
         let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
         let leeway = if low > 0.0 { LEEWAY.max(high / low) } else { LEEWAY };
@@ -124,7 +149,17 @@ fn compare(own: &str, known: &[&str]) -> Option<Ruled> {
         let is_constant = low == high && known.len() >= JOBS_OF_A_CONSTANT;
         (is_constant && value != low)
             .then(|| doubt(Ruling::Unknown, &format!("always with {low} where this has {value}")))?
-    })
+    });
+    other_number.or(other_particulars)
+}
+
+/// An error without its addresses, its folders and its files' line numbers.
+fn essence(text: &str) -> Cow<'_, str> {
+    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^E\s+|0x[0-9a-fA-F]+|[^\s'\x22]*[/\\]|\.[a-z]+:[0-9]+|line [0-9]+")
+            .expect("the pattern is a constant")
+    });
+    INCIDENTAL.replace_all(text, "")
 }
 
 /// An event's error, if its own log has it.

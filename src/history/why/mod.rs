@@ -59,16 +59,31 @@ pub fn why(
     // What only fails together with a known fault is not known, so each error is judged before any merging.
     let mut faults = FxHashMap::<usize, Vec<RuledFault>>::default();
     for group in &groups {
-        let fails = |member: &&[Sighting]| {
-            failed.contains(&member[0].job) && member.iter().any(|it| it.fails(&record))
+        // A later attempt that stopped short of a fault does not acquit the change of it.
+        let answers_for = |member: &[Sighting]| {
+            let job = member[0].job;
+            member.iter().any(|it| it.fails(&record)).then_some(())?;
+            failed.iter().copied().find(|&asked| asked == job || change.is_earlier_try(job, asked))
         };
-        let members: Vec<_> = group.members().filter(fails).collect();
-        if !members.is_empty() {
-            let (precedent, family) =
-                (Precedent::of(&change, group), family_of(&record, group, &families, config));
-            for member in members {
-                faults.entry(member[0].job).or_default().push(fault(&record, &precedent, &family, member));
+        let members: Vec<_> =
+            group.members().filter_map(|member| Some((answers_for(member)?, member))).collect();
+        if members.is_empty() {
+            continue;
+        }
+        let (precedent, family) =
+            (Precedent::of(&change, group), family_of(&record, group, &families, config));
+        for (asked, member) in members {
+            let (job, mut fault) = (member[0].job, fault(&record, &precedent, &family, member));
+            if job != asked {
+                let is_settled = precedent.own.iter().any(|it| change.is_earlier_try(job, it.job()));
+                if is_settled || fault.ruling != Ruling::New {
+                    continue;
+                }
+                let attempt = record.jobs()[job].attempt.unwrap_or(1);
+                fault.reason =
+                    format!("Attempt {attempt} had it, and no later one got as far. {}", fault.reason);
             }
+            faults.entry(asked).or_default().push(fault);
         }
     }
     let rule = |&job: &usize| (job, ruled_job(&change, job, faults.remove(&job).unwrap_or_default()));
@@ -128,6 +143,15 @@ fn ruled_job(change: &Change<'_>, index: usize, mut faults: Vec<RuledFault>) -> 
         let (ruling, reason) = without_a_fault(change, index);
         let cause = job.cause.clone();
         faults.push(RuledFault { ruling, reason: reason.to_owned(), cause, ..RuledFault::default() });
+    }
+    // A linter's first error gives the family, so mending that one makes the next look new.
+    if let [fault] = &mut faults[..]
+        && fault.ruling.needs_attention()
+        && matches!(job.category, Some(Category::Lint | Category::Build))
+        && leftovers::are_all_on_base(change, index)
+    {
+        fault.ruling = Ruling::BrokenOnBase;
+        fault.reason = "Each of its errors is in the base branch's newest log of this row.".to_owned();
     }
     if faults.iter().all(|fault| !fault.ruling.needs_attention()) {
         faults.extend(leftovers::find(change, index));

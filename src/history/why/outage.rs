@@ -9,8 +9,9 @@ use crate::history::judge::{Seen, tally};
 /// Another job that fails alike within this time shows an outage.
 const SAME_SPELL: SignedDuration = SignedDuration::from_hours(3);
 
-/// How many logs of the row are searched for the step that failed.
-const LOGS_SEARCHED: usize = 5;
+/// How many of the change's other rows, and how many logs of each, are searched for the step that failed.
+const ROWS_SEARCHED: usize = 100;
+const LOGS_SEARCHED: usize = 2;
 
 impl Precedent<'_> {
     pub(super) fn outage(&self, job: usize, category: Category) -> Ruled {
@@ -33,7 +34,10 @@ impl Precedent<'_> {
             .iter()
             .filter(|trial| self.record.name(trial.job()).stem() == self.record.name(job).stem());
         let kin = tally(kin);
-        let is_thorough = kin.hits > 1 && 2 * kin.hits >= kin.of || on_row.hits > 1;
+        let pushes = self.over_pushes(job);
+        let is_thorough = kin.hits > 1 && 2 * kin.hits >= kin.of
+            || on_row.hits > 1
+            || pushes.hits > 2 && 2 * pushes.hits > pushes.of;
         if is_thorough && elsewhere.of > 0 {
             let ruling = if is_beyond(elsewhere) { Ruling::New } else { Ruling::Unknown };
             return (
@@ -41,10 +45,8 @@ impl Precedent<'_> {
                 format!("{culprit} in {here} of this change, but in {near} of others in those hours."),
             );
         }
-        let has_passing_kin = self.own.iter().any(|trial| {
-            trial.seen == Seen::Clean && self.record.name(trial.job()).stem() == self.record.name(job).stem()
-        });
-        let is_usual = elsewhere.hits > 0 || has_passing_kin && self.runs_a_known_step(job);
+        let mut passing = self.own.iter().filter(|trial| trial.seen == Seen::Clean).take(ROWS_SEARCHED);
+        let is_usual = elsewhere.hits > 0 || passing.any(|trial| self.runs_the_failed_step(trial.job(), job));
         if !is_thorough && (category == Category::RunnerLost || is_usual) {
             return (
                 Ruling::Infrastructure,
@@ -54,11 +56,12 @@ impl Precedent<'_> {
         (Ruling::Unknown, format!("{culprit}, but no other job has met this error. A re-run would tell."))
     }
 
-    /// Whether the row ran the very command that failed before this change.
-    fn runs_a_known_step(&self, job: usize) -> bool {
+    /// Whether the row of a job that passed runs the very command in which another failed.
+    fn runs_the_failed_step(&self, passed: usize, job: usize) -> bool {
         let Some(facts) = self.change.facts(job) else { return false };
         let Some(failed) = facts.steps.iter().find(|step| step.failed()) else { return false };
-        let mut logs = self.change.peers(job).take(LOGS_SEARCHED).filter_map(|peer| self.change.facts(peer));
+        let mut logs =
+            self.change.peers(passed).take(LOGS_SEARCHED).filter_map(|peer| self.change.facts(peer));
         logs.any(|facts| facts.steps.iter().any(|step| step.command == failed.command))
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Precedent<'a> {
     pub(super) change: &'a Change<'a>,
     pub(super) record: &'a Record,
     pub(super) group: &'a Group,
+    all: Vec<Trial>,
     pub(super) own: Vec<Trial>,
     pub(super) others: Vec<Trial>,
     /// Its sightings in each of those other jobs that has it, oldest first.
@@ -37,17 +38,18 @@ pub(super) struct Precedent<'a> {
 
 impl<'a> Precedent<'a> {
     pub(super) fn of(change: &'a Change<'a>, group: &'a Group) -> Self {
-        let (own, others) = change.split(&change.judge.trials(group));
+        let all = change.judge.trials(group);
+        let (own, others) = change.split(&all);
         let known = group.members().filter(|member| change.untouched.contains(member[0].job)).collect();
         let judgement = change.judge.judge(group, &others);
-        Self { change, record: change.record, group, own, others, known, judgement }
+        Self { change, record: change.record, group, all, own, others, known, judgement }
     }
 
     /// The ruling on the fault's sightings in one job.
     pub(super) fn rule(&self, member: &[Sighting]) -> Ruled {
         let (job, elsewhere) = (member[0].job, tally(&self.others));
-        let runner = self.judgement.runner.filter(|it| it.is_sick()).map(|it| it.runner);
-        if runner.is_some() && runner == self.record.slots[job].runner {
+        let sick = self.judgement.runner.iter().filter(|it| it.is_sick()).flat_map(|it| &it.runners);
+        if sick.map(|&runner| Some(runner)).any(|runner| runner == self.record.slots[job].runner) {
             return (Ruling::Infrastructure, self.judgement.reason.clone());
         }
         if self.group.signature.is_blank() {
@@ -77,6 +79,11 @@ impl<'a> Precedent<'a> {
         trials.iter().filter(|trial| self.record.is_same_place(job, trial.job())).copied().collect()
     }
 
+    /// How it has fared on one job's row, over all the change's pushes.
+    pub(super) fn over_pushes(&self, job: usize) -> Tally {
+        tally(&self.in_place_of(job, &self.change.on_its_branch(job, &self.all)))
+    }
+
     fn flake(&self, job: usize) -> Ruled {
         let Judgement { focus, ending, .. } = &self.judgement;
         let exposed = &self.change.judge.exposed(self.group, &self.judgement, &self.others);
@@ -99,10 +106,11 @@ impl<'a> Precedent<'a> {
         let comparisons = [
             (tally(&inside), usual),
             (tally(&self.in_place_of(job, &self.own)), row_rate),
+            (self.over_pushes(job), row_rate),
             (tally(&self.own), tally(&self.others)),
         ];
         // A flake that has only just begun is rare in the whole history, so that counts only beside new places.
-        let tried = if tally(&self.own).hits > tally(&inside).hits { 3 } else { 2 };
+        let tried = if tally(&self.own).hits > tally(&inside).hits { 4 } else { 3 };
         let is_beyond_chance =
             |&&(here, usual): &&(Tally, Tally)| here.hits > 1 && here.p_above(usual) < MADE_WORSE;
         if let Some((here, usual)) = comparisons[..tried].iter().find(is_beyond_chance) {

@@ -92,3 +92,13 @@ fn a_known_fault_clears_a_change() {
         100.0
     );
 }
+
+#[test]
+fn mending_one_of_the_base_branchs_lint_errors_does_not_make_the_other_new() {
+    let other = "b.py:7:1: F821 undefined name `grid`";
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    (0..6).for_each(|commit| {
+        ci.run(Push::main(commit, 1), |_, _| failed_steps(&[("flake8", &format!("{LINT}\n{other}"))]))
+    });
+    assert!(is_cleared(ci, 1, |_, _| failed_steps(&[("flake8", other)])));
+}

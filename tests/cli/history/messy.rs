@@ -181,6 +181,17 @@ fn a_runner_that_fails_random_tests_is_one_family_but_a_rows_only_runner_is_not_
 }
 
 #[test]
+fn two_sick_runners_are_named_together() {
+    let mut ci = Ci::new(0, &ROWS[..1]);
+    for commit in 0..60 {
+        ci.run(Push::main(commit, 1), |_, _| fails_if(commit % 5 < 2 && commit >= 20));
+        ci.newest().jobs[0].runner = Some(format!("gpu-{}", commit % 5));
+    }
+    let family = ci.family();
+    assert_eq!((family.nature, family.runner.unwrap().name), (Nature::Infrastructure, "gpu-0, gpu-1".into()));
+}
+
+#[test]
 fn a_release_is_blamed_and_not_the_commit_that_had_passed_nor_the_projects_own_version() {
     let history = |commit_of: fn(usize) -> usize| {
         let mut ci = Ci::new(0, &ROWS[..2]);
