@@ -41,10 +41,13 @@ pub fn failed_steps<'a>(facts: &'a Facts, context: Context<'_>) -> Vec<FailedSte
 
 fn errors(span: &Span<'_>, has_cause: bool, facts: &Facts, baseline: Option<&Baseline>) -> Vec<Quote> {
     let ranked = rank(span, facts, baseline);
-    // Plugins have their say between the last test and the summary.
-    let tests_begin = span.sessions().last().map_or(0, |session| session.line);
+    // Plugins have their say between the last failure's report and the summary.
+    let after_reports = span.sessions().last().map_or(0, |session| {
+        let reports = session.results.iter().filter_map(|result| result.report);
+        reports.map(|(_, end)| end).max().unwrap_or(session.end_line)
+    });
     let stands = |it: &&Candidate<'_>| it.signal().is_some() && !it.is_survived() && !it.is_harmless();
-    let is_own = |it: &&Candidate<'_>| it.origin.is_none() && it.line > tests_begin;
+    let is_own = |it: &&Candidate<'_>| it.origin.is_none() && it.line > after_reports;
     let mut chosen: Vec<_> = match span.step.purpose {
         // It only passes on an earlier step's failure.
         Purpose::Exit => Vec::new(),
