@@ -34,6 +34,8 @@ pub struct Config {
     pub owners: Owners,
     /// The names that `hygiene` looks for.
     pub hygiene: firstfault_hygiene::Config,
+    /// The ids of the families in the quarantine file, which is a file of its own.
+    pub quarantined: Vec<String>,
 }
 
 /// Why a settings file cannot be used.
@@ -93,6 +95,7 @@ impl Default for Config {
             triage: BTreeMap::new(),
             owners: Owners::default(),
             hygiene: firstfault_hygiene::Config::default(),
+            quarantined: Vec::new(),
         }
     }
 }
@@ -100,7 +103,9 @@ impl Default for Config {
 impl Config {
     /// Reads the file at `path`, or else the nearest one from the current folder up, if there is one.
     pub fn load(path: Option<&Path>) -> Result<Self, Error> {
-        let Some(path) = path.map(Path::to_owned).or_else(nearest) else { return Ok(Self::default()) };
+        let Some(path) = path.map(Path::to_owned).or_else(|| nearest(FILE_NAME)) else {
+            return Ok(Self::default());
+        };
         match read_text(&path) {
             Ok(text) => Self::parse(&text, &path),
             Err(reason) => Err(Error::Unreadable { path, reason }),
@@ -142,7 +147,7 @@ impl Config {
             owners.by_family.extend((!named.is_empty()).then(|| (id.clone(), named)));
             triage.insert(id, Triage { note, issue, accepted });
         }
-        Ok(Self { rules, rows, triage, owners, hygiene: file.hygiene })
+        Ok(Self { rules, rows, triage, owners, hygiene: file.hygiene, quarantined: Vec::new() })
     }
 
     /// A warning for each `[family.ID]` that can be no id, or that fits several of these families.
@@ -158,12 +163,13 @@ impl Config {
     }
 }
 
-fn nearest() -> Option<PathBuf> {
-    std::env::current_dir().ok()?.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+/// The file of this name in the current folder, or the first above it.
+pub(crate) fn nearest(name: &str) -> Option<PathBuf> {
+    std::env::current_dir().ok()?.ancestors().map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// The text of a file as any editor may have saved it.
-fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     DecodeReaderBytesBuilder::new().strip_bom(true).build(fs::File::open(path)?).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))

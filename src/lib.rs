@@ -14,6 +14,7 @@ pub mod config;
 pub mod github;
 pub mod history;
 mod publish;
+mod quarantine;
 mod reproduction;
 mod rerun;
 pub mod store;

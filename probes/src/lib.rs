@@ -44,3 +44,6 @@ pub use crate::{
     files::{Measured, read_confirmation, read_report, read_result},
     launcher::Launcher,
 };
+
+/// The source of the pytest plugin that `firstfault quarantine plugin` writes.
+pub const QUARANTINE_PLUGIN: &str = include_str!("../python/firstfault_quarantine.py");

@@ -127,12 +127,15 @@ pub struct Event {
     /// Whether its kind or role is inferred, and not stated by this job's log.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inferred: bool,
+    /// Whether it is a failure that a quarantine entry excused. pytest calls such a failure `xfailed`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub excused: bool,
 }
 
 impl Event {
     /// Whether this is an OOM that an xfail kept out of sight.
     pub fn is_hidden_oom(&self) -> bool {
-        self.kind == Kind::Oom && self.status == Status::Xfailed
+        self.kind == Kind::Oom && self.status == Status::Xfailed && !self.excused
     }
 }
 

@@ -130,6 +130,8 @@ pub struct Family {
     pub cost: Cost,
     /// What the team wrote about it in `firstfault.toml`.
     pub triage: Option<Triage>,
+    /// Whether the quarantine file or a log names it as quarantined, so that a green job may have it.
+    pub quarantined: bool,
 }
 
 impl Family {

@@ -14,6 +14,7 @@ mod output;
 mod probe;
 mod prune;
 mod publish;
+mod quarantine;
 mod report;
 mod reproduce;
 mod rerun;
@@ -55,11 +56,14 @@ struct Globals {
     /// The settings file [default: the nearest firstfault.toml, from the current folder up]
     #[arg(long, global = true, value_name = "FILE", env = "FIRSTFAULT_CONFIG")]
     config: Option<PathBuf>,
+    /// The quarantine file, where a command has an option that names one.
+    #[arg(skip)]
+    quarantine: Option<PathBuf>,
 }
 
 impl Globals {
     fn config(&self) -> Result<Config> {
-        Ok(Config::load(self.config.as_deref())?)
+        Ok(Config { quarantined: self.quarantined(), ..Config::load(self.config.as_deref())? })
     }
 }
 
@@ -79,6 +83,7 @@ enum Command {
     Health(ask::health::Args),
     Mcp(mcp::Args),
     Reproduce(reproduce::Args),
+    Quarantine(quarantine::Args),
     Export(export::Args),
     Publish(publish::Args),
     Prune(prune::Args),
@@ -117,6 +122,7 @@ pub fn main() -> ExitCode {
         Command::Health(args) => args.run(&globals),
         Command::Mcp(args) => args.run(&globals),
         Command::Reproduce(args) => args.run(&globals),
+        Command::Quarantine(args) => args.run(&globals),
         Command::Export(args) => args.run(&globals),
         Command::Publish(args) => args.run(&globals),
         Command::Prune(args) => args.run(&globals),

@@ -78,8 +78,13 @@ impl Finding {
 impl Gate {
     /// Names on stderr each family that fails the check.
     pub(super) fn check(&self, report: &Report) -> Exit {
+        self.check_excusing(report, |_| false)
+    }
+
+    /// The same, but for the families that are excused.
+    pub(super) fn check_excusing(&self, report: &Report, is_excused: impl Fn(&Family) -> bool) -> Exit {
         let mut exit = Exit::Done;
-        for family in &report.families {
+        for family in report.families.iter().filter(|family| !is_excused(family)) {
             let settled = family.state == State::Fixed || family.is_accepted();
             let finding = self.fail_on.iter().find(|finding| !settled && finding.matches(family, report));
             if let Some(finding) = finding.and_then(ValueEnum::to_possible_value) {

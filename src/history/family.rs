@@ -88,6 +88,7 @@ fn family(
     let mut family = Family {
         scope,
         standing,
+        quarantined: group.is_quarantined(record),
         runner: judgement.runner.map(|runner| runner.health(record)),
         first_seen: started(group.sightings.first()),
         last_seen: started(group.sightings.last()),
@@ -114,6 +115,9 @@ fn family(
     if let Some(triage) = family.triage.as_mut().filter(|triage| triage.accepted && judgement.tops_a_flake) {
         triage.accepted = false;
         family.reason.push_str(" Accepting the flake does not accept this.");
+    }
+    if family.quarantined {
+        family.reason.push_str(" It is quarantined, so a green job may have it.");
     }
     family
 }

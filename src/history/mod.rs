@@ -37,6 +37,7 @@ use self::record::Record;
 pub use self::{
     demo::Demo,
     export::Table,
+    group::family_id,
     health::health,
     logs::{History, Logs},
     roster::roster,

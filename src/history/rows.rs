@@ -89,7 +89,9 @@ fn expected_failures(record: &Record, jobs: &[usize]) -> Vec<ExpectedFailure> {
     let mut by_test = BTreeMap::<&str, Seen>::new();
     for &job in jobs {
         for event in &record.jobs()[job].events {
-            let (Some(test), Status::Xfailed | Status::Xpassed) = (&event.test, event.status) else {
+            let (Some(test), Status::Xfailed | Status::Xpassed) =
+                (event.test.as_ref().filter(|_| !event.excused), event.status)
+            else {
                 continue;
             };
             let Seen { summary, last_job, passes_since_xfail } = by_test.entry(test).or_default();

@@ -20,6 +20,7 @@ mod manual;
 mod pipes;
 mod probe;
 mod publish;
+mod quarantine;
 mod reproduce;
 mod schema;
 mod store;

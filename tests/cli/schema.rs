@@ -5,7 +5,7 @@ use std::{env, fs};
 use firstfault_report::{Report, answer};
 use schemars::{JsonSchema, generate::SchemaSettings};
 
-/// What `test`, `grep`, `diff`, `brief` or `health` prints with `--format json`.
+/// What `test`, `grep`, `diff`, `brief`, `health` or `quarantine` prints with `--format json`.
 #[derive(JsonSchema)]
 #[schemars(untagged)]
 #[expect(dead_code, clippy::large_enum_variant, reason = "only its schema is used")]
@@ -15,6 +15,8 @@ enum AnyAnswer {
     Diff(answer::Diff),
     Brief(answer::Brief),
     Health(answer::Health),
+    QuarantineProposals(answer::QuarantineProposals),
+    QuarantineCheck(answer::QuarantineCheck),
 }
 
 fn check<T: JsonSchema>(file: &str) {

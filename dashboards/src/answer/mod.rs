@@ -12,13 +12,21 @@
 mod brief;
 mod diff;
 mod health;
+mod quarantine;
 mod search;
 mod test;
 
 use firstfault_report::{answer::JobRef, short_sha};
 use jiff::Timestamp;
 
-pub use self::{brief::brief, diff::diff, health::health, search::search, test::test};
+pub use self::{
+    brief::brief,
+    diff::diff,
+    health::health,
+    quarantine::{quarantine_check, quarantine_proposals},
+    search::search,
+    test::test,
+};
 use crate::phrase::{Phrase, code, join, plain};
 pub use crate::sheet::Sheet;
 

@@ -46,6 +46,7 @@ pub(super) fn position(event: &Event) -> Phrase {
             (None, process) => process.as_ref().map(ToString::to_string),
         },
         event.percent.map(|_| line.clone()),
+        event.excused.then(|| "excused by quarantine".to_owned()),
         event.inferred.then(|| "inferred".to_owned()),
     ];
     let details = details.into_iter().flatten().collect::<Vec<_>>().join(", ");

@@ -188,6 +188,8 @@ impl Teller {
         }
         let rerun = tests(outside_cascades(job).filter(|event| event.status == Status::Rerun));
         self.say(Summary, "rerun", [words::some_of(rerun, self.at_most(2))]);
+        let excused = tests(job.events.iter().filter(|event| event.excused));
+        self.say(Summary, "excused", [words::some_of(excused, self.at_most(2))]);
     }
 
     /// The errors that look like a cascade's start and are not: those of a healthy row, and those behind xfails.

@@ -53,7 +53,7 @@ impl Baseline {
                 self.learn_pass(reached.test);
             }
             // Letter output names no passes, but its summary names the xfails.
-            for result in session.results.iter().filter(|result| result.status == Status::Xfailed) {
+            for result in session.results.iter().filter(|it| it.status == Status::Xfailed && !it.excused) {
                 if let Some(test) = &result.test {
                     self.health_mut(test).xfailed += 1;
                 }
@@ -72,7 +72,7 @@ impl Baseline {
         for result in facts.sessions.iter().flat_map(|session| &session.results) {
             let (Some(test), Some(error)) = (&result.test, &result.error) else { continue };
             match result.status {
-                Status::Xfailed if !error.cut => {
+                Status::Xfailed if !error.cut && !result.excused => {
                     tally(self.reasons.entry(Arc::clone(test)).or_default(), error, |known| {
                         known.text == error.text
                     });

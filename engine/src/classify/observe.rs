@@ -132,6 +132,7 @@ fn from_result<'a>(result: &'a TestResult, session: &Session, index: u32) -> Obs
     let event = Event {
         kind: kind_of(result.status, None),
         status: result.status,
+        excused: result.excused,
         test: result.test.clone(),
         phase: result.phase,
         line: result.line,
@@ -157,7 +158,7 @@ fn attach<'a>(observed: &mut Observed<'a>, error: &'a Error) {
 }
 
 fn describe(event: &mut Event, error: &Error) {
-    event.kind = kind_of(event.status, Some(error.kind));
+    event.kind = if event.excused { error.kind } else { kind_of(event.status, Some(error.kind)) };
     event.message = Some(Message { line: Some(error.line), text: Arc::clone(&error.text) });
     event.frames = Arc::clone(&error.frames);
     // Nothing but the kernel's log says why it sent SIGKILL.

@@ -142,6 +142,8 @@ pub struct Session {
     pub order: Order,
     /// The process that ran it, where a prefix names one.
     pub process: Option<Arc<str>>,
+    /// The ids of the families whose failures the quarantine plugin stood ready to excuse.
+    pub quarantined: Vec<String>,
 }
 
 impl Session {
@@ -183,6 +185,8 @@ pub struct TestResult {
     pub since: Option<u64>,
     /// For a session's first GPU fault, the tests that its process passed just before it, latest first.
     pub passed_before: Box<[Box<str>]>,
+    /// Whether it is a failure that the quarantine plugin made an xfail. The error is then the failure's own.
+    pub excused: bool,
 }
 
 /// What went wrong in a test.

@@ -3,6 +3,7 @@
 mod brief;
 mod diff;
 mod health;
+mod quarantine;
 mod search;
 mod test;
 
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{brief::*, diff::*, health::*, search::*, test::*};
+pub use self::{brief::*, diff::*, health::*, quarantine::*, search::*, test::*};
 use crate::{Job, LogState, Outcome, Run};
 
 /// A job, with enough about it to be understood outside a report.

@@ -1,5 +1,6 @@
 //! `firstfault analyze`.
 
+mod excuses;
 mod files;
 mod links;
 mod loaded;
@@ -12,13 +13,13 @@ use firstfault_engine::classify::{Baseline, Context, diagnose};
 use firstfault_report::{Job, Outcome, Report};
 use rayon::prelude::*;
 
-use self::loaded::Loaded;
+use self::{excuses::Excuses, loaded::Loaded};
 use super::{
     Exit, Globals, dash,
     output::{self, Output},
     report::Gate,
 };
-use crate::{config::Config, history, reproduction};
+use crate::{config::Config, history, quarantine, reproduction};
 
 /// Say what broke first in logs that you have, or in one job or run on GitHub
 #[derive(Debug, clap::Args)]
@@ -26,6 +27,7 @@ use crate::{config::Config, history, reproduction};
   firstfault analyze job.log
   firstfault analyze red.log --baseline green.log
   firstfault analyze logs.zip --format json
+  firstfault analyze tests.log --fail-on any --quarantine firstfault-quarantine.toml
   gh run view 123 --log | firstfault analyze -
   firstfault analyze https://github.com/OWNER/REPO/actions/runs/123/job/456")]
 pub(super) struct Args {
@@ -45,6 +47,8 @@ pub(super) struct Args {
     output: Output,
     #[command(flatten)]
     gate: Gate,
+    #[command(flatten)]
+    excuses: Excuses,
 }
 
 impl Args {
@@ -53,6 +57,7 @@ impl Args {
             dash::require_terminal()?;
         }
         let config = globals.config()?;
+        let mut pardon = self.excuses.read()?;
         let mut exit = Exit::Done;
         let mut load = |inputs: &[PathBuf]| -> Vec<Loaded> {
             let tell = |error: &anyhow::Error| output::error(format_args!("{error:#}"));
@@ -64,9 +69,11 @@ impl Args {
             return Ok(exit);
         }
         let origins: HashMap<_, _> = logs.iter().map(|log| (key(&log.known), log.origin.clone())).collect();
+        pardon.iter_mut().for_each(|pardon| pardon.inspect(&logs));
         let mut report = report(logs, &baselines, self.explain, &config)?;
+        let exit = exit.max(pardon.map_or(Exit::Done, |pardon| pardon.apply(&mut report)));
         config.doubts(&report.families).for_each(output::warning);
-        let exit = exit.max(self.gate.check(&report));
+        let exit = exit.max(self.gate.check_excusing(&report, |it| quarantine::is_excused(it, &report)));
         if self.dash {
             dash::show(globals, report, move |job, text| {
                 origins.get(&key(job)).context("the job has no log")?.copy(text)

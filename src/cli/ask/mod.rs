@@ -49,7 +49,7 @@ fn require_jobs(history: &History) -> Result<()> {
 
 /// The options of every command that prints an answer.
 #[derive(Clone, Debug, clap::Args)]
-struct Printing {
+pub(super) struct Printing {
     #[command(flatten)]
     output: Output,
     /// The most bytes of Markdown to print. What tells least is left out, and the last line says what
@@ -66,7 +66,7 @@ impl Printing {
         }
     }
 
-    fn print(&self, answer: &impl Serialize, sheet: impl FnOnce() -> Sheet) -> Result<Exit> {
+    pub(super) fn print(&self, answer: &impl Serialize, sheet: impl FnOnce() -> Sheet) -> Result<Exit> {
         let Self { output, max_bytes } = self;
         let drawing = match self.format() {
             Format::Markdown => {

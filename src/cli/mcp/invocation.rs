@@ -25,7 +25,7 @@ pub(super) struct Invocation(Command);
 
 impl Program {
     pub fn new(globals: &Globals) -> io::Result<Self> {
-        let Globals { store, api_url, config } = globals.clone();
+        let Globals { store, api_url, config, .. } = globals.clone();
         let given = [
             ("--store", store.map(Into::into)),
             ("--api-url", api_url.map(Into::into)),

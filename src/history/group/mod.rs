@@ -94,9 +94,13 @@ impl Group {
         self.sightings.iter().filter_map(|sighting| sighting.event(record))
     }
 
-    /// Whether it is the reason for any job's failure.
+    /// Whether it is the reason for any job's failure, or would be but for its quarantine.
     pub(super) fn fails_jobs(&self, record: &Record) -> bool {
-        self.sightings.iter().any(|sighting| sighting.fails(record))
+        self.sightings.iter().any(|sighting| sighting.fails(record)) || self.is_quarantined(record)
+    }
+
+    pub(super) fn is_quarantined(&self, record: &Record) -> bool {
+        !record.quarantined.is_empty() && self.ids().any(|id| record.quarantined.contains(&id))
     }
 
     /// The category that it gives a job. `None` if it fails none.
@@ -148,6 +152,11 @@ pub(super) fn merge_by<K: Ord>(
         _ => groups,
     };
     alike.into_iter().flat_map(merge).collect()
+}
+
+/// The id under which a failure outside a cascade is filed. It is one of its family's ids.
+pub fn family_id(event: &Event) -> String {
+    Signature::of(event).id()
 }
 
 pub(super) fn is_infrastructure(category: Category) -> bool {

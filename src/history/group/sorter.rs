@@ -35,6 +35,7 @@ pub(super) fn sort<'a>(
                 (Role::Onset | Role::Victim, _) => continue,
                 (Role::Terminal, _) | (_, Status::Died) => &mut deaths,
                 (_, Status::Failed | Status::Error | Status::Rerun) => &mut failures,
+                _ if event.excused => &mut failures,
                 _ if event.is_hidden_oom() => &mut hidden,
                 _ => continue,
             };

@@ -7,6 +7,7 @@ mod environment;
 mod nature;
 mod passes;
 mod period;
+mod quarantine;
 mod rise;
 mod runners;
 mod sequels;
@@ -205,6 +206,7 @@ impl<'a> Judge<'a> {
         let slots = &self.record.slots;
         // Only the newest green logs are read, so hits in them would look like a recent rise.
         let sampled = group.fails_jobs(self.record)
+            && !group.is_quarantined(self.record)
             && self.record.report.coverage.green_logs < self.record.report.coverage.green_jobs
             && group.jobs().any(|job| slots[job].green);
         let keep = |trial: &Trial| {

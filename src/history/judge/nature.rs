@@ -128,7 +128,7 @@ impl Judge<'_> {
         let reruns = group.events(self.record).all(|event| event.status == Status::Rerun);
         match group.signature.shape {
             Shape::Cascade | Shape::Step(_) => None,
-            _ if reruns => None,
+            _ if reruns || group.is_quarantined(self.record) => None,
             Shape::Failure if group.fails_jobs(self.record) && 2 * tolerated < green.of as usize => None,
             _ if green.hits > 0 => {
                 Some(format!("It is there in {} of {}.", green.hits, plural(green.of, "green log")))

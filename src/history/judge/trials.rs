@@ -4,7 +4,7 @@ use firstfault_report::{Job, Phase, Session};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::passes::Passes;
+use super::{passes::Passes, quarantine::Blindness};
 use crate::history::{
     group::{Group, Shape, is_infrastructure},
     record::{Duty, Record, Slot, TestSet},
@@ -135,6 +135,8 @@ pub(in crate::history) struct Watch<'a> {
     usual_passes: u32,
     /// Whether it fails jobs, so that a green job is clean even if its log was not read.
     fails_jobs: bool,
+    /// If it is quarantined, the green jobs that are an exception to that.
+    blindness: Option<Blindness>,
     /// Whether it stops jobs before any test runs.
     precedes_tests: bool,
 }
@@ -160,6 +162,7 @@ impl<'a> Watch<'a> {
             session,
             usual_passes: passes.get(passes.len() / 2).copied().unwrap_or_default(),
             fails_jobs: group.fails_jobs(record),
+            blindness: Blindness::of(record, group),
             precedes_tests: group
                 .jobs()
                 .all(|job| record.jobs()[job].sessions.is_empty() && record.slots[job].trail.is_some()),
@@ -190,6 +193,7 @@ impl<'a> Watch<'a> {
     pub(in crate::history) fn seen(&self, job: usize) -> Option<Seen> {
         match self.jobs[job] {
             (row, _) if !self.rows[row as usize] => None,
+            (_, Offer::Pass) if self.blindness.as_ref().is_some_and(|it| it.covers(self.record, job)) => None,
             (_, Offer::Pass) if self.fails_jobs => Some(Seen::Clean),
             (_, Offer::Log) if self.passed_in.contains(job) => Some(Seen::Clean),
             (_, Offer::Log) => self.seen_in_log(job),

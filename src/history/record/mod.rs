@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use firstfault_engine::{classify::Baseline, log::Facts};
 use firstfault_report::{Coverage, Job, Kind, Outcome, Report, Run, plural};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
     cache::Orders,
@@ -89,6 +89,8 @@ pub struct Record {
     pub failed_steps: FxHashMap<usize, String>,
     /// Whether a [`course`](Self::course) was asked for that was left out.
     has_missed_order: AtomicBool,
+    /// The ids of the families that the quarantine file or some log names as quarantined.
+    pub quarantined: FxHashSet<String>,
 }
 
 impl Record {
@@ -96,6 +98,8 @@ impl Record {
         let texts: Vec<_> = files.iter().map(|(job, _)| job.name.as_str()).collect();
         let (places, names) = Places::of_files(&texts, &config.rows);
         let numbering = Numbering::default();
+        let sessions = files.iter().flat_map(|(_, facts)| &facts.sessions);
+        let quarantined = sessions.flat_map(|session| &session.quarantined).cloned().collect();
         let trail = |(job, mut facts): (Job, Facts)| {
             (job.log.was_read().then(|| Box::new(numbering.take_trail(&mut facts))), job)
         };
@@ -118,7 +122,7 @@ impl Record {
         record.report.coverage = coverage(&record.report.jobs, Vec::new());
         record.number_runners();
         let (tests, packages) = numbering.finish();
-        Self { places, tests, packages, ..record }
+        Self { places, tests, packages, quarantined, ..record }
     }
 
     pub fn of_history(history: History, logs: &dyn Logs, config: &Config) -> Self {
@@ -147,6 +151,9 @@ impl Record {
             gaps.push(format!("{} could not be read: {first}.", plural(errors.count() + 1, "log")));
         }
         let mut record = Self { places, duties, baselines, tests, packages, ..Self::default() };
+        let sessions = read.iter().flatten().flatten().flat_map(|digest| &digest.facts.sessions);
+        record.quarantined =
+            sessions.flat_map(|session| &session.quarantined).chain(&config.quarantined).cloned().collect();
         record.report.coverage = coverage(&jobs, gaps);
         record.report.jobs = jobs;
         record.index(&attempts, listed, read, &repository.default_branch);

@@ -64,6 +64,8 @@ impl<'a> Test<'a> {
             let row = &mut runs_it[slot.row as usize];
             *row = slot.trail.as_ref().and_then(|trail| self.is_run_in(trail, slot.green)).or(*row);
         }
+        let has_excuse = |job: &Job| job.events.iter().any(|event| event.excused && self.has(event));
+        let is_quarantined = record.jobs().iter().any(has_excuse);
         let mut fates = Vec::new();
         for (index, slot) in record.slots.iter().enumerate() {
             let (row, job) = (&mut runs_it[slot.row as usize], &record.jobs()[index]);
@@ -71,7 +73,8 @@ impl<'a> Test<'a> {
             let presumed_if =
                 |ran_through: bool| (ran_through && *row == Some(true)).then_some(Fate::Presumed);
             let fate = match &slot.trail {
-                None => presumed_if(slot.green),
+                None => presumed_if(slot.green && !is_quarantined),
+                Some(_) if has_excuse(job) => Some(Fate::Failed),
                 Some(trail) if self.is_in(&trail.failed) => self.failures(job).next().map(|_| Fate::Failed),
                 Some(trail) if self.is_in(&trail.passed) => Some(Fate::Passed),
                 Some(trail) if self.is_in(&trail.muted) => {
@@ -93,7 +96,7 @@ impl<'a> Test<'a> {
 }
 
 pub(super) fn is_failure(event: &Event) -> bool {
-    event.status.is_failure() || event.status == Status::Rerun
+    event.status.is_failure() || event.status == Status::Rerun || event.excused
 }
 
 /// A session that stops at its first failure, or cannot collect a file, reaches its summary too.

@@ -19,7 +19,7 @@ pub fn mark(observed: &mut [Observed<'_>], baseline: Option<&Baseline>, outcome:
 }
 
 fn is_background(it: &Observed<'_>, baseline: Option<&Baseline>, outcome: Outcome) -> bool {
-    let is_xfail = it.event.status == Status::Xfailed;
+    let is_xfail = it.event.status == Status::Xfailed && !it.event.excused;
     match (baseline, it.test()) {
         // A test that loses its xfail fails outright, with the same background error.
         (Some(baseline), Some(test)) => {

@@ -45,9 +45,15 @@ impl<'a> Joiner<'a> {
         Self { seen: results.len(), results, files, root }
     }
 
-    pub fn join(mut self, entries: Vec<Entry>, tracebacks: Vec<Traceback>) -> Vec<TestResult> {
+    pub fn join(
+        mut self,
+        entries: Vec<Entry>,
+        tracebacks: Vec<Traceback>,
+        excused: Vec<Traceback>,
+    ) -> Vec<TestResult> {
         self.join_summary(entries);
         self.join_tracebacks(tracebacks);
+        self.join_excused(excused);
         // What the progress does not show came before it: in collection, or in a part of the log that is lost.
         self.results.rotate_left(self.seen);
         self.results
@@ -114,6 +120,23 @@ impl<'a> Joiner<'a> {
             if let Some(at) = at {
                 self.attach(traceback, at);
             }
+        }
+    }
+
+    /// These are headed by whole node ids, and their errors take the place of the xfails' reasons.
+    fn join_excused(&mut self, excused: Vec<Traceback>) {
+        if excused.is_empty() {
+            return;
+        }
+        let (mut index, mut cursor) = (Index::new(&self.results, forward_slashes), 0);
+        for Traceback { heading: test, phase, error, lines, .. } in excused {
+            let named = index.take(Status::Xfailed, forward_slashes(&test));
+            let by_letter = || self.next_unnamed(Status::Xfailed, test.split("::").next(), &mut cursor);
+            let at = named.or_else(by_letter).unwrap_or_else(|| self.add(lines.0, &test));
+            let result = &mut self.results[at];
+            result.test.get_or_insert_with(|| test.into());
+            (result.status, result.excused) = (Status::Xfailed, true);
+            (result.phase, result.error, result.report) = (Some(phase), error, Some(lines));
         }
     }
 

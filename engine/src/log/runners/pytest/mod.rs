@@ -3,6 +3,7 @@
 //! A session says each thing in a different place: the order in its progress, the errors in its
 //! tracebacks, and whole names in its summary. Each has a reader, and `join` puts them together.
 
+mod excused;
 mod inner;
 mod join;
 mod letters;
@@ -19,7 +20,7 @@ use firstfault_report::{Category, Counts, Kind, Phase, Status};
 pub(in crate::log) use self::inner::InnerSession;
 pub(crate) use self::syntax::outside_brackets;
 pub(super) use self::traceback::TracebackReader;
-use self::{join::Joiner, progress::Progress, summary::Summary, traceback::Traceback};
+use self::{excused::Excused, join::Joiner, progress::Progress, summary::Summary, traceback::Traceback};
 use super::{Heard, Recorder, Runner};
 use crate::log::{Death, Error, TestResult, lines::Line, stack};
 
@@ -51,6 +52,7 @@ struct Pytest {
     tracebacks: Vec<Traceback>,
     reader: Option<TracebackReader>,
     summary: Summary,
+    excused: Excused,
     /// Whether a failing test's captured output is replaying a session of its own.
     nested: bool,
 }
@@ -61,6 +63,8 @@ enum Section {
     Progress,
     Tracebacks(Status),
     Summary,
+    /// What the quarantine plugin excused.
+    Excused,
     /// Passing tests' output, in which no error is a cause.
     Passes,
     /// The totals as sugar and pretty print them, one to a line.
@@ -78,6 +82,7 @@ impl Section {
             "XFAILURES" => Self::Tracebacks(Status::Xfailed),
             "PASSES" | "XPASSES" => Self::Passes,
             "short test summary info" => Self::Summary,
+            excused::TITLE => Self::Excused,
             _ => Self::Other,
         }
     }
@@ -130,6 +135,7 @@ impl Runner for Pytest {
             }
             Section::Progress => self.read_progress(line, recorder),
             Section::Tracebacks(status) => self.read_traceback(status, line, recorder),
+            Section::Excused => self.excused.read(line, recorder),
             Section::Summary => {
                 self.summary.read(line, recorder);
                 if line.flagged && syntax::leading_word(text).is_none() {
@@ -146,9 +152,10 @@ impl Runner for Pytest {
     fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
         self.end_traceback(recorder);
         let entries = mem::take(&mut self.summary).finish(recorder);
+        let excused = mem::take(&mut self.excused).finish(recorder);
         let joiner =
             Joiner::new(mem::take(&mut recorder.session.results), &self.progress.files, self.root.as_deref());
-        recorder.session.results = joiner.join(entries, mem::take(&mut self.tracebacks));
+        recorder.session.results = joiner.join(entries, mem::take(&mut self.tracebacks), excused);
         explain_lost_workers(recorder);
         if self.progress.is_sugared {
             let is_error =
