@@ -3,12 +3,11 @@
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::UTF_8;
 use firstfault_engine::{
     Rule, Rules,
     row::{RowPattern, RowPatterns},
@@ -170,7 +169,5 @@ pub(crate) fn nearest(name: &str) -> Option<PathBuf> {
 
 /// The text of a file as any editor may have saved it.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    DecodeReaderBytesBuilder::new().strip_bom(true).build(fs::File::open(path)?).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(UTF_8.decode(&fs::read(path)?).0.replace("\r\n", "\n").replace('\r', "\n"))
 }

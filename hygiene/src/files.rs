@@ -111,8 +111,9 @@ impl<'a> MarkerUse<'a> {
         if let Some(known) = self.folders.get(&folder) {
             return known.clone();
         }
-        let read =
-            |name| fs::read(folder.join(name)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let read = |name| {
+            fs::read(folder.join(name)).ok().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        };
         let settings: Vec<_> = SETTINGS.into_iter().filter_map(read).collect();
         let is_repository = folder.join(".git").exists();
         let mut around = if is_repository { Surroundings::default() } else { self.around(&folder) };

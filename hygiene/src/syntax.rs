@@ -13,7 +13,7 @@ pub struct Parsed {
 
 pub fn parse(path: &Path) -> Result<Parsed, Error> {
     let bytes = fs::read(path).map_err(|reason| Error::Unreadable { path: path.to_owned(), reason })?;
-    Parsed::new(&String::from_utf8_lossy(&bytes))
+    Parsed::new(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|line| Error::Syntax { path: path.to_owned(), line })
 }
 
@@ -21,7 +21,7 @@ impl Parsed {
     /// Fails with the line of the first syntax error.
     pub fn new(source: &str) -> Result<Self, u64> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::new(python_parser()));
-        let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let source = source.replace("\r\n", "\n").replace('\r', "\n");
         // Recovering from errors in binary data is slow, and Python allows no NUL.
         if let Some(nul) = source.find('\0') {
             return Err(source[..nul].matches('\n').count() as u64 + 1);

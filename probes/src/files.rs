@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use encoding_rs_io::DecodeReaderBytes;
+use encoding_rs::UTF_8;
 use firstfault_report::{Confirmation, Report, Reproduction};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -63,14 +63,14 @@ fn read<T: DeserializeOwned>(path: &Path, keys: &[&str], expected: &'static str)
     let source = || -> io::Result<Box<dyn Read>> {
         Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) })
     };
-    // PowerShell's `>` writes UTF-16, or UTF-8 with a byte-order mark.
     let mut bytes = Vec::new();
     source()
-        .and_then(|source| DecodeReaderBytes::new(source).read_to_end(&mut bytes))
+        .and_then(|mut source| source.read_to_end(&mut bytes))
         .map_err(Error::io(format!("read {}", path.display())))?;
     let wrong = |problem: String| Error::WrongFile { file: path.display().to_string(), expected, problem };
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let value: Value = serde_json::from_slice(json).map_err(|error| wrong(error.to_string()))?;
+    // PowerShell's `>` writes UTF-16, or UTF-8 with a byte-order mark.
+    let (json, ..) = UTF_8.decode(&bytes);
+    let value: Value = serde_json::from_str(&json).map_err(|error| wrong(error.to_string()))?;
     if keys.iter().all(|key| value.get(key).is_none()) {
         return Err(wrong(format!("it has no {:?}", keys[0])));
     }

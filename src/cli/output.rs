@@ -85,7 +85,7 @@ impl Output {
             Some(path) => File::create(path)
                 .and_then(|mut file| buffered(&mut file))
                 .with_context(|| format!("cannot write {}", path.display())),
-            None => Ok(buffered(&mut io::stdout().lock())?),
+            None => Ok(buffered(&mut stdout())?),
         }
     }
 }

@@ -1,22 +1,14 @@
 //! A log in memory, indexed by line, without its timestamps and colours.
 
-use std::{
-    io::{self, Write},
-    sync::LazyLock,
-};
+use std::io::{self, Write};
 
+use firstfault_engine::log::push_clean;
 use regex::bytes::Regex;
 
 /// What is kept of a line. Longer ones are dumps that nobody reads, and would slow each redraw.
 const LONGEST_LINE: usize = 16 << 10;
 /// What is kept of a log.
 const LARGEST_LOG: usize = 1 << 30;
-
-/// `gh` spells ESC as `^[`. In that form only colours and erasures count, as `^[[` also begins regular expressions.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|\^\[\[[0-9;]*[mK]")
-        .expect("the pattern is tested")
-});
 
 #[derive(Debug, Default)]
 pub(super) struct LogText {
@@ -72,17 +64,14 @@ impl LogText {
 
     fn end_line(&mut self) {
         let is_cut = self.partial.len() == LONGEST_LINE;
-        let line = without_timestamp(&self.partial).trim_ascii_end();
-        let line = if memchr::memchr2(0x1b, b'^', line).is_some() {
-            ESCAPE.replace_all(line, b"")
-        } else {
-            line.into()
-        };
+        let mut clean = Vec::new();
+        push_clean(&self.partial, &mut clean);
+        let line = clean.trim_ascii_end();
         let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
         let is_secret = self.is_in_private_key && line.trim_ascii().iter().all(is_base64);
         self.is_in_private_key =
             is_secret || line.ends_with(b"PRIVATE KEY-----") && !line.windows(4).any(|it| it == b"-END");
-        self.bytes.extend_from_slice(if is_secret { b"***" } else { &line });
+        self.bytes.extend_from_slice(if is_secret { b"***" } else { line });
         self.bytes
             .extend_from_slice(if is_cut { " [the rest of this line is not shown]" } else { "" }.as_bytes());
         self.ends.push(self.bytes.len());
@@ -107,17 +96,6 @@ impl Write for LogText {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Drops the `2026-01-02T03:04:05.0000000Z ` that Actions puts before each line.
-fn without_timestamp(line: &[u8]) -> &[u8] {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    match line.split_at_checked(28) {
-        Some((stamp, rest)) if [stamp[4], stamp[10], stamp[19], stamp[27]] == *b"-T.Z" => {
-            rest.strip_prefix(b" ").unwrap_or(rest)
-        }
-        _ => line,
     }
 }
 

@@ -309,7 +309,7 @@ fn names_come_from_the_settings() {
 #[test]
 fn lines_are_counted_as_python_counts_them() {
     for ending in ["\n", "\r\n", "\r"] {
-        assert_eq!(Parsed::new(&["\u{feff}a = 1", "", "def f(:", "  pass", ""].join(ending)).err(), Some(3));
+        assert_eq!(Parsed::new(&["a = 1", "", "def f(:", "  pass", ""].join(ending)).err(), Some(3));
     }
 }
 

@@ -8,7 +8,7 @@ use firstfault_report::Report;
 
 use super::{key, loaded::Loaded};
 use crate::{
-    cli::Exit,
+    cli::{Exit, output},
     quarantine::{self, File},
 };
 
@@ -54,7 +54,9 @@ impl Pardon {
                 }
                 None => quarantine::excuse(job, &row, &self.file, today),
             };
-            remarks.iter().for_each(|remark| eprintln!("--quarantine: {}", safe::line(remark)));
+            remarks
+                .iter()
+                .for_each(|remark| output::note(format_args!("--quarantine: {}", safe::line(remark))));
         }
         exit
     }

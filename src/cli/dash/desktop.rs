@@ -1,35 +1,16 @@
-//! The browser and the clipboard, through the programs that each desktop has for them.
+//! The browser and the clipboard.
 
 use std::{
     env,
     io::{self, Write},
-    process::{Child, Command, Stdio},
-    thread,
-    time::Duration,
+    process::{Command, Stdio},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 /// Opens a web address with `$BROWSER`, or else with the desktop's choice.
 pub(super) fn browse(address: &str) -> Result<()> {
-    let chosen = env::var("BROWSER").ok().filter(|browser| !browser.trim().is_empty());
-    let command: Vec<_> = match (&chosen, env::consts::OS) {
-        (Some(browser), _) if std::path::Path::new(browser).is_file() => vec![browser.as_str(), address],
-        (Some(browser), _) => browser.split_whitespace().chain([address]).collect(),
-        (None, "macos") => vec!["open", address],
-        (None, "windows") => vec!["rundll32", "url.dll,FileProtocolHandler", address],
-        (None, _) if has_display() => vec!["xdg-open", address],
-        (None, _) => bail!("there is no desktop here, and BROWSER is not set. The job is at"),
-    };
-    // An opener ends at once, while a browser itself runs on.
-    let started = spawn(&command, Stdio::null()).and_then(|mut child| {
-        thread::sleep(Duration::from_millis(300));
-        child.try_wait()
-    });
-    if !started.is_ok_and(|status| status.is_none_or(|status| status.success())) {
-        bail!("`{}` did not start; set BROWSER to one that does. The job is at", command[0]);
-    }
-    Ok(())
+    webbrowser::open(address).map_err(|_| anyhow!("no browser started; set BROWSER to one. The job is at"))
 }
 
 /// Puts text on the clipboard of the desktop that the user is at.
@@ -43,7 +24,13 @@ pub(super) fn copy(text: &str) -> Result<()> {
     // tmux ignores a program's own request to the terminal, but passes this one on.
     let tmux = env::var_os("TMUX").map(|_| ["tmux", "load-buffer", "-w", "-"].as_slice());
     let feed = |command: &[&str]| -> io::Result<bool> {
-        let mut child = spawn(command, Stdio::piped())?;
+        // Its output would go over the dashboard.
+        let mut child = Command::new(command[0])
+            .args(&command[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         let written = child.stdin.take().is_some_and(|mut input| input.write_all(text.as_bytes()).is_ok());
         Ok(child.wait()?.success() && written)
     };
@@ -55,14 +42,4 @@ pub(super) fn copy(text: &str) -> Result<()> {
 
 fn has_display() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| env::var_os(name).is_some())
-}
-
-/// Starts a program that cannot write over the dashboard.
-fn spawn(command: &[&str], input: Stdio) -> io::Result<Child> {
-    Command::new(command[0])
-        .args(&command[1..])
-        .stdin(input)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
 }

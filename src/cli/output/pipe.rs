@@ -5,9 +5,9 @@ use std::io::{self, Write};
 /// Drops what nobody is left to read, so that the command runs to its end and its exit status stays its own.
 pub(super) struct Lenient<W>(pub(super) W);
 
-/// Stdout, which is no error to write to once its reader has gone.
+/// Stdout, which is no error to write to once its reader has gone. Colours reach Windows' old console as its own calls.
 pub(in crate::cli) fn stdout() -> impl Write {
-    Lenient(io::stdout())
+    Lenient(anstream::AutoStream::always(io::stdout()))
 }
 
 impl<W: Write> Write for Lenient<W> {

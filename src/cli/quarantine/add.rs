@@ -1,6 +1,6 @@
 //! `firstfault quarantine add`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::{Context, Result, bail};
 use firstfault_dashboards::safe;
@@ -60,7 +60,7 @@ impl Args {
         let added = file.append(&entries)?;
         let path = safe::line(&file.path.display().to_string());
         eprintln!("added {} to {path}, for you to review and commit", plural(entries.len(), "entry"));
-        added.lines().try_for_each(|line| writeln!(io::stdout(), "{}", safe::line(line)))?;
+        added.lines().try_for_each(|line| writeln!(output::stdout(), "{}", safe::line(line)))?;
         Ok(Exit::Done)
     }
 

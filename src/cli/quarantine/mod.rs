@@ -3,10 +3,7 @@
 mod add;
 mod plugin;
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 use firstfault_dashboards::answer;
@@ -104,7 +101,7 @@ impl Args {
             Command::Filter(Filter { runner, only, row, location }) => {
                 let (file, row) = (location.read()?, row.unwrap_or_default());
                 writeln!(
-                    io::stdout(),
+                    output::stdout(),
                     "{}",
                     quarantine::filter(&file, runner, &row, only, quarantine::today())?
                 )?;

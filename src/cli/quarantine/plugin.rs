@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use firstfault_probes::QUARANTINE_PLUGIN;
 
-use crate::cli::Exit;
+use crate::cli::{Exit, output};
 
 const NAME: &str = "firstfault_quarantine.py";
 
@@ -30,7 +30,7 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         if self.path == Path::new("-") {
-            io::stdout().write_all(QUARANTINE_PLUGIN.as_bytes())?;
+            output::stdout().write_all(QUARANTINE_PLUGIN.as_bytes())?;
             return Ok(Exit::Done);
         }
         let path = if self.path.is_dir() { self.path.join(NAME) } else { self.path };
