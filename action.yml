@@ -68,11 +68,22 @@ inputs:
   forget:
     description: The age at which the store drops a run, with its diagnosis
     default: 90d
+  save-cache:
+    description: >-
+      Whether to save to the cache. `auto` does, except under `workflow_run`, `pull_request_target` and
+      `issue_comment`, which may only read it.
+    default: auto
   artifact:
-    description: The name of the artifact that holds the report as JSON and HTML. Empty uploads none.
+    description: >-
+      The name of the artifact that holds the report as JSON and HTML. Empty uploads none, and nor does an
+      Enterprise Server.
     default: firstfault-report
   binary:
     description: The path of a firstfault to use, in place of installing one
+  releases:
+    description: >-
+      The address under which each release's files are, in a folder named by its tag. By default, the Action's own
+      repository on this server.
 
 outputs:
   families:
@@ -120,6 +131,8 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
         INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_RELEASES: ${{ inputs.releases }}
+        INPUT_SAVE_CACHE: ${{ inputs.save-cache }}
         INPUT_REPOSITORY: ${{ inputs.repository }}
         INPUT_WORKFLOW: ${{ inputs.workflow }}
         INPUT_BRANCH: ${{ inputs.branch }}
@@ -127,7 +140,7 @@ runs:
     - name: Restore an earlier build
       id: built
       if: steps.prepare.outputs.build-key != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.binary }}
         key: ${{ steps.prepare.outputs.build-key }}
@@ -139,15 +152,15 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/build.sh"
 
     - name: Save the build
-      if: steps.build.outcome == 'success'
-      uses: actions/cache/save@v5
+      if: steps.build.outcome == 'success' && steps.prepare.outputs.saves == 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.binary }}
         key: ${{ steps.prepare.outputs.build-key }}
 
     - name: Restore the store
       if: inputs.mode != 'install'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.store }}
         key: ${{ steps.prepare.outputs.store-key }}
@@ -186,15 +199,17 @@ runs:
 
     # Whatever ended the step above, what it fetched is complete and has been paid for.
     - name: Save the store
-      if: always() && steps.run.outcome != 'skipped' && inputs.mode != 'install'
-      uses: actions/cache/save@v5
+      if: >-
+        always() && steps.run.outcome != 'skipped' && inputs.mode != 'install'
+        && steps.prepare.outputs.saves == 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.store }}
         key: ${{ steps.prepare.outputs.store-key }}
 
     - name: Upload the report
-      if: always() && steps.run.outputs.html != '' && inputs.artifact != ''
-      uses: actions/upload-artifact@v6
+      if: always() && steps.run.outputs.html != '' && inputs.artifact != '' && steps.prepare.outputs.uploads == 'true'
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
       with:
         name: ${{ inputs.artifact }}
         path: |

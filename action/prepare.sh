@@ -1,12 +1,8 @@
 #!/usr/bin/env bash
-# Finds a binary or says that one must be built, and names the caches.
+# Finds a binary or says that one must be built, names the caches, and says what this run may save.
 set -euo pipefail
-# shellcheck source=action/common.sh
-source "$GITHUB_ACTION_PATH/action/common.sh"
-
-sha256() {
-  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -c 1-64
-}
+# shellcheck source=action/release.sh
+source "${BASH_SOURCE[0]%/*}/release.sh"
 
 # The name and the content of every file in a folder, but for build output.
 sources() {
@@ -21,45 +17,24 @@ sources() {
   done
 }
 
-target() {
-  case "$RUNNER_OS-$RUNNER_ARCH" in
-    Linux-X64) echo x86_64-unknown-linux-gnu ;;
-    Linux-ARM64) echo aarch64-unknown-linux-gnu ;;
-    macOS-X64) echo x86_64-apple-darwin ;;
-    macOS-ARM64) echo aarch64-apple-darwin ;;
-    Windows-X64) echo x86_64-pc-windows-msvc ;;
-    *) return 1 ;;
-  esac
-}
+case "$INPUT_SAVE_CACHE/$GITHUB_EVENT_NAME" in
+  # A stranger can start these, so GitHub lets them only read the cache.
+  auto/workflow_run | auto/pull_request_target | auto/issue_comment | false/*) output saves false ;;
+  auto/* | true/*) output saves true ;;
+  *) fail "the input save-cache must be auto, true or false" ;;
+esac
 
-# Installs the release that the workflow names, if there is one that is intact and runs here.
-download() {
-  [[ $ACTION_REF =~ ^v[0-9]+\.[0-9]+\.[0-9]+ ]] || return
-  local asset release="$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF"
-  asset="firstfault-$(target)$suffix" || return
-  local file draft="$work/download"
-  mkdir -p "$draft" "$work/bin"
-  for file in SHA256SUMS "$asset"; do
-    curl --fail --silent --show-error --location --retry 3 --max-time 300 \
-      --output "$draft/$file" "$release/$file" || return
-  done
-  if [[ $(<"$draft/SHA256SUMS")$'\n' != *"$(sha256 <"$draft/$asset")  $asset"$'\n'* ]]; then
-    echo "::warning title=firstfault::$asset does not match its checksum, so it is not used"
-    return 1
-  fi
-  chmod +x "$draft/$asset" && "$draft/$asset" --version && mv "$draft/$asset" "$binary"
-}
-
-suffix=
-[[ $RUNNER_OS == Windows ]] && suffix=.exe
-binary="$work/bin/firstfault$suffix"
+# upload-artifact takes any other host for an Enterprise Server, and fails there.
+if [[ $GITHUB_SERVER_URL =~ ://(github\.com|[^/]+\.(ghe\.com|localhost))([:/]|$) ]]; then
+  output uploads true
+fi
 
 if [[ -n $INPUT_BINARY ]]; then
   [[ -f $INPUT_BINARY && -x $INPUT_BINARY ]] || fail "the input binary must be the path of a program"
   binary="$(realpath "$INPUT_BINARY")"
 elif ! download; then
   echo "No release binary fits, so firstfault comes from its source."
-  digest="$(cd "$GITHUB_ACTION_PATH" && sources . | sha256)"
+  digest="$(cd "$checkout" && sources . | sha256)"
   output build-key "firstfault-build-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted}-$digest"
 fi
 output binary "$binary"

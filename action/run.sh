@@ -2,7 +2,7 @@
 # Does what the mode asks: judges one change, or fetches, prunes and reports.
 set -euo pipefail
 # shellcheck source=action/common.sh
-source "$GITHUB_ACTION_PATH/action/common.sh"
+source "${BASH_SOURCE[0]%/*}/common.sh"
 
 # Adds an option to the command in `args`, once for each line of its value that is not blank.
 option() {

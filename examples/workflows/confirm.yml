@@ -14,9 +14,11 @@ on:
 permissions:
   actions: read
   checks: read
+  contents: read
 
 concurrency: firstfault
 
+# On Windows, this is the bash of Git for Windows.
 defaults:
   run:
     shell: bash
@@ -36,13 +38,13 @@ jobs:
       - uses: OWNER/firstfault@v0.1.0
         with:
           mode: install
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           name: firstfault-report
       - run: firstfault probe confirm report.json --family="$FAMILY" --fill-device --format json -o answer.json
         env:
           FAMILY: ${{ inputs.family }}
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: firstfault-answer
           path: answer.json
@@ -55,12 +57,13 @@ jobs:
         id: firstfault
         with:
           mode: fetch
-      - uses: actions/download-artifact@v7
+          save-cache: false
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           name: firstfault-answer
       - run: firstfault probe import answer.json
       # The next daily report restores this entry, and shows the answer.
-      - uses: actions/cache/save@v5
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ steps.firstfault.outputs.store }}
-          key: ${{ steps.firstfault.outputs.cache-key }}-confirmed
+          key: ${{ steps.firstfault.outputs.cache-key }}

@@ -9,6 +9,7 @@ on:
 permissions:
   actions: read
   checks: read
+  contents: read
   issues: write
 
 concurrency: firstfault

@@ -16,6 +16,9 @@ use crate::{
 };
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+const RELEASE: &str = "#!/bin/sh\necho firstfault 1.2.3\n";
+const DIGEST: &str = "b18caaad6ef2d63c421da641237ab1d130d90879629e022371dd09bff80bb97b";
+const ASSET: &str = "firstfault-x86_64-unknown-linux-gnu";
 
 /// One job on a runner.
 struct Runner {
@@ -23,12 +26,15 @@ struct Runner {
     manifest: String,
     /// The values of the manifest's expressions, such as `inputs.since`.
     context: HashMap<String, String>,
+    /// Those that differ from a scheduled run's.
+    variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Runner {
     fn new(inputs: &[(&str, &str)]) -> Self {
         let manifest = fs::read_to_string(format!("{CHECKOUT}/action.yml")).unwrap();
-        let mut runner = Self { scratch: Scratch::new(), manifest, context: HashMap::new() };
+        let mut runner =
+            Self { scratch: Scratch::new(), manifest, context: HashMap::new(), variables: Vec::new() };
         for (name, value) in [
             ("github.token", TOKEN),
             ("github.repository", REPOSITORY),
@@ -87,12 +93,14 @@ impl Runner {
             ])
             .envs([("GITHUB_ACTIONS", "true"), ("GITHUB_ACTION_PATH", CHECKOUT), ("GITHUB_JOB", "report")])
             .envs([
+                ("GITHUB_EVENT_NAME", "schedule"),
                 ("GITHUB_RUN_ID", "77"),
                 ("GITHUB_RUN_ATTEMPT", "1"),
                 ("RUNNER_OS", "Linux"),
                 ("RUNNER_ARCH", "X64"),
             ])
-            .env("GITHUB_OUTPUT", &outputs);
+            .env("GITHUB_OUTPUT", &outputs)
+            .envs(self.variables.iter().copied());
         let ran = Ran::from(&mut bash);
         for (name, value) in self.read("outputs").lines().map(|line| line.split_once('=').unwrap()) {
             self.context.insert(format!("steps.{id}.outputs.{name}"), value.to_owned());
@@ -114,6 +122,11 @@ impl Runner {
     fn tool(&self, name: &str, script: &str) {
         let path = self.scratch.write(format!("tools/{name}"), format!("#!/usr/bin/env bash\n{script}\n"));
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Has downloads come from the scratch folder, by their path on the server.
+    fn download_locally(&self) {
+        self.tool("curl", r#"url="${!#}"; cp "${url#"$GITHUB_SERVER_URL/"}" "${@: -2:1}""#);
     }
 }
 
@@ -201,9 +214,6 @@ fn a_mistyped_input_is_named() {
 
 #[test]
 fn a_release_is_used_only_if_it_matches_its_checksum_and_otherwise_the_source_is_built() {
-    const RELEASE: &str = "#!/bin/sh\necho firstfault 1.2.3\n";
-    const DIGEST: &str = "b18caaad6ef2d63c421da641237ab1d130d90879629e022371dd09bff80bb97b";
-    const ASSET: &str = "firstfault-x86_64-unknown-linux-gnu";
     let github = Github::serving([]);
     for (asset, is_used) in [(Some(RELEASE), true), (Some("#!/bin/sh\ntouch ran\n"), false), (None, false)] {
         let mut runner = Runner::new(&[]);
@@ -212,7 +222,7 @@ fn a_release_is_used_only_if_it_matches_its_checksum_and_otherwise_the_source_is
         if let Some(asset) = asset {
             runner.scratch.write(format!("{release}/{ASSET}"), asset);
         }
-        runner.tool("curl", r#"url="${!#}"; cp "${url#"$GITHUB_SERVER_URL/"}" "${@: -2:1}""#);
+        runner.download_locally();
         runner.tool("cargo", r#"echo "$PWD $*""#);
         runner.step("prepare", &github).succeeded();
 
@@ -223,6 +233,90 @@ fn a_release_is_used_only_if_it_matches_its_checksum_and_otherwise_the_source_is
         if !is_used {
             let build = runner.step("build", &github).succeeded().stdout;
             assert!(build.starts_with(&format!("{CHECKOUT} install --locked")));
+        }
+    }
+}
+
+#[test]
+fn a_commit_gets_the_release_only_if_it_is_the_releases_own() {
+    let (github, own, later) = (Github::serving([]), "1".repeat(40), "2".repeat(40));
+    let mirror = format!("{}/mirror/", github.origin);
+    for (releases, folder) in [("", "example/firstfault/releases/download"), (&mirror, "mirror")] {
+        for (reference, is_used) in [(&*own, true), (&later, false), (&own[..7], false), ("main", false)] {
+            let mut runner = Runner::new(&[("releases", releases)]);
+            runner.context.insert("github.action_ref".into(), reference.into());
+            let release = format!("{folder}/v{}", env!("CARGO_PKG_VERSION"));
+            runner.scratch.write(format!("{release}/COMMIT"), format!("{own}\n"));
+            runner.scratch.write(format!("{release}/SHA256SUMS"), format!("{DIGEST}  {ASSET}\n"));
+            runner.scratch.write(format!("{release}/{ASSET}"), RELEASE);
+            runner.download_locally();
+            runner.step("prepare", &github).succeeded();
+            assert_eq!(
+                runner.context.contains_key("steps.prepare.outputs.build-key"),
+                !is_used,
+                "{reference}"
+            );
+        }
+    }
+}
+
+#[test]
+fn nothing_is_saved_or_uploaded_where_github_would_refuse_it() {
+    let github = Github::serving([]);
+    let prepared = |save, variable, output: &str| {
+        let mut runner = Runner::new(&[("binary", BINARY), ("save-cache", save)]);
+        runner.variables.push(variable);
+        runner.step("prepare", &github).succeeded();
+        runner.context.get(&format!("steps.prepare.outputs.{output}")).is_some_and(|value| value == "true")
+    };
+    for (save, event, saves) in [
+        ("auto", "schedule", true),
+        ("auto", "pull_request", true),
+        ("auto", "workflow_run", false),
+        ("auto", "pull_request_target", false),
+        ("auto", "issue_comment", false),
+        ("true", "workflow_run", true),
+        ("false", "schedule", false),
+    ] {
+        assert_eq!(prepared(save, ("GITHUB_EVENT_NAME", event), "saves"), saves, "{save} {event}");
+    }
+    // With a binary given, the script only reads the address.
+    for (server, uploads) in [
+        ("https://github.com", true),
+        ("https://example.ghe.com", true),
+        ("https://github.example", false),
+        ("https://github.com.example", false),
+    ] {
+        assert_eq!(prepared("auto", ("GITHUB_SERVER_URL", server), "uploads"), uploads, "{server}");
+    }
+    let ran = Runner::new(&[("binary", BINARY), ("save-cache", "yes")]).step("prepare", &github);
+    assert!(ran.code == Some(2) && ran.stdout.contains("the input save-cache must be"));
+}
+
+#[test]
+fn a_releases_files_have_the_names_that_binstall_gh_and_the_action_look_for() {
+    let manifest: toml::Table = include_str!("../../Cargo.toml").parse().unwrap();
+    for (target, platform, suffix) in
+        [("x86_64-unknown-linux-gnu", "linux-amd64", ""), ("x86_64-pc-windows-msvc", "windows-amd64", ".exe")]
+    {
+        let runner = Runner::new(&[]);
+        for program in ["firstfault", "firstfault-probe"] {
+            runner.tool(&format!("{program}{suffix}"), "echo output");
+        }
+        let [built, dist] = ["tools", "dist"].map(|folder| runner.scratch.path(folder));
+        let mut package = runner.scratch.program(format!("{CHECKOUT}/.github/package.sh"));
+        Ran::from(package.current_dir(CHECKOUT).arg(built).arg(target).arg(&dist)).succeeded();
+
+        let filled = |key| {
+            let template = manifest["package"]["metadata"]["binstall"][key].as_str().unwrap().to_owned();
+            [("name", "firstfault"), ("bin", "firstfault"), ("target", target), ("binary-ext", suffix)]
+                .iter()
+                .fold(template, |text, (name, value)| text.replace(&format!("{{ {name} }}"), value))
+        };
+        let archive = dist.join(filled("pkg-url").rsplit('/').next().unwrap());
+        Ran::from(runner.scratch.program("tar").arg("-tzf").arg(archive).arg(filled("bin-dir"))).succeeded();
+        for bare in [format!("firstfault-{target}{suffix}"), format!("gh-firstfault-{platform}{suffix}")] {
+            assert!(dist.join(&bare).is_file(), "{bare}");
         }
     }
 }

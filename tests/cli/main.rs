@@ -26,3 +26,4 @@ mod schema;
 mod store;
 mod support;
 mod why;
+mod workflows;
