@@ -13,6 +13,7 @@ pub mod cli;
 pub mod config;
 pub mod github;
 pub mod history;
+mod inputs;
 mod publish;
 mod quarantine;
 mod reproduction;

@@ -1,13 +1,13 @@
 //! The jobs of a history, set out as rows by runs.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use firstfault_report::{Category, Event, Job, Outcome, Report, Row, Status};
 
-use crate::{
-    phrase::{Phrase, Tone, toned},
-    story::rows,
-};
+use crate::phrase::{Phrase, Tone, toned};
 
 /// What became of one attempt of a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -132,7 +132,7 @@ pub(crate) fn axes(report: &Report) -> Vec<&str> {
 /// The rows that `keep` accepts, by their value of `axis`, with the group that fails most often first.
 pub(crate) fn groups(report: &Report, axis: Option<&str>, keep: impl Fn(&Row) -> bool) -> Vec<Group> {
     let mut groups = BTreeMap::new();
-    for (index, row) in rows::ranked(report).into_iter().filter(|(_, row)| keep(row)) {
+    for (index, row) in ranked_rows(report).into_iter().filter(|(_, row)| keep(row)) {
         let value = row.axes.iter().find(|it| Some(it.axis.as_str()) == axis).map(|it| &it.value);
         let empty = || Group { value: value.cloned(), rows: Vec::new(), failed: 0, jobs: 0 };
         let group = groups.entry(value).or_insert_with(empty);
@@ -144,4 +144,11 @@ pub(crate) fn groups(report: &Report, axis: Option<&str>, keep: impl Fn(&Row) ->
     let rate = |group: &Group| f64::from(group.failed) / f64::from(group.jobs.max(1));
     groups.sort_by(|a, b| rate(b).total_cmp(&rate(a)));
     groups
+}
+
+/// The rows and their indexes, with the most troubled first.
+pub(crate) fn ranked_rows(report: &Report) -> Vec<(usize, &Row)> {
+    let mut rows: Vec<_> = report.rows.iter().enumerate().collect();
+    rows.sort_by_key(|(_, row)| Reverse((row.failed, row.cascades, row.hidden_ooms)));
+    rows
 }

@@ -1,7 +1,7 @@
 //! Draws a firstfault report as a terminal dashboard, text, Markdown or HTML. It analyses nothing.
 //!
 //! ```text
-//! Report -> story: what to say, as labelled phrases -> text | markdown | html | tui: how it looks
+//! Report -> description: what to say, as labelled phrases -> text | markdown | html | tui: how it looks
 //! ```
 //!
 //! The words are chosen once, so the four drawings cannot disagree. Everything in a report may come from a
@@ -17,13 +17,13 @@
 //! ```
 
 pub mod answer;
+mod description;
 mod grid;
 pub mod html;
 pub mod markdown;
 mod phrase;
 pub mod safe;
 mod sheet;
-mod story;
 mod strip;
 pub mod text;
 pub mod tui;

@@ -4,9 +4,10 @@ use firstfault_report::{Family, Report, plural};
 
 use crate::{
     answer,
+    description::{Body, Depth, Description, Fact, family, job, overview, rows},
+    grid,
     phrase::{Phrase, Span, Tone, code, join, plain},
     safe,
-    story::{Body, Depth, Fact, Story, family, job, overview, rows},
 };
 
 /// How much Markdown to write.
@@ -53,7 +54,7 @@ pub fn report(report: &Report, options: Options) -> String {
             section(&format!("{}. ", rank + 1), &family::tell(report, family, depth))
         };
         page.list("", families.into_iter().map(section), listed, "family section");
-        let cells = rows::ranked(report).into_iter().map(|(_, row)| rows::cells(row));
+        let cells = grid::ranked_rows(report).into_iter().map(|(_, row)| rows::cells(row));
         page.table("\n### Rows\n", rows::HEADINGS, cells.collect(), listed, "row");
     } else {
         let jobs = overview::jobs_by_interest(report).into_iter();
@@ -64,14 +65,14 @@ pub fn report(report: &Report, options: Options) -> String {
 
 /// All that is known of one family, in at most `max_bytes`.
 pub fn family(report: &Report, family: &Family, max_bytes: usize) -> String {
-    let story = family::tell(report, family, Depth::Full);
+    let description = family::tell(report, family, Depth::Full);
     let mut page = Page::new(max_bytes);
-    page.push(&heading("", &story));
+    page.push(&heading("", &description));
     page.push(&format!(
         "{}\n\n",
         inline(&(plain("Family ") + code(&family.id) + " in " + overview::title(report)))
     ));
-    page.list("", bullets(&story).into_iter(), usize::MAX, "point");
+    page.list("", bullets(&description).into_iter(), usize::MAX, "point");
     page.finish()
 }
 
@@ -156,15 +157,18 @@ pub(crate) fn table_line(cells: impl IntoIterator<Item = Phrase>) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
-fn section(number: &str, story: &Story) -> String {
-    format!("\n{}{}", heading(number, story), bullets(story).concat())
+fn section(number: &str, description: &Description) -> String {
+    format!("\n{}{}", heading(number, description), bullets(description).concat())
 }
 
-fn heading(number: &str, story: &Story) -> String {
-    format!("### {number}{}\n\n", words_only(&join([story.badge.clone(), story.title.clone()], ": ")))
+fn heading(number: &str, description: &Description) -> String {
+    format!(
+        "### {number}{}\n\n",
+        words_only(&join([description.badge.clone(), description.title.clone()], ": "))
+    )
 }
 
-fn bullets(story: &Story) -> Vec<String> {
+fn bullets(description: &Description) -> Vec<String> {
     const STRIP_WIDTH: usize = 80;
     // The first words go on the label's line, and whatever else has that label goes below.
     let fact = |(nth, fact): (usize, &Fact)| match &fact.body {
@@ -179,7 +183,7 @@ fn bullets(story: &Story) -> Vec<String> {
     let bullet = |(label, facts): (&str, &[Fact])| {
         format!("- **{label}:**{}\n", facts.iter().enumerate().map(fact).collect::<String>())
     };
-    story.paragraphs().map(bullet).collect()
+    description.paragraphs().map(bullet).collect()
 }
 
 pub(crate) fn inline(phrase: &Phrase) -> String {

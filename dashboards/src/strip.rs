@@ -87,7 +87,7 @@ pub(crate) struct Strip {
 }
 
 impl Strip {
-    /// The session in which the job's story happens, if any mark has a known place.
+    /// The session in which the job's cause lies, if any mark has a known place.
     pub fn of(job: &Job) -> Option<Self> {
         let placed = job.events.iter().filter(|event| event.percent.is_some());
         let weight = |event: &Event| Some((Mark::of(event)?, event.session));

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::{
-    module::{Assignment, Scope, is_attribute},
     outline::Function,
+    scope::{Assignment, Scope, is_attribute},
     syntax::Node,
 };
 

@@ -21,6 +21,7 @@ mod module;
 mod outline;
 mod reach;
 mod rules;
+mod scope;
 mod syntax;
 
 use std::path::Path;

@@ -9,6 +9,7 @@ use std::{
 use crate::{
     index::{self, Index},
     outline::{Fixture, Function, Import},
+    scope::{Assignment, Scope},
     syntax::{Node, Parsed},
 };
 
@@ -22,21 +23,6 @@ pub struct Module<'a> {
     /// Where each name and attribute is written, once a rule has asked.
     mentions: OnceCell<HashMap<&'a str, Vec<Node<'a>>>>,
     answers: RefCell<HashMap<&'static str, bool>>,
-}
-
-pub struct Scope<'a> {
-    pub function: Function,
-    /// The definition, without its decorators.
-    pub node: Node<'a>,
-    /// Each with the last name of what it calls.
-    pub calls: Vec<(&'a str, Node<'a>)>,
-    pub assignments: Vec<Assignment<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Assignment<'a> {
-    pub target: Node<'a>,
-    pub value: Node<'a>,
 }
 
 /// The classes around a definition, and the marks that they and the module pass on to it.
@@ -169,38 +155,6 @@ impl<'a> Module<'a> {
         let mut visible = self.visible_from(scope, index::key(used));
         let given = visible.rfind(|it| it.target.text() == used.text() && is_earlier(it));
         given.map_or(used, |assignment| assignment.value)
-    }
-}
-
-/// Whether a name outlives its method.
-pub fn is_attribute(name: &str) -> bool {
-    name.starts_with("self.") || name.starts_with("cls.")
-}
-
-impl<'a> Scope<'a> {
-    fn new(function: Function, node: Node<'a>) -> Self {
-        Self { function, node, calls: Vec::new(), assignments: Vec::new() }
-    }
-
-    fn note_call(&mut self, call: Node<'a>) {
-        let callee = call.field_text("function");
-        if callee.chars().all(|character| character.is_alphanumeric() || "_.".contains(character)) {
-            self.function.callees.insert(callee.to_owned());
-        }
-        if callee.ends_with(".getfixturevalue") {
-            self.function.requests.extend(call.positional(0).map(|name| name.last_name().to_owned()));
-        }
-        self.calls.push((callee.rsplit('.').next().unwrap_or(callee).trim_start(), call));
-    }
-
-    fn note_assignment(&mut self, target: Option<Node<'a>>, value: Option<Node<'a>>) {
-        let Some((target, value)) = target.zip(value) else { return };
-        if target.kind().contains("pattern") && matches!(value.kind(), "expression_list" | "tuple" | "list") {
-            let pairs = iter::zip(target.children(), value.children());
-            self.assignments.extend(pairs.map(|(target, value)| Assignment { target, value }));
-        } else {
-            self.assignments.push(Assignment { target, value });
-        }
     }
 }
 

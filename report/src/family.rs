@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Category, Commit, Kind, Rise, RunnerHealth, Scope, Standing, Verdict, VersionChange};
+use crate::{
+    Category, Commit, Kind, Rise, RunnerHealth, Scope, Standing, Verdict, VersionChange, rate::Rate,
+};
 
 words! {
     /// How a family behaves over time.
@@ -149,20 +151,6 @@ impl Family {
     pub fn is_accepted(&self) -> bool {
         self.triage.as_ref().is_some_and(|triage| triage.accepted)
     }
-}
-
-/// A proportion, with its denominator and its 95% Wilson interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Rate {
-    /// Jobs that showed it.
-    pub hits: u32,
-    /// Jobs that could have.
-    pub of: u32,
-    /// The interval's lower end, from 0 to 1.
-    pub low: f64,
-    /// Its upper end.
-    pub high: f64,
 }
 
 /// An axis value on which a family is commoner than chance allows.

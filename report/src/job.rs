@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cascade, Event, Link, Role, Verdict};
+use crate::{Cascade, Event, Link, Role, Verdict, platform::Platform, quote::Cause};
 
 words! {
     /// How a job ended.
@@ -153,30 +153,6 @@ impl Job {
     }
 }
 
-/// The line that a maintainer would want to see first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Cause {
-    /// Its number, from 1. Null if the text is an annotation's, and is not in the log.
-    pub line: Option<u64>,
-    /// Quoted from that line.
-    pub text: String,
-    /// The test that it belongs to.
-    pub test: Option<String>,
-    /// The process that printed it, where the log names that.
-    pub process: Option<String>,
-}
-
-/// A line of a log.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Quote {
-    /// Its number, from 1.
-    pub line: u64,
-    /// Quoted from that line.
-    pub text: String,
-}
-
 /// A remark about a job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -197,30 +173,6 @@ pub struct Exit {
     pub meaning: Option<String>,
     /// The line that gives it.
     pub line: u64,
-}
-
-/// The machine that a job ran on.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Platform {
-    /// `linux`, `windows` or `macos`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub os: Option<String>,
-    /// The GPU's name, such as `NVIDIA L4`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gpu: Option<String>,
-    /// The GPU driver's version.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub driver: Option<String>,
-    /// On Windows: `TCC`, `WDDM` or `MCDM`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub driver_mode: Option<String>,
-    /// The runner's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub runner: Option<String>,
-    /// The runner's image, with its version.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub image: Option<String>,
 }
 
 /// One run of a test runner.

@@ -21,9 +21,13 @@ mod change;
 mod coverage;
 mod event;
 mod family;
+mod family_order;
 mod job;
 mod outlook;
+mod platform;
 mod probe;
+mod quote;
+mod rate;
 mod reproduction;
 mod row;
 pub mod safe;
@@ -39,18 +43,21 @@ use serde::{Deserialize, Serialize};
 pub use crate::{
     chain::{Cascade, Effect, Link},
     change::{Commit, VersionChange},
-    coverage::*,
-    event::*,
-    family::*,
-    job::*,
+    coverage::Coverage,
+    event::{Event, Kind, Message, Phase, Role, Status},
+    family::{Concentration, Cost, Family, Nature, SourceFinding, State, Suspect, Triage},
+    job::{Category, Counts, Exit, Job, LogState, Note, Outcome, Session},
     outlook::{Outlook, Retried},
-    probe::*,
+    platform::Platform,
+    probe::{Answer, Comparison, Confirmation, Trial},
+    quote::{Cause, Quote},
+    rate::Rate,
     reproduction::{Clue, Conclusion, Replay, Reproduction},
-    row::*,
+    row::{Axis, ExpectedFailure, Onset, Row},
     standing::{Rise, RunnerHealth, Scope, Standing},
-    units::*,
-    verdict::*,
-    why::*,
+    units::{parse_size, plural, short_sha, size},
+    verdict::{Fingerprint, Mechanism, Operation, Verdict},
+    why::{FixCheck, RuledFault, RuledJob, Ruling, Why},
 };
 
 /// The value of [`Report::schema`].
@@ -74,7 +81,11 @@ pub struct Report {
     pub rows: Vec<Row>,
     /// Each execution once, green ones too, oldest first.
     pub jobs: Vec<Job>,
-    /// The causes, by priority.
+    /// The causes: in JSON the costliest first, and in Rust by `priority`.
+    #[serde(
+        serialize_with = "family_order::costliest_first",
+        deserialize_with = "family_order::by_priority"
+    )]
     pub families: Vec<Family>,
     /// What a GPU said about the verdicts.
     pub probes: Vec<Confirmation>,

@@ -2,7 +2,7 @@
 
 use firstfault_report::{Family, Report, State};
 
-use super::own_files;
+use super::files::own_files;
 use crate::store::Comparison;
 
 /// In a longer range, no commit is asked for its files.

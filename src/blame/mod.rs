@@ -1,30 +1,8 @@
 //! Ties families to the code: the commits that may have begun each, and the people who own its files.
 
+mod asking;
 mod commits;
+mod files;
 mod owners;
 
-use firstfault_report::{Family, Report};
-
-pub use self::{
-    commits::add_commits,
-    owners::{Owners, add_owners},
-};
-
-/// The files of a family's tests, commonest first; or else the one that its error names.
-fn own_files<'a>(report: &'a Report, family: &'a Family) -> Vec<&'a str> {
-    let of_tests = family.tests.iter().filter_map(|test| test.split("::").next());
-    let cause = report
-        .jobs
-        .get(family.example)
-        .and_then(|job| job.cause.as_ref())
-        .filter(|_| family.tests.is_empty());
-    let in_error = cause.into_iter().flat_map(|cause| cause.text.split([' ', ':', '(', '"', '\'']));
-    let mut files = Vec::new();
-    for file in of_tests.chain(in_error.filter(|word| word.contains('/')).take(1)) {
-        let has_extension = file.rsplit('/').next().is_some_and(|name| name.contains('.'));
-        if has_extension && !file.starts_with("//") && !files.contains(&file) {
-            files.push(file);
-        }
-    }
-    files
-}
+pub use self::{asking::add_to, owners::Owners};

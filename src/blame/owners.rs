@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use firstfault_report::{Nature, Report};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::own_files;
+use super::files::own_files;
 
 /// Patterns for paths, each with its owners. The last that matches decides.
 #[derive(Clone, Debug, Default)]

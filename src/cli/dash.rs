@@ -15,7 +15,7 @@ use firstfault_dashboards::{
 };
 use firstfault_report::{Confirmation, Family, Job, Report, Repository};
 
-use super::{Exit, Globals, fetch::progress_bar, output, probe, source::Source};
+use super::{exit::Exit, fetch::progress_bar, globals::Globals, output, probe, source::Source};
 use crate::{github::Progress, history::Demo, store::Store};
 
 /// Explore a repository's failures in a terminal dashboard
@@ -112,9 +112,7 @@ impl Stored {
     }
 
     fn log(&self, job: &Job, text: &mut dyn Write) -> Result<()> {
-        let mut log = self.store().log(job.id.context("the job has no id")?)?;
-        io::copy(&mut log, text)?;
-        Ok(())
+        self.store().copy_log(job, text)
     }
 
     /// Fetches also if the command named no repository, since a refresh that found nothing new would mislead.

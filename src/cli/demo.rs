@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Exit, Globals, dash, output::Output};
+use super::{dash, exit::Exit, globals::Globals, output::Output};
 use crate::history::Demo;
 
 /// Analyse a built-in history of 229 GPU jobs, with no token, network or GPU

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use firstfault_report::plural;
 
-use super::{Exit, Globals, demo, output, source::Source};
+use super::{demo, exit::Exit, globals::Globals, output, source::Source};
 use crate::history::Table;
 
 /// Write jobs, events and families as tables, for DuckDB, polars or a spreadsheet

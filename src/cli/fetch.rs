@@ -1,16 +1,15 @@
 //! `firstfault fetch`, whose options other commands share.
 
-mod access;
 mod bar;
 
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
 pub(super) use self::bar::progress_bar;
-use super::{Exit, Globals, output};
+use super::{exit::Exit, globals::Globals, output};
 use crate::{
     github::{self, Limit, Listener, Plan, Progress, RepositoryName},
-    store::{self, Ledger, Store},
+    store::{self, FetchState, Store},
 };
 
 const DEFAULT_WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -117,7 +116,7 @@ fn mark_stale(store: Store, limit: Limit, listener: &Listener) -> Result<Store> 
     let doubt = format!("A fetch stopped before it listed any run: {limit}.");
     listener(Progress::Warning(doubt.clone()));
     let _lock = store.lock(|| listener(Progress::Warning(store::BUSY.to_owned())))?;
-    store.save_ledger(&Ledger { doubt: Some(doubt), ..store.ledger() })?;
+    store.save_fetch_state(&FetchState { doubt: Some(doubt), ..store.fetch_state() })?;
     Ok(store)
 }
 

@@ -11,10 +11,7 @@ use firstfault_hygiene::{Checked, Error, Finding};
 use firstfault_report::{SCHEMA, plural};
 use serde::Serialize;
 
-use super::{
-    Exit, Globals,
-    output::{self, Output},
-};
+use super::{exit::Exit, globals::Globals, output, output::Output};
 
 /// Check Python tests for leaked CUDA memory pools
 ///

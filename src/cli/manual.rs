@@ -3,9 +3,9 @@
 use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::Command;
 
-use super::{Cli, Exit, Globals, output};
+use super::{exit::Exit, output};
 
 /// Print a shell's completion script
 #[derive(Debug, clap::Args)]
@@ -18,10 +18,10 @@ pub(super) struct CompletionsArgs {
 }
 
 impl CompletionsArgs {
-    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
+    pub(super) fn run(self, mut command: Command) -> Result<Exit> {
         // The generator panics if a write fails, as it does on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "firstfault", &mut script);
+        clap_complete::generate(self.shell, &mut command, "firstfault", &mut script);
         output::stdout().write_all(&script)?;
         Ok(Exit::Done)
     }
@@ -39,12 +39,12 @@ pub(super) struct ManArgs {
 }
 
 impl ManArgs {
-    pub(super) fn run(self, _globals: &Globals) -> Result<Exit> {
+    pub(super) fn run(self, command: Command) -> Result<Exit> {
         match self.dir {
             Some(dir) => std::fs::create_dir_all(&dir)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
+                .and_then(|()| clap_mangen::generate_to(command, &dir))
                 .with_context(|| format!("cannot write man pages into {}", dir.display()))?,
-            None => clap_mangen::Man::new(Cli::command()).render(&mut output::stdout())?,
+            None => clap_mangen::Man::new(command).render(&mut output::stdout())?,
         }
         Ok(Exit::Done)
     }

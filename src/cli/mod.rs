@@ -2,11 +2,13 @@
 
 mod analyze;
 mod ask;
-mod blame;
 mod dash;
 mod demo;
+mod exit;
 mod export;
 mod fetch;
+mod gate;
+mod globals;
 mod hygiene;
 mod manual;
 mod mcp;
@@ -21,12 +23,11 @@ mod rerun;
 mod source;
 mod why;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::Config;
+use self::{exit::Exit, globals::Globals};
 
 /// Finds what broke first in flaky CI, and diagnoses GPU out-of-memory cascades
 #[derive(Debug, Parser)]
@@ -42,30 +43,6 @@ const EXAMPLES: &str = "Examples:
   firstfault demo
   firstfault analyze job.log
   firstfault report OWNER/REPO --since 30d";
-
-/// The options that every command takes.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Global options")]
-struct Globals {
-    /// The folder that keeps fetched runs [default: firstfault in your data directory]
-    #[arg(long, global = true, value_name = "DIR", env = "FIRSTFAULT_STORE")]
-    store: Option<PathBuf>,
-    /// GitHub's API [default: $GITHUB_API_URL, $GH_HOST's, the store's, or github.com's]
-    #[arg(long, global = true, value_name = "URL")]
-    api_url: Option<String>,
-    /// The settings file [default: the nearest firstfault.toml, from the current folder up]
-    #[arg(long, global = true, value_name = "FILE", env = "FIRSTFAULT_CONFIG")]
-    config: Option<PathBuf>,
-    /// The quarantine file, where a command has an option that names one.
-    #[arg(skip)]
-    quarantine: Option<PathBuf>,
-}
-
-impl Globals {
-    fn config(&self) -> Result<Config> {
-        Ok(Config { quarantined: self.quarantined(), ..Config::load(self.config.as_deref())? })
-    }
-}
 
 #[derive(Debug, Subcommand)]
 enum Command {
@@ -93,17 +70,6 @@ enum Command {
     Man(manual::ManArgs),
 }
 
-/// How a command that ran to its end turned out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    /// It ran, whatever it found.
-    Done = 0,
-    /// A gate found something.
-    GateFailed = 1,
-    /// An input could not be read, or the command was misused.
-    BadInput = 2,
-}
-
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { globals, command } = Cli::parse();
@@ -128,8 +94,8 @@ pub fn main() -> ExitCode {
         Command::Prune(args) => args.run(&globals),
         Command::Probe(args) => args.run(&globals),
         Command::Hygiene(args) => args.run(&globals),
-        Command::Completions(args) => args.run(&globals),
-        Command::Man(args) => args.run(&globals),
+        Command::Completions(args) => args.run(Cli::command()),
+        Command::Man(args) => args.run(Cli::command()),
     };
     let exit = result.unwrap_or_else(|error| {
         output::error(format_args!("{error:#}"));

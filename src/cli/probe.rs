@@ -11,8 +11,8 @@ use firstfault_dashboards::safe;
 use firstfault_probes::{ConfirmOptions, Launcher, Measured, Target, read_report, read_result};
 use firstfault_report::{Answer, Confirmation, Family, Report, Repository};
 
-use super::{Exit, Globals, analyze, output, source::Source};
-use crate::{github::Link, store::Store};
+use super::{exit::Exit, globals::Globals, output, source::Source};
+use crate::{github::Link, inputs, store::Store};
 
 /// Reproduce memory-pool pressure on a GPU, test a verdict there, or find the tests that leak
 #[derive(Debug, clap::Args)]
@@ -84,7 +84,7 @@ fn report_in(input: &Path, globals: &Globals) -> Result<Report> {
     if holds_report(input) {
         Ok(read_report(input)?)
     } else {
-        analyze::report_on(&[input.into()], &globals.config()?)
+        inputs::report_on(&[input.into()], &globals.config()?)
     }
 }
 

@@ -7,7 +7,7 @@ use clap::ArgGroup;
 use firstfault_report::{parse_size, plural, size};
 use jiff::Timestamp;
 
-use super::{Exit, Globals, fetch::parse_since, output};
+use super::{exit::Exit, fetch::parse_since, globals::Globals, output};
 use crate::store::{self, Bounds, Pruned, Store};
 
 /// Drop old logs from the store, and keep their diagnoses

@@ -15,7 +15,7 @@ use firstfault_report::Report;
 use jiff::Timestamp;
 
 use self::family_issues::FamilyIssues;
-use super::{Exit, Globals, fetch::progress_bar, output, report::Gate, source::Source};
+use super::{exit::Exit, fetch::progress_bar, gate::Gate, globals::Globals, output, source::Source};
 use crate::{
     github::{Github, Issue},
     publish::{self, Change, News},

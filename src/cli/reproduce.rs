@@ -14,15 +14,16 @@ use firstfault_report::{Conclusion, Job, Kind, Replay, Report, Reproduction};
 use tempfile::NamedTempFile;
 
 use super::{
-    Exit, Globals, analyze, output,
+    exit::Exit,
+    globals::Globals,
     probe::{holds_report, launcher, stored_id},
     source::Source,
 };
 use crate::{
     config::Config,
     github::Link,
+    inputs,
     reproduction::{self, NoOrder},
-    store::Store,
 };
 
 /// Replay a failure in this checkout, and shrink it to the tests that cause it
@@ -76,7 +77,7 @@ impl Args {
             self.options.family = Some(id.into());
         }
         let facts = |job: &Job| Ok(store.facts(job.id.unwrap_or_default(), &config.rules)?);
-        let replay = self.replay(&mut report, job, facts, |job, text| copy_stored(&store, job, text))?;
+        let replay = self.replay(&mut report, job, facts, |job, text| store.copy_log(job, text))?;
         let result = self.reproduce(&report, &replay, config)?;
         if result.family.is_some() && result.conclusion != Conclusion::Unfinished {
             store.save_reproduction(&result)?;
@@ -88,7 +89,7 @@ impl Args {
         if path.is_dir() {
             bail!("{} is a folder; give the log of one job", path.display());
         }
-        let mut report = analyze::report_on(&[path.into()], config)?;
+        let mut report = inputs::report_on(&[path.into()], config)?;
         let prefix = format!("{}!", path.display());
         let entry = |job: &Job| Some(job.source.as_ref()?.strip_prefix(&prefix)?.to_owned());
         let facts = |job: &Job| {
@@ -151,24 +152,4 @@ impl Args {
         }
         Ok(self.options.reproduce(report, replay, &suspects, &launcher())?)
     }
-}
-
-fn copy_stored(store: &Store, job: &Job, text: &mut dyn Write) -> Result<()> {
-    io::copy(&mut store.log(job.id.unwrap_or_default())?, text)?;
-    Ok(())
-}
-
-/// Adds to a report on a store what `reproduce` has found, and what it needs on another machine.
-pub(super) fn add_to(report: &mut Report, store: &Store, config: &Config) {
-    let (results, unreadable) = store.reproductions();
-    for path in unreadable {
-        output::warning(format_args!(
-            "{} is not a result of `reproduce`; import it again, or delete it",
-            path.display()
-        ));
-    }
-    reproduction::apply(report, results);
-    let replays = reproduction::of_families(report, |job| store.facts(job.id?, &config.rules).ok());
-    reproduction::attach(report, replays);
-    reproduction::add_shuffles(report, |job, text| copy_stored(store, job, text));
 }

@@ -6,10 +6,13 @@ use anyhow::{Result, bail};
 use firstfault_report::{Outlook, plural};
 
 use super::{
-    Exit, Globals,
+    exit::Exit,
     fetch::FetchOptions,
-    output::{self, Output},
-    why::{self, Inquiry, Telling, asking_run},
+    globals::Globals,
+    output,
+    output::Output,
+    why,
+    why::{Inquiry, Telling, asking_run},
 };
 use crate::{github::Target, rerun::Limits, store};
 

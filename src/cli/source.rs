@@ -6,14 +6,16 @@ use anyhow::{Context, Result};
 use firstfault_report::Report;
 
 use super::{
-    Globals,
     fetch::{FetchOptions, progress_bar},
+    globals::Globals,
     output,
 };
 use crate::{
+    blame,
     config::Config,
     github::Listener,
     history::{self, History, Selection},
+    reproduction,
     store::Store,
 };
 
@@ -81,7 +83,7 @@ impl Source {
             let path = path.display();
             output::warning(format_args!("{path} is not a probe's result; import it again, or delete it"));
         }
-        super::reproduce::add_to(&mut report, store, &config);
+        add_reproductions(&mut report, store, &config);
         self.add_findings(&mut report, &config)?;
         let github = match &self.repository {
             Some(name) if self.options.allow_extras() && !report.coverage.partial => {
@@ -89,7 +91,9 @@ impl Source {
             }
             _ => None,
         };
-        super::blame::add_to(&mut report, store, &config, github);
+        if let Some(warning) = blame::add_to(&mut report, store, &config, github) {
+            output::warning(warning);
+        }
         Ok(report)
     }
 
@@ -111,4 +115,19 @@ impl Source {
         suspects.into_iter().zip(findings).for_each(|(suspect, findings)| suspect.findings = findings);
         Ok(())
     }
+}
+
+/// Adds to a report on a store what `reproduce` has found, and what it needs on another machine.
+fn add_reproductions(report: &mut Report, store: &Store, config: &Config) {
+    let (results, unreadable) = store.reproductions();
+    for path in unreadable {
+        output::warning(format_args!(
+            "{} is not a result of `reproduce`; import it again, or delete it",
+            path.display()
+        ));
+    }
+    reproduction::apply(report, results);
+    let replays = reproduction::of_families(report, |job| store.facts(job.id?, &config.rules).ok());
+    reproduction::attach(report, replays);
+    reproduction::add_shuffles(report, |job, text| store.copy_log(job, text));
 }

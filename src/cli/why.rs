@@ -13,9 +13,11 @@ pub(super) use self::{
     tell::Telling,
 };
 use super::{
-    Exit, Globals,
+    exit::Exit,
     fetch::FetchOptions,
-    output::{self, Format, Output},
+    globals::Globals,
+    output,
+    output::{Format, Output},
 };
 
 /// Say of each failed job of a run or pull request whether it is known, or new and probably yours

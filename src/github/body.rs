@@ -6,7 +6,7 @@ use reqwest::Response;
 use tokio::time::Instant;
 use url::Url;
 
-use super::{Error, Result, patience::Patience};
+use super::{Error, Result, retry::Retry};
 
 /// In bytes a second. A timeout alone would wait for ever on a byte now and then.
 const SLOWEST: u64 = 1024;
@@ -22,8 +22,8 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(response: Response, url: &'a Url, patience: Patience) -> Self {
-        Self { response, url, deadline: Instant::now() + 2 * patience.timeout }
+    pub(super) fn new(response: Response, url: &'a Url, retry: Retry) -> Self {
+        Self { response, url, deadline: Instant::now() + 2 * retry.timeout }
     }
 
     /// The next piece, or `None` at the end.

@@ -22,11 +22,10 @@ use super::{
     body::Body,
     clip::LogLimits,
     error::Limit,
-    pages::{Page, bare, next_page},
-    patience::{LONGEST_PAUSE, Patience, TRIES},
-    quota::{self, Quota, Window},
-    replies::Complaint,
-    replies::Workflow,
+    quota,
+    quota::{Quota, Window},
+    replies::{Complaint, Workflow},
+    retry::{LONGEST_PAUSE, Retry, TRIES},
     token::Token,
 };
 
@@ -49,7 +48,7 @@ pub(super) struct Client {
     pub(super) api: Api,
     /// Holds no token and follows no redirect: octocrab adds the token to what it sends through this.
     pub(super) anonymous: reqwest::Client,
-    pub(super) patience: Patience,
+    pub(super) retry: Retry,
     pub(super) log_limits: LogLimits,
     pub(super) quota: RefCell<Quota>,
     pub(super) listener: Listener,
@@ -70,12 +69,12 @@ impl Client {
         let provider = rustls::crypto::ring::default_provider();
         // This fails only if a provider is installed already.
         let _ = provider.install_default();
-        let patience = Patience::from_env()?;
+        let retry = Retry::from_env()?;
         let anonymous = reqwest::Client::builder()
             .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(patience.timeout)
-            .read_timeout(patience.timeout)
+            .connect_timeout(retry.timeout)
+            .read_timeout(retry.timeout)
             .build()
             .map_err(Error::setup)?;
         let octocrab = Octocrab::builder()
@@ -88,7 +87,7 @@ impl Client {
         Ok(Self {
             api,
             anonymous,
-            patience,
+            retry,
             log_limits: LogLimits::from_env()?,
             quota: RefCell::default(),
             listener,
@@ -112,7 +111,7 @@ impl Client {
     }
 
     pub(super) async fn page<T: DeserializeOwned>(&self, path: &str, tries: u32) -> Result<Page<T>> {
-        self.patience.retry(tries, async || self.json(Method::GET, path, None).await).await
+        self.retry.retry(tries, async || self.json(Method::GET, path, None).await).await
     }
 
     /// Tries a request once, and reads its reply.
@@ -129,7 +128,7 @@ impl Client {
             return Err(malformed("it leads to another host".to_owned()));
         }
         let next = next_page(path, response.headers());
-        let bytes = Body::new(response, &url, self.patience).whole().await?;
+        let bytes = Body::new(response, &url, self.retry).whole().await?;
         match serde_json::from_slice(&bytes) {
             Ok(body) => Ok(Page { body, next }),
             Err(error) if error.is_eof() => Err(Error::unreachable(&url, error)),
@@ -148,7 +147,7 @@ impl Client {
             let status = response.status();
             if status.is_client_error() || status.is_server_error() {
                 let headers = response.headers().clone();
-                let json = Body::new(response, &url, self.patience).whole().await.unwrap_or_default();
+                let json = Body::new(response, &url, self.retry).whole().await.unwrap_or_default();
                 let complaint = serde_json::from_slice(&json).ok();
                 let message = complaint.as_ref().map(Complaint::text).unwrap_or_default();
                 if !is_rate_limit(status, &headers, &message) {
@@ -196,7 +195,7 @@ impl Client {
             (None, Some(Window { reset: Some(reset), .. })) => {
                 Duration::try_from(reset.duration_since(now)).unwrap_or_default() + Duration::from_secs(1)
             }
-            _ => self.patience.cooldown(refusals),
+            _ => self.retry.cooldown(refusals),
         };
         if wait > LONGEST_PAUSE || refusals >= TRIES {
             let limit = spent.map_or(Limit::Throttled(now.checked_add(wait).ok()), |w| Limit::Quota(w.reset));
@@ -251,4 +250,24 @@ fn is_rate_limit(status: StatusCode, headers: &HeaderMap, message: &str) -> bool
 pub(super) fn location(from: &Url, response: &Response) -> Option<Url> {
     let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())?;
     from.join(location.to_str().ok()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// One page of a listing.
+pub(super) struct Page<T> {
+    pub(super) body: T,
+    /// The path of the page after it.
+    pub(super) next: Option<String>,
+}
+
+/// Takes only the query from `Link`, since behind a proxy its host may be one that cannot be reached.
+pub(super) fn next_page(path: &str, headers: &HeaderMap) -> Option<String> {
+    let links = headers.get(header::LINK)?.to_str().ok()?;
+    let next = links.split('<').find(|link| link.contains(r#"rel="next""#))?;
+    let (_, query) = next.split_once('>')?.0.split_once('?')?;
+    Some(format!("{}?{query}", bare(path))).filter(|next| next != path)
+}
+
+/// A path without its query.
+pub(super) fn bare(path: &str) -> String {
+    path.split_once('?').map_or(path, |(path, _)| path).to_owned()
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     Error, Github, Result,
-    patience::TRIES,
+    retry::TRIES,
     route,
     write::{ACTIONS_BOT, User},
 };
@@ -68,7 +68,7 @@ impl Github {
             }
             if oldest.body.as_deref().map(str::trim_end) != Some(body.trim_end()) {
                 client
-                    .patience
+                    .retry
                     .retry(TRIES, async || client.tell(Method::PATCH, &one(oldest), Some(&fields)).await)
                     .await?;
                 said = Said::Updated;

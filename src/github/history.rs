@@ -17,7 +17,7 @@ use super::{
     sample::Sample,
     work::Work,
 };
-use crate::store::{self, Attempt, Execution, Filter, Ledger, Store, Sweep};
+use crate::store::{self, Attempt, Execution, FetchState, Filter, Store, Sweep};
 
 /// For how long a run can be re-run. It keeps its place in the listing when it is.
 const RERUN_WINDOW: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -55,10 +55,10 @@ impl Github {
         let _lock = store.lock(|| client.warn(store::BUSY.to_owned()))?;
         let workflows = self.runtime.block_on(runs::workflow_ids(client, store, plan.workflows))?;
         let filter = Filter { workflows, branch: plan.branch.map(str::to_owned) };
-        let mut ledger = store.ledger();
+        let mut fetch_state = store.fetch_state();
         client.quota.borrow_mut().restrict(plan.reserve_percent, plan.max_requests);
         let mut fetch = Fetch::new(client, store, plan, &filter);
-        let result = self.runtime.block_on(fetch.run(&mut ledger));
+        let result = self.runtime.block_on(fetch.run(&mut fetch_state));
         client.quota.borrow_mut().restrict(0, None);
         (client.listener)(Progress::Idle);
 
@@ -66,8 +66,8 @@ impl Github {
             Err(error) if !is_temporary(&error) => return Err(error),
             result => fetch.gaps(result.err()),
         };
-        ledger.set_gaps(&filter, &gaps);
-        store.save_ledger(&ledger)?;
+        fetch_state.set_gaps(&filter, &gaps);
+        store.save_fetch_state(&fetch_state)?;
         let tally = fetch.work.tally();
         (client.listener)(Progress::Done(tally));
         if tally.runs == 0 && gaps.is_empty() {
@@ -124,20 +124,20 @@ impl<'a> Fetch<'a> {
         }
     }
 
-    async fn run(&mut self, ledger: &mut Ledger) -> Result<()> {
+    async fn run(&mut self, fetch_state: &mut FetchState) -> Result<()> {
         let (attempts, unreadable) = self.work.store.read_attempts()?;
         for attempt in attempts {
             self.stored.entry(attempt.run).or_default().push(attempt);
         }
         let (since, now) = (self.plan.since, Timestamp::now());
-        let is_whole = ledger.gaps.is_empty() && unreadable.is_empty();
-        let fresh = ledger.sweep.take().filter(|sweep| {
+        let is_whole = fetch_state.gaps.is_empty() && unreadable.is_empty();
+        let fresh = fetch_state.sweep.take().filter(|sweep| {
             let is_recent = (now - SWEEP_LASTS..=now).contains(&sweep.at);
             is_whole && is_recent && sweep.since <= since && sweep.filter == *self.filter
         });
         let unfinished = "A fetch did not finish, so runs and logs may be missing.";
-        ledger.set_gaps(self.filter, &[unfinished.to_owned()]);
-        self.work.store.save_ledger(ledger)?;
+        fetch_state.set_gaps(self.filter, &[unfinished.to_owned()]);
+        self.work.store.save_fetch_state(fetch_state)?;
 
         let relied_on = self.walk(fresh).await?;
         let sweep = relied_on.unwrap_or_else(|| Sweep {
@@ -146,8 +146,8 @@ impl<'a> Fetch<'a> {
             filter: self.filter.clone(),
             ..Sweep::default()
         });
-        ledger.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
-        ledger.cover(since..now);
+        fetch_state.sweep = Some(Sweep { settled_before: self.unsettled, ..sweep });
+        fetch_state.cover(since..now);
 
         self.stage = Stage::Greens;
         self.download(self.sample.greens()).await?;

@@ -7,7 +7,7 @@ use url::form_urlencoded;
 
 use super::{
     Error, Github, Result,
-    patience::TRIES,
+    retry::TRIES,
     route,
     write::{ACTIONS_BOT, User},
 };
@@ -126,7 +126,7 @@ impl Github {
     fn edit_issue(&self, store: &Store, number: u64, fields: Value) -> Result<Issue> {
         let path = route(store, format_args!("issues/{number}"));
         let update = async || self.client.json(Method::PATCH, &path, Some(&fields)).await;
-        Ok(self.runtime.block_on(self.client.patience.retry(TRIES, update))?.body)
+        Ok(self.runtime.block_on(self.client.retry.retry(TRIES, update))?.body)
     }
 
     /// Looks through all of this user's issues and the Action's, and then through the latest of anyone's.

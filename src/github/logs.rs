@@ -14,8 +14,8 @@ use super::{
     clip::Clip,
     download::{Download, Ends, follow, states_its_length},
     jobs::LAG,
-    patience::TRIES,
     replies::Annotation,
+    retry::TRIES,
     route,
 };
 use crate::store::{Annotations, Execution, LogWriter, Store};
@@ -64,7 +64,7 @@ impl<'a> Downloader<'a> {
             return Ok(false);
         }
         // A link expires within a minute, so each try asks for a new one.
-        let download = self.client.patience.retry(TRIES, async || self.download(job.id).await).await?;
+        let download = self.client.retry.retry(TRIES, async || self.download(job.id).await).await?;
         // The log is placed last, so that having it implies having whatever goes with it.
         let says_enough = matches!(&download, Download::Found(it) if it.log.length() >= STUB_BYTES);
         if job.outcome != Outcome::Passed && (job.unfinished || !says_enough) {
@@ -100,7 +100,7 @@ impl<'a> Downloader<'a> {
             Download::Expired => return Ok(Download::Expired),
         };
         let has_length = states_its_length(&response);
-        let mut body = Body::new(response, &url, self.client.patience);
+        let mut body = Body::new(response, &url, self.client.retry);
         let mut log = Clip::new(self.store.log_writer(job)?, self.client.log_limits);
         let mut ends = Ends::default();
         while log.wants_more()

@@ -7,8 +7,9 @@ use super::{
     Error, Github, IN_FLIGHT, Progress, Result, jobs,
     logs::Downloader,
     pages::PageSize,
-    patience::TRIES,
-    replies::{self, Job, Run, Runs},
+    replies,
+    replies::{Job, Run, Runs},
+    retry::TRIES,
     route,
     work::Work,
 };

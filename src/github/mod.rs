@@ -1,6 +1,6 @@
 //! Talks to GitHub, and fills the store. The only async code, behind the blocking methods of [`Github`].
 //!
-//! `client` sends one request, within the `quota` and with `patience`. `runs` and `jobs` turn listings into
+//! `client` sends one request, within the `quota` and again as `retry` says. `runs` and `jobs` turn listings into
 //! the store's records, `logs` downloads, and `history` decides in which order the quota is spent.
 
 mod address;
@@ -20,11 +20,11 @@ mod link;
 mod logs;
 mod lookup;
 mod pages;
-mod patience;
 mod progress;
 mod quota;
 mod replies;
 mod rerun;
+mod retry;
 mod runs;
 mod sample;
 mod status;

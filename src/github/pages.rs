@@ -2,20 +2,12 @@
 
 use std::cell::Cell;
 
-use http::{HeaderMap, header};
 use serde::de::DeserializeOwned;
 
-use super::{Result, client::Client, patience::TRIES};
+use super::{Result, client::Client, retry::TRIES};
 
 /// GitHub gives up on a page that takes too long to make, and does so every time. A smaller one works.
 const PAGE_SIZES: [u32; 3] = [100, 60, 30];
-
-/// One page of a listing.
-pub(super) struct Page<T> {
-    pub(super) body: T,
-    /// The path of the page after it.
-    pub(super) next: Option<String>,
-}
 
 /// A listing's page size, which shrinks when GitHub cannot make pages that large.
 #[derive(Debug, Default)]
@@ -46,17 +38,4 @@ impl Client {
         }
         Ok(pages)
     }
-}
-
-/// Takes only the query from `Link`, since behind a proxy its host may be one that cannot be reached.
-pub(super) fn next_page(path: &str, headers: &HeaderMap) -> Option<String> {
-    let links = headers.get(header::LINK)?.to_str().ok()?;
-    let next = links.split('<').find(|link| link.contains(r#"rel="next""#))?;
-    let (_, query) = next.split_once('>')?.0.split_once('?')?;
-    Some(format!("{}?{query}", bare(path))).filter(|next| next != path)
-}
-
-/// A path without its query.
-pub(super) fn bare(path: &str) -> String {
-    path.split_once('?').map_or(path, |(path, _)| path).to_owned()
 }

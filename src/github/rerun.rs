@@ -55,7 +55,7 @@ impl Github {
                 if left == Duration::ZERO {
                     return Ok(false);
                 }
-                tokio::time::sleep(self.client.patience.cooldown(1).min(left)).await;
+                tokio::time::sleep(self.client.retry.cooldown(1).min(left)).await;
             }
         })
     }

@@ -10,8 +10,8 @@ use super::{
     Error, Result,
     client::Client,
     pages::PageSize,
-    patience::TRIES,
     replies::{Run, Runs, Workflow, Workflows},
+    retry::TRIES,
     route,
 };
 use crate::store::{Filter, Store};

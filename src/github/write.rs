@@ -4,7 +4,7 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Error, Result, client::Client, patience::TRIES};
+use super::{Error, Result, client::Client, retry::TRIES};
 
 /// Who the Action's own token writes as.
 pub(super) const ACTIONS_BOT: &str = "github-actions[bot]";
@@ -42,7 +42,7 @@ impl Client {
             result => return result,
         };
         for failures in 1..TRIES {
-            tokio::time::sleep(self.patience.backoff(failures)).await;
+            tokio::time::sleep(self.retry.backoff(failures)).await;
             if let Some(found) = effect().await? {
                 return Ok(found);
             }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::{Error, History, Logs};
+use super::{History, Logs, error::Error};
 use crate::{
     config::Config,
     store::{self, Attempt, Execution},

@@ -7,7 +7,7 @@ use firstfault_report::{Event, Family, Job, Report, Run};
 use polars::prelude::{AnyValue, Column, DataFrame, NamedFrom, ParquetWriter, Series};
 use rustc_hash::FxHashMap;
 
-use super::Error;
+use super::error::Error;
 
 /// One table of an export.
 pub struct Table {

@@ -11,16 +11,17 @@
 mod cohorts;
 mod cost;
 mod demo;
+mod error;
 mod export;
 mod family;
 mod group;
 mod health;
+mod job_list;
 mod judge;
 mod logs;
 mod merge;
 mod outline;
 mod record;
-mod roster;
 mod rows;
 mod selection;
 mod stats;
@@ -36,29 +37,18 @@ use firstfault_report::{Job, Report};
 use self::record::Record;
 pub use self::{
     demo::Demo,
+    error::Error,
     export::Table,
     group::family_id,
     health::health,
+    job_list::job_list,
     logs::{History, Logs},
-    roster::roster,
+    record::{Example, FileBaselines},
     selection::Selection,
     test_record::test_records,
     why::{Question, why},
 };
 use crate::config::Config;
-
-/// What can go wrong with a history. Each message is complete in itself.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("no family's id starts with {0:?}; `firstfault report` lists them")]
-    NoSuchFamily(String),
-    #[error("several families' ids start with {0:?}; give more of the id")]
-    AmbiguousFamily(String),
-    #[error(transparent)]
-    Table(#[from] polars::error::PolarsError),
-    #[error(transparent)]
-    Csv(#[from] csv::Error),
-}
 
 /// Diagnoses each job of a history in the light of the others, and groups their failures by cause.
 pub fn report(history: History, logs: &dyn Logs, config: &Config) -> Result<Report, Error> {

@@ -8,7 +8,7 @@ use polars::prelude::PolarsResult;
 use rayon::prelude::*;
 
 use super::{
-    record::{Duty, Record},
+    record::{Record, RowKind},
     table::sum_by_key,
 };
 
@@ -17,16 +17,16 @@ const PASSES_TO_UNMARK: usize = 3;
 
 /// The rows that have some of the `chosen` jobs, by id.
 pub(super) fn totals(record: &Record, chosen: &FixedBitSet) -> PolarsResult<Vec<Row>> {
-    let counts = |&job: &usize| chosen.contains(job) && record.duty(job) == Duty::Work;
+    let counts = |&job: &usize| chosen.contains(job) && record.row_kind(job) == RowKind::Work;
     let mut jobs_by_row = record.jobs_by_row();
     jobs_by_row.iter_mut().for_each(|jobs| jobs.retain(counts));
     let notable = chosen.ones().filter(counts).map(|job| (&record.slots[job], &record.jobs()[job]));
-    let notable = notable.filter(|(slot, _)| slot.trail.is_some() || !slot.green);
+    let notable = notable.filter(|(slot, _)| slot.inventory.is_some() || !slot.green);
     let sums = sum_by_key(
         jobs_by_row.len(),
         notable.map(|(slot, job)| {
             let flags =
-                [slot.trail.is_some(), job.outcome == Outcome::Failed, crashed(job), slot.has_cascade];
+                [slot.inventory.is_some(), job.outcome == Outcome::Failed, crashed(job), slot.has_cascade];
             (slot.row, flags.map(f64::from))
         }),
     )?;

@@ -3,7 +3,7 @@
 use firstfault_report::{Family, Report};
 use fixedbitset::FixedBitSet;
 
-use super::{Error, History, record::Record};
+use super::{History, error::Error, record::Record};
 
 /// The part of a history to report on. Families are judged on all of it.
 #[derive(Clone, Debug, Default)]

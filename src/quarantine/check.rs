@@ -7,7 +7,11 @@ use firstfault_report::{
 };
 use jiff::civil::Date;
 
-use super::{Entry, File, distinct, failures, has_failure, has_row, propose::harm};
+use super::{
+    Entry, File,
+    matching::{distinct, failures, has_failure, has_row},
+    propose::harm,
+};
 
 pub fn check(file: &File, report: &Report, today: Date) -> QuarantineCheck {
     let mut check = QuarantineCheck::default();

@@ -3,7 +3,10 @@
 use anyhow::{Result, bail};
 use jiff::civil::Date;
 
-use super::{Entry, File, distinct, has_row};
+use super::{
+    Entry, File,
+    matching::{distinct, has_row},
+};
 
 /// A runner that a filter can be written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -4,7 +4,10 @@ use firstfault_engine::{Evidence, classify::test_function, log::Facts};
 use firstfault_report::{Event, Family, Job, Report, plural};
 use jiff::civil::Date;
 
-use super::{File, has_failure, has_row, has_test, is_failure, is_in_cascade};
+use super::{
+    File,
+    matching::{has_failure, has_row, has_test, is_failure, is_in_cascade},
+};
 
 /// What a log shows to be wrong besides its failed tests. The runner's exit status, which is set aside, stood for that too.
 pub fn obstacle(facts: &Facts) -> Option<String> {

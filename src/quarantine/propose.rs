@@ -11,7 +11,11 @@ use firstfault_report::{
     short_sha,
 };
 
-use super::{File, distinct, failures, pattern, stated_error};
+use super::{
+    File,
+    matching::{distinct, failures, stated_error},
+    pattern,
+};
 use crate::history::family_id;
 
 const SUSPECTS_NAMED: usize = 3;

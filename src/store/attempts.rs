@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 use rayon::{iter::Either, prelude::*};
 
-use super::{Attempt, Error, Result, Store, error::IoContext, files};
+use super::{Attempt, Error, Result, error::IoContext, files, handle::Store};
 
 pub(super) const FOLDER: &str = "runs";
 const SUFFIX: &str = ".json.zst";

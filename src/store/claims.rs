@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Store, files};
+use super::{Result, files, handle::Store};
 
 const FILE: &str = "reruns.json";
 

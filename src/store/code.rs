@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Result, Store, error::IoContext, files};
+use super::{Result, error::IoContext, files, handle::Store};
 
 const FOLDER: &str = "code";
 const CODEOWNERS: &str = "owners.json";

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Store, files, logs::Part};
+use super::{Result, files, handle::Store, index::Part};
 
 /// After so many doubtful replies, each to a fetch of its own, the best of them is believed.
 const MOST_DOUBTS: u32 = 3;

@@ -1,62 +1,16 @@
 //! Files that appear whole or not at all.
 
 use std::{
-    fs::{self, DirEntry, File},
-    io::{self, Write},
+    fs::{self, DirEntry},
+    io::{self},
     path::Path,
 };
 
-use jiff::{SignedDuration, Timestamp};
-use serde::{Serialize, de::DeserializeOwned};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use super::{Result, Store, error::IoContext};
-
-const DRAFTS: &str = "tmp";
-
-/// A younger draft may belong to a reader, which holds no lock while it caches facts.
-const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(1);
-
-impl Store {
-    /// A file that is deleted unless it is [`place`]d.
-    pub(super) fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder = self.dir.join(DRAFTS);
-        fs::create_dir_all(&folder)?;
-        // tempfile's own constructor would ignore the umask, and hide a shared store from its other users.
-        tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
-    }
-
-    pub(super) fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mut draft = self.draft().writing(path)?;
-        draft.as_file_mut().write_all(bytes).writing(path)?;
-        place(draft, path)
-    }
-
-    pub(super) fn write_json(&self, path: &Path, value: &impl Serialize) -> Result<()> {
-        self.write(path, &serde_json::to_vec_pretty(value).map_err(io::Error::from).writing(path)?)
-    }
-
-    pub(super) fn write_compressed(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.write(path, &compress(bytes).writing(path)?)
-    }
-
-    /// For a file that nothing could make again.
-    pub(super) fn write_synced(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mut draft = self.draft().writing(path)?;
-        draft.as_file_mut().write_all(bytes).and_then(|()| draft.as_file().sync_all()).writing(path)?;
-        place(draft, path)
-    }
-
-    /// Deletes the drafts that killed processes left behind.
-    pub(super) fn sweep_abandoned_files(&self) {
-        for entry in entries(&self.dir.join(DRAFTS)).unwrap_or_default() {
-            if modified(&entry.path()) < Timestamp::now() - ABANDONED_AFTER {
-                // One that cannot be deleted only wastes space.
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-    }
-}
+use super::{Result, error::IoContext};
 
 pub(super) fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
@@ -64,8 +18,11 @@ pub(super) fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     compressor.compress(bytes)
 }
 
-pub(super) fn place(draft: NamedTempFile, path: &Path) -> Result<()> {
-    draft.persist(path).map(drop).map_err(|failure| failure.error).writing(path)
+pub(super) fn place(mut draft: NamedTempFile, path: &Path) -> Result<()> {
+    // Unlike `persist`, a rename also replaces a file that a reader has open on Windows.
+    fs::rename(draft.path(), path).writing(path)?;
+    draft.disable_cleanup(true);
+    Ok(())
 }
 
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

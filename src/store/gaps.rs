@@ -5,7 +5,7 @@ use std::ops::Range;
 use firstfault_report::{LogState, Outcome, plural};
 use jiff::Timestamp;
 
-use super::{Attempt, Error, Execution, Ledger, Store, logs::Part};
+use super::{Attempt, Error, Execution, FetchState, handle::Store, index::Part};
 
 impl Store {
     /// `attempts` are all that could be read, oldest first.
@@ -17,7 +17,7 @@ impl Store {
     ) -> Vec<String> {
         let jobs = attempts.iter().flat_map(|attempt| &attempt.jobs);
         let jobs: Vec<_> = jobs.filter(|job| Some(job.started_at) >= since).collect();
-        let Ledger { doubt, gaps, holes, .. } = self.ledger();
+        let FetchState { doubt, gaps, holes, .. } = self.fetch_state();
         let mut gaps: Vec<_> = doubt.into_iter().chain(gaps.into_iter().map(|gap| gap.text)).collect();
         // A fetch's own account of why logs are missing is the better one.
         if gaps.is_empty() {

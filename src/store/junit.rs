@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Cursor};
 
 use firstfault_engine::{Rules, input, log::Facts};
 
-use super::{Result, Store, error::IoContext, files, logs::Part};
+use super::{Result, error::IoContext, files, handle::Store, index::Part};
 
 /// Opens the line before each report.
 const HEADING: &str = "--- firstfault: the JUnit report ";

@@ -7,7 +7,7 @@ use std::{
 
 use url::Url;
 
-use super::{Error, ORIGIN, Origin, Result, files};
+use super::{Error, Origin, Result, files};
 
 /// The format's number is a folder's name, which unlike a file's content cannot be damaged.
 const FORMAT_PREFIX: &str = "format-";
@@ -82,3 +82,5 @@ fn format_folder(root: &Path) -> Result<PathBuf> {
         _ => Ok(root.join(format!("{FORMAT_PREFIX}{FORMAT}"))),
     }
 }
+
+pub(super) const ORIGIN: &str = "repository.json";

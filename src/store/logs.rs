@@ -3,18 +3,22 @@
 use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader, Read},
-    path::{Path, PathBuf},
-    sync::{PoisonError, RwLock},
+    path::PathBuf,
 };
 
+use anyhow::Context;
 use firstfault_engine::{Rules, log::Facts};
-use firstfault_report::LogState;
-use rustc_hash::FxHashSet;
+use firstfault_report::{Job, LogState};
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result, Store, error::IoContext, files, writer::is_sealed};
-
-pub(super) const FOLDER: &str = "logs";
+use super::{
+    Error, Result,
+    error::IoContext,
+    files,
+    handle::Store,
+    index::{FOLDER, Part},
+    writer::is_sealed,
+};
 
 /// What the store has of a job's annotations.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,85 +29,6 @@ pub enum Annotations {
     Owed,
     /// Their messages.
     Held(Vec<String>),
-}
-
-/// One of a job's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
-    Log,
-    Gone,
-    Doubt,
-    Clipped,
-    Facts,
-    Annotations,
-    Uploads,
-    Junit,
-}
-
-impl Part {
-    const ALL: [Self; 8] = [
-        Self::Log,
-        Self::Gone,
-        Self::Doubt,
-        Self::Clipped,
-        Self::Facts,
-        Self::Annotations,
-        Self::Uploads,
-        Self::Junit,
-    ];
-
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Log => "log.zst",
-            Self::Gone => "gone",
-            Self::Doubt => "doubt.json",
-            Self::Clipped => "clipped",
-            Self::Facts => "facts.zst",
-            Self::Annotations => "notes.json",
-            Self::Uploads => "uploads",
-            Self::Junit => "junit.zst",
-        }
-    }
-
-    fn of_file(name: &str) -> Option<(u64, Self)> {
-        let (job, extension) = name.split_once('.')?;
-        Some((job.parse().ok()?, Self::ALL.into_iter().find(|part| part.extension() == extension)?))
-    }
-}
-
-/// Which files exist, from one listing of the folder.
-#[derive(Debug, Default)]
-pub(super) struct Index(RwLock<FxHashSet<(u64, Part)>>);
-
-impl Index {
-    pub(super) fn read(dir: &Path) -> Result<Self> {
-        let index = Self::default();
-        index.refresh(dir)?;
-        Ok(index)
-    }
-
-    pub(super) fn refresh(&self, dir: &Path) -> Result<()> {
-        let entries = files::entries(&dir.join(FOLDER))?;
-        let parts = entries.iter().filter_map(|entry| Part::of_file(entry.file_name().to_str()?));
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = parts.collect();
-        Ok(())
-    }
-
-    pub(super) fn files(&self) -> Vec<(u64, Part)> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).iter().copied().collect()
-    }
-
-    pub(super) fn has(&self, job: u64, part: Part) -> bool {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&(job, part))
-    }
-
-    pub(super) fn add(&self, job: u64, part: Part) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert((job, part));
-    }
-
-    fn remove(&self, job: u64, part: Part) -> bool {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).remove(&(job, part))
-    }
 }
 
 /// A log's facts, with the fingerprint of the rules and the parser that found them.
@@ -119,6 +44,12 @@ fn pack(rules: &Rules, facts: &Facts) -> io::Result<Vec<u8>> {
 }
 
 impl Store {
+    /// Writes out the text of a job's log.
+    pub fn copy_log(&self, job: &Job, text: &mut dyn io::Write) -> anyhow::Result<()> {
+        io::copy(&mut self.log(job.id.context("the job has no id")?)?, text)?;
+        Ok(())
+    }
+
     /// Whether a job's log is there to read. Makes no system call.
     pub fn log_state(&self, job: u64) -> LogState {
         [(Part::Log, LogState::Read), (Part::Facts, LogState::Pruned), (Part::Gone, LogState::Unavailable)]

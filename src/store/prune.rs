@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
-use super::{Error, Ledger, Result, Store, error::IoContext, files, logs::Part};
+use super::{Error, FetchState, Result, error::IoContext, files, handle::Store, index::Part};
 
 /// How much to keep.
 #[derive(Clone, Copy, Debug)]
@@ -170,7 +170,7 @@ impl Store {
 
         if !old_runs.is_empty() && !bounds.dry_run {
             // The sweep vouches for runs that are about to go. Their logs have made room for this.
-            self.save_ledger(&Ledger { sweep: None, ..self.ledger() })?;
+            self.save_fetch_state(&FetchState { sweep: None, ..self.fetch_state() })?;
         }
         for attempt in old_attempts() {
             delete(&self.attempt_path(attempt.run, attempt.attempt), bounds, pruned)?;

@@ -10,7 +10,7 @@ use firstfault_report::{Confirmation, Reproduction};
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Result, Store, error::IoContext, files};
+use super::{Result, error::IoContext, files, handle::Store};
 
 const CONFIRMATIONS: &str = "probes";
 const REPRODUCTIONS: &str = "reproductions";

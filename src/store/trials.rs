@@ -4,7 +4,7 @@ use std::{fs, hash::BuildHasher, path::PathBuf};
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Result, Store, files, logs::Part};
+use super::{Result, files, handle::Store, index::Part};
 
 /// One of the record's files.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use std::{
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Result, Store, error::IoContext, files, logs::Part};
+use super::{Result, error::IoContext, files, handle::Store, index::Part};
 
 /// Opens a zstd skippable frame of eight bytes. A log ends in one that holds the hash of the rest, so that a
 /// fetch can check every log without decoding any, while `zstdcat` still reads them.

@@ -5,11 +5,11 @@ use firstfault_report::{
     answer::{Brief, Diff, JobRef, LogLine},
 };
 
-use super::{Sheet, diff, origin};
+use super::{Sheet, diff, words::origin};
 use crate::{
+    description::{Depth, Fact, chain, family, job, lookup, words},
     phrase::{code, dim, plain, sentence, strong},
     sheet::Section,
-    story::{Depth, Fact, chain, family, job, words},
 };
 
 /// The labels of a job's facts that are about what followed the first fault, or has nothing to do with it.
@@ -21,14 +21,14 @@ const OTHER_JOBS: usize = 5;
 
 /// A brief, with the report that it was made from.
 pub fn brief(report: &Report, brief: &Brief) -> Sheet {
-    let story = job::tell(report, &brief.diagnosis, Depth::Summary);
-    let facts = story.facts.iter().filter(|fact| !REPLACED.contains(&fact.label));
+    let description = job::tell(report, &brief.diagnosis, Depth::Summary);
+    let facts = description.facts.iter().filter(|fact| !REPLACED.contains(&fact.label));
     let (fallout, first): (Vec<_>, Vec<_>) = facts.partition(|fact| FALLOUT.contains(&fact.label));
     let mut sections = vec![
-        Section::of_story(first).headed("What broke first").showing(30),
+        Section::of_description(first).headed("What broke first").showing(30),
         chain(brief).headed("The chain, from the first fault to the job's end").showing(30),
         Section::log("traceback line", &brief.traceback).headed("The first fault in the log").showing(60),
-        Section::of_story(fallout).headed("Not the cause: fallout and background").showing(10),
+        Section::of_description(fallout).headed("Not the cause: fallout and background").showing(10),
         Section::log("other error line", &brief.other_errors).headed("Other errors in the log").showing(12),
     ];
     for (nth, family) in brief.families.iter().enumerate().filter(|_| report.repository.is_some()) {
@@ -63,21 +63,21 @@ fn chain(brief: &Brief) -> Section {
 }
 
 fn history(report: &Report, family: &Family) -> [Section; 2] {
-    let story = family::tell(report, family, Depth::Summary);
+    let description = family::tell(report, family, Depth::Summary);
     // The job's own facts have said these, of the job at hand.
     let is_told = |fact: &&Fact| {
         ["example", "chain", "note", "mechanism", "evidence", "remedy", "to settle"].contains(&fact.label)
     };
-    let (suspects, rest): (Vec<_>, Vec<_>) = story
+    let (suspects, rest): (Vec<_>, Vec<_>) = description
         .facts
         .iter()
         .filter(|fact| !is_told(fact))
         .partition(|fact| ["suspects", "commits"].contains(&fact.label));
-    let id = dim(" (family ") + code(family::short_id(report, family)) + dim(")");
-    let heading = strong("History: ") + story.badge.clone() + " " + code(&family.title) + id;
+    let id = dim(" (family ") + code(lookup::short_id(report, family)) + dim(")");
+    let heading = strong("History: ") + description.badge.clone() + " " + code(&family.title) + id;
     [
-        Section::of_story(rest).headed_by(heading).showing(15),
-        Section::of_story(suspects).headed("Suspects").showing(6),
+        Section::of_description(rest).headed_by(heading).showing(15),
+        Section::of_description(suspects).headed("Suspects").showing(6),
     ]
 }
 

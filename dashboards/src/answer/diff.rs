@@ -5,11 +5,14 @@ use firstfault_report::{
     plural,
 };
 
-use super::{Sheet, address, duration, origin};
+use super::{
+    Sheet,
+    words::{address, duration, origin},
+};
 use crate::{
+    description::words,
     phrase::{Phrase, code, dim, join, plain, sentence, strong},
     sheet::Section,
-    story::words,
 };
 
 /// How a job differs from a green one.

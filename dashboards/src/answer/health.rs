@@ -5,7 +5,10 @@ use firstfault_report::{
     plural,
 };
 
-use super::{Sheet, duration, time};
+use super::{
+    Sheet,
+    words::{duration, time},
+};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, strong, toned},
     sheet::{Bar, Plot, Section},

@@ -5,7 +5,10 @@ use firstfault_report::{
     plural,
 };
 
-use super::{Sheet, address, origin};
+use super::{
+    Sheet,
+    words::{address, origin},
+};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     sheet::Section,

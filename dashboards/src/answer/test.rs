@@ -6,11 +6,14 @@ use firstfault_report::{
     plural, short_sha,
 };
 
-use super::{Sheet, address, origin};
+use super::{
+    Sheet,
+    words::{address, origin},
+};
 use crate::{
+    description::words,
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     sheet::Section,
-    story::words,
 };
 
 /// The record of the test that fails most, after a table of all that match.

@@ -2,15 +2,16 @@
 
 use firstfault_report::Report;
 
-use super::{class, inline};
+use super::parts::{class, inline};
 use crate::{
-    grid::{self, Attempt, Fate, Grid},
+    description::{job, rows},
+    grid,
+    grid::{Attempt, Fate, Grid},
     phrase::{code, dim, join},
     safe,
-    story::{job, rows},
 };
 
-/// The newest `most` runs, with the rows grouped by the axis that explains the costliest family.
+/// The newest `most` runs, with the rows grouped by the axis that explains the most urgent family.
 pub(super) fn table(report: &Report, most: usize) -> String {
     if report.runs.is_empty() {
         return String::new();

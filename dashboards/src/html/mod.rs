@@ -1,20 +1,20 @@
 //! The report as one HTML file, with no script and nothing to fetch.
 
 mod matrix;
+mod parts;
 mod strip;
 
 use firstfault_report::{Family, Job, Report, Row, Standing, plural};
 
+pub(crate) use self::parts::{class, document, inline, table};
 use crate::{
     answer,
-    phrase::{Phrase, Span, Tone, code, dim, plain, sentence},
+    description::{Body, Depth, Description, Fact, family, job, overview, rows, words, xfail},
+    grid,
+    phrase::{Phrase, code, dim, plain, sentence},
     safe,
-    story::{Body, Depth, Fact, Story, family, job, overview, rows, words, xfail},
     strip::Strip,
 };
-
-/// Even if text escaped its quoting, the browser would run nothing and fetch nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
 /// A report as a web page. Unless `all`, long lists end after a few hundred items, and say so.
 pub fn report(report: &Report, all: bool) -> String {
@@ -38,23 +38,6 @@ pub fn report(report: &Report, all: bool) -> String {
     document(&overview::title(report), &overview::totals(report), &links, &caveats, &body)
 }
 
-/// The page around a body. The last three arguments are HTML already.
-pub(crate) fn document(title: &Phrase, totals: &Phrase, links: &str, caveats: &str, body: &str) -> String {
-    format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <link rel=\"icon\" href=\"data:,\">\n<title>{} · firstfault</title>\n<style>\n{}</style>\n\
-         <header><nav>{links}</nav><h1>{}</h1>\n<p class=\"totals\">{}</p>\n{caveats}</header>\n\
-         <main>\n{body}</main>\n<footer>Made by firstfault {}</footer>\n</html>\n",
-        safe::html(&title.text()),
-        include_str!("style.css"),
-        inline(title),
-        inline(totals),
-        env!("CARGO_PKG_VERSION"),
-    )
-}
-
 struct Page<'a> {
     report: &'a Report,
     /// The longest that a list gets.
@@ -76,9 +59,10 @@ impl Page<'_> {
             cells
         };
         let card = |(rank, family): (usize, &Family)| {
-            let story = family::tell(report, family, Depth::Full);
-            let body = format!("<div id=\"family-{rank}\">{}{}</div>", facts(&story), self.members(family));
-            card(&(dim(format!("{} ", rank + 1)) + story.heading()), &body, rank == 0)
+            let description = family::tell(report, family, Depth::Full);
+            let body =
+                format!("<div id=\"family-{rank}\">{}{}</div>", facts(&description), self.members(family));
+            card(&(dim(format!("{} ", rank + 1)) + description.heading()), &body, rank == 0)
         };
         let part = |families: Vec<_>| {
             table("families", family::HEADINGS, families.iter().copied().map(line))
@@ -118,7 +102,7 @@ impl Page<'_> {
 
     fn rows(&self) -> String {
         let line = |(_, row): (usize, &Row)| rows::cells(row).map(|cell| inline(&cell));
-        table("rows", rows::HEADINGS, rows::ranked(self.report).into_iter().map(line))
+        table("rows", rows::HEADINGS, grid::ranked_rows(self.report).into_iter().map(line))
     }
 
     /// Only the xfails that call for something to be done.
@@ -146,11 +130,11 @@ impl Page<'_> {
     fn jobs(&self) -> String {
         let jobs = overview::jobs_by_interest(self.report).into_iter().take(self.most).enumerate();
         let cards = jobs.map(|(rank, (_, job))| {
-            let story = job::tell(self.report, job, Depth::Full);
+            let description = job::tell(self.report, job, Depth::Full);
             let file = Some(job::short_name(job))
                 .filter(|&file| file != job.name)
                 .map(|file| plain(" ") + code(file));
-            card(&(story.heading() + file), &facts(&story), rank == 0 || job.onset().is_some())
+            card(&(description.heading() + file), &facts(&description), rank == 0 || job.onset().is_some())
         });
         cards.collect::<String>() + &self.left_out(self.report.jobs.len(), "log")
     }
@@ -171,7 +155,7 @@ fn card(heading: &Phrase, body: &str, is_open: bool) -> String {
     format!("<details{open}><summary>{}</summary>\n{body}</details>\n", inline(heading))
 }
 
-fn facts(story: &Story) -> String {
+fn facts(description: &Description) -> String {
     let fact = |fact: &Fact| match &fact.body {
         Body::Words(words) => format!("<dd>{}</dd>", inline(words)),
         Body::Strip(strip) => format!("<dd>{}</dd>", strip::large(strip)),
@@ -179,54 +163,5 @@ fn facts(story: &Story) -> String {
     let paragraph = |(label, facts): (&str, &[Fact])| {
         format!("<dt>{label}</dt>{}\n", facts.iter().map(fact).collect::<String>())
     };
-    format!("<dl>{}</dl>", story.paragraphs().map(paragraph).collect::<String>())
-}
-
-/// A table of cells that are HTML already, with no heading over an empty column. Nothing, if it has no lines.
-pub(crate) fn table<const N: usize>(
-    class: &str,
-    headings: [&str; N],
-    lines: impl Iterator<Item = [String; N]>,
-) -> String {
-    let lines: Vec<_> = lines.collect();
-    if lines.is_empty() {
-        return String::new();
-    }
-    let is_filled = |column: usize| lines.iter().any(|line| !line[column].is_empty());
-    let heading = |column| format!("<th>{}</th>", if is_filled(column) { headings[column] } else { "" });
-    let head: String = (0..N).map(heading).collect();
-    let body: String =
-        lines.iter().map(|line| format!("<tr><td>{}</td></tr>\n", line.join("</td><td>"))).collect();
-    format!(
-        "<div class=\"scroll\"><table class=\"{class}\"><thead><tr>{head}</tr></thead>\n{body}</table></div>\n"
-    )
-}
-
-pub(crate) fn inline(phrase: &Phrase) -> String {
-    let span = |span: &Span| {
-        let text = safe::html(&span.text);
-        let text = match span.tone {
-            Tone::Plain => text,
-            Tone::Strong => format!("<b>{text}</b>"),
-            Tone::Code => format!("<code>{text}</code>"),
-            tone => format!("<span class=\"{}\">{text}</span>", class(tone)),
-        };
-        match span.link.as_deref().and_then(safe::web_address) {
-            Some(address) => format!("<a href=\"{}\">{text}</a>", safe::html(&address)),
-            None => text,
-        }
-    };
-    phrase.spans().iter().filter(|span| !span.text.is_empty()).map(span).collect()
-}
-
-pub(crate) fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Plain | Tone::Strong | Tone::Code | Tone::Found => "plain",
-        Tone::Dim => "dim",
-        Tone::Good => "good",
-        Tone::Muted => "muted",
-        Tone::Warning => "warning",
-        Tone::Bad => "bad",
-        Tone::Fatal => "fatal",
-    }
+    format!("<dl>{}</dl>", description.paragraphs().map(paragraph).collect::<String>())
 }

@@ -1,6 +1,6 @@
 //! The strip as SVG. Places are percentages of the width, so it stretches and its marks do not.
 
-use super::{class, inline};
+use super::parts::{class, inline};
 use crate::{
     phrase::{join, toned},
     strip::{Mark, PLACES, Strip},

@@ -9,8 +9,8 @@ use firstfault_report::{answer::LogLine, plural};
 
 pub(crate) use self::plot::{Bar, Plot};
 use crate::{
+    description::{Body, Fact},
     phrase::{Phrase, code, plain, strong},
-    story::{Body, Fact},
 };
 
 /// The rank from which an item is shown only when everything is asked for.
@@ -70,8 +70,8 @@ impl Section {
         Self::new(Form::Facts, "point", facts.map(|(label, words)| vec![plain(label), words]))
     }
 
-    /// A story's facts, without its pictures.
-    pub fn of_story<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Self {
+    /// A description's facts, without its pictures.
+    pub fn of_description<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Self {
         Self::facts(facts.into_iter().filter_map(|fact| match &fact.body {
             Body::Words(words) => Some((fact.label, words.clone())),
             Body::Strip(_) => None,

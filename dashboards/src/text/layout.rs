@@ -1,27 +1,28 @@
-//! Sets stories and tables in columns of characters, for the text report and the dashboard.
+//! Sets descriptions and tables in columns of characters, for the text report and the dashboard.
 
 use firstfault_report::Row;
 
 use crate::{
+    description::{Body, Description, Fact, rows},
     phrase::{Phrase, code, dim, join, spaces},
-    story::{Body, Fact, Story, rows},
 };
 
 const LABEL_WIDTH: usize = 11;
 
-/// The facts of a story, with their labels in the margin. No fact takes more than `most` lines.
-pub(crate) fn facts(story: &Story, width: usize, most: usize) -> Vec<Phrase> {
-    labelled(story, width, std::iter::repeat(most))
+/// The facts of a description, with their labels in the margin. No fact takes more than `most` lines.
+pub(crate) fn facts(description: &Description, width: usize, most: usize) -> Vec<Phrase> {
+    labelled(description, width, std::iter::repeat(most))
 }
 
 /// Two lines for the first fact, and one for each of the others.
-pub(super) fn brief_facts(story: &Story, width: usize) -> Vec<Phrase> {
-    labelled(story, width, [2].into_iter().chain(std::iter::repeat(1)))
+pub(super) fn brief_facts(description: &Description, width: usize) -> Vec<Phrase> {
+    labelled(description, width, [2].into_iter().chain(std::iter::repeat(1)))
 }
 
 /// The facts in at most `height` lines. Each gets one, and the rest are dealt out in turn to those that are longer.
-pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Phrase> {
-    let lengths = |most| story.facts.iter().map(|fact| set(fact, width, most).len()).collect::<Vec<_>>();
+pub(crate) fn fitted_facts(description: &Description, width: usize, height: usize) -> Vec<Phrase> {
+    let lengths =
+        |most| description.facts.iter().map(|fact| set(fact, width, most).len()).collect::<Vec<_>>();
     let (mut given, wanted) = (lengths(1), lengths(height));
     let mut spare = height.saturating_sub(given.iter().sum());
     for _ in 0..height {
@@ -30,12 +31,16 @@ pub(crate) fn fitted_facts(story: &Story, width: usize, height: usize) -> Vec<Ph
             (*given, spare) = (*given + extra, spare - extra);
         }
     }
-    labelled(story, width, given.into_iter()).into_iter().take(height).collect()
+    labelled(description, width, given.into_iter()).into_iter().take(height).collect()
 }
 
-fn labelled(story: &Story, width: usize, mut allowances: impl Iterator<Item = usize>) -> Vec<Phrase> {
+fn labelled(
+    description: &Description,
+    width: usize,
+    mut allowances: impl Iterator<Item = usize>,
+) -> Vec<Phrase> {
     let mut lines = Vec::new();
-    for (label, facts) in story.paragraphs() {
+    for (label, facts) in description.paragraphs() {
         let paragraph = facts.iter().zip(&mut allowances).flat_map(|(fact, most)| set(fact, width, most));
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
         lines.extend(labels.zip(paragraph).map(|(label, line)| dim(label).fit(LABEL_WIDTH) + line));

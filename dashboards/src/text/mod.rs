@@ -9,11 +9,12 @@ use firstfault_report::{Job, Nature, Report, plural};
 
 pub(crate) use self::paint::{painted, wants_color};
 use crate::{
+    description::{Body, Depth, Description, Fact, family, job, lookup, overview, rows, words},
+    grid,
     phrase::{Phrase, code, dim, join, plain, spaces},
-    story::{Body, Depth, Fact, Story, family, job, overview, rows, words},
 };
 
-/// The most lines that a report takes by default, unless its first story alone needs more.
+/// The most lines that a report takes by default, unless its first description alone needs more.
 const SCREEN: usize = 50;
 /// Below this width facts take two lines, so the families get the room of their trends and of the rows' table.
 const NARROW: usize = 100;
@@ -72,8 +73,10 @@ impl Page<'_> {
         /// What the rows' table may take, and what it keeps when families need the room.
         const TABLE_LINES: RangeInclusive<usize> = 4..=10;
         let names = rows::short_names(self.report);
-        let rows: Vec<_> =
-            rows::ranked(self.report).into_iter().map(|(index, row)| (names[index].as_str(), row)).collect();
+        let rows: Vec<_> = grid::ranked_rows(self.report)
+            .into_iter()
+            .map(|(index, row)| (names[index].as_str(), row))
+            .collect();
         let width = self.width;
         let table = |count: usize| layout::row_table(&rows[..count], width);
         let fitting = |lines: usize| {
@@ -96,7 +99,7 @@ impl Page<'_> {
         self.left_out([(families, "family"), (rows.len() - shown, "row")]);
     }
 
-    /// The stories of the jobs that have one, if they fit; and otherwise the families. Then a line for the rest.
+    /// The descriptions of the jobs that have one, if they fit; and otherwise the families. Then a line for the rest.
     fn files(&mut self) {
         let jobs: Vec<_> = overview::jobs_by_interest(self.report).into_iter().map(|(_, job)| job).collect();
         if self.all {
@@ -106,10 +109,11 @@ impl Page<'_> {
             return jobs.iter().for_each(|job| self.section(self.job(job, Depth::Full)));
         }
         let worth_telling =
-            jobs.iter().take(SCREEN).take_while(|job| overview::has_story(job)).count().max(1);
-        let stories: Vec<_> = jobs[..worth_telling].iter().map(|job| self.job(job, Depth::Summary)).collect();
-        let (rest, families) = if worth_telling == 1 || height(&stories) <= self.room() {
-            stories.into_iter().for_each(|story| self.section(story));
+            jobs.iter().take(SCREEN).take_while(|job| overview::has_description(job)).count().max(1);
+        let descriptions: Vec<_> =
+            jobs[..worth_telling].iter().map(|job| self.job(job, Depth::Summary)).collect();
+        let (rest, families) = if worth_telling == 1 || height(&descriptions) <= self.room() {
+            descriptions.into_iter().for_each(|description| self.section(description));
             (&jobs[worth_telling..], 0)
         } else {
             let room = self.room().saturating_sub(jobs.len().min(SCREEN / 4));
@@ -123,8 +127,10 @@ impl Page<'_> {
     }
 
     fn job(&self, job: &Job, depth: Depth) -> Vec<Phrase> {
-        let story = job::tell(self.report, job, depth);
-        self.story(story, Phrase::default(), 2, |story, width| layout::facts(story, width, 3))
+        let description = job::tell(self.report, job, depth);
+        self.description(description, Phrase::default(), 2, |description, width| {
+            layout::facts(description, width, 3)
+        })
     }
 
     /// Sums up the first family and gives a glance at the next few, within `room` lines. Then sums those up too,
@@ -175,33 +181,36 @@ impl Page<'_> {
 
     fn family(&self, rank: usize, depth: Depth) -> Vec<Phrase> {
         let family = &self.report.families[rank];
-        let mut story = family::tell(self.report, family, depth);
-        story.badge = join([plain((rank + 1).to_string()), story.badge], " ");
+        let mut description = family::tell(self.report, family, depth);
+        description.badge = join([plain((rank + 1).to_string()), description.badge], " ");
         let trend =
             if self.width < NARROW && !self.all { Phrase::default() } else { words::trend(&family.trend) };
-        let margin = join([trend, dim(family::short_id(self.report, family))], "  ");
-        self.story(story, plain(" ") + margin, 4, |story, width| match depth {
-            Depth::Glance => layout::brief_facts(story, width),
-            _ => layout::facts(story, width, 2),
+        let margin = join([trend, dim(lookup::short_id(self.report, family))], "  ");
+        self.description(description, plain(" ") + margin, 4, |description, width| match depth {
+            Depth::Glance => layout::brief_facts(description, width),
+            _ => layout::facts(description, width, 2),
         })
     }
 
     /// A heading of one line, with `margin` at its right, over the facts as `set` gives them, or else in full.
-    fn story(
+    fn description(
         &self,
-        mut story: Story,
+        mut description: Description,
         margin: Phrase,
         indent: usize,
-        set: impl Fn(&Story, usize) -> Vec<Phrase>,
+        set: impl Fn(&Description, usize) -> Vec<Phrase>,
     ) -> Vec<Phrase> {
         let room = self.width.saturating_sub(margin.width());
-        if self.all && story.heading().width() > room {
-            story.facts.insert(0, Fact { label: "title", body: Body::Words(story.title.clone()) });
+        if self.all && description.heading().width() > room {
+            description
+                .facts
+                .insert(0, Fact { label: "title", body: Body::Words(description.title.clone()) });
         }
         let width = self.width - indent;
-        let facts = if self.all { layout::facts(&story, width, usize::MAX) } else { set(&story, width) };
+        let facts =
+            if self.all { layout::facts(&description, width, usize::MAX) } else { set(&description, width) };
         let facts = facts.into_iter().map(|line| spaces(indent) + line);
-        [story.heading().fit(room) + margin].into_iter().chain(facts).collect()
+        [description.heading().fit(room) + margin].into_iter().chain(facts).collect()
     }
 
     fn job_list(&self, jobs: &[&Job]) -> Vec<Phrase> {

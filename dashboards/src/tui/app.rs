@@ -255,10 +255,9 @@ impl Dashboard {
                 self.news = done.err().map(plain);
             }
             _ => match self.top().screen.act(action) {
-                Some(Effect::Open(screen)) => self.stack.push(screen.into()),
-                Some(Effect::OpenLog(log)) => {
-                    log.load(&mut self.workers);
-                    self.stack.push(Layer::from(log as Box<dyn Screen>));
+                Some(Effect::Open(screen)) => {
+                    screen.start(&mut self.workers);
+                    self.stack.push(Layer::from(screen));
                 }
                 Some(Effect::Say(news)) => self.news = Some(plain(news)),
                 None => {}

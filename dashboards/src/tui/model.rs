@@ -1,14 +1,13 @@
 //! A report, with the indexes that keep key presses quick however large it is.
 
 use firstfault_report::{Job, Outcome, Report, Role, Status};
-
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
+    description::{overview, rows, words},
     grid::Grid,
     phrase::Phrase,
     safe,
-    story::{overview, rows, words},
 };
 
 /// Never changes. A refresh makes a new one, and a screen that is already open keeps the old.
@@ -43,7 +42,7 @@ impl Model {
         self.row_names.iter().map(|name| name.width()).max().unwrap_or(0).max("row".len())
     }
 
-    /// The costliest family that a job is in.
+    /// The most urgent family that a job is in.
     pub fn family_of(&self, job: usize) -> Option<usize> {
         self.report.families.iter().position(|family| family.members.contains(&job))
     }

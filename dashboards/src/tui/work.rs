@@ -11,9 +11,9 @@ use ratatui::crossterm::event::Event;
 use super::{Host, HostError, Question, log_text::LogText, model::Model};
 use crate::{
     answer::{BRIEF_BYTES, Sheet},
+    description::family,
     markdown,
     phrase::{Phrase, Tone, plain, toned},
-    story::family,
 };
 
 /// A log, or why it could not be read, once its thread is done.
@@ -96,7 +96,7 @@ impl Workers {
         self.spawn(move |host, _| copied(host, text, "Copied the family as Markdown."));
     }
 
-    /// Where the host has no brief to give, the family's story is copied.
+    /// Where the host has no brief to give, the family's description is copied.
     pub fn copy_brief(&mut self, model: Arc<Model>, question: Question, family: Option<String>) {
         let options = markdown::Options { all: true, max_bytes: BRIEF_BYTES };
         self.spawn(move |host, _| match (host.answer(&model.report, &question), family) {

@@ -2,7 +2,7 @@
 
 use firstfault_report::{RuledJob, Ruling, Why, plural, short_sha};
 
-use super::{COLUMNS, opening, reruns, table};
+use super::words::{COLUMNS, opening, reruns, table};
 use crate::{
     markdown::{inline, table_heading, table_line},
     safe,

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[test]
-fn two_keys_reach_the_line_that_proves_the_costliest_family() {
+fn two_keys_reach_the_line_that_proves_the_first_family() {
     assert_shows(&Driver::sample().press("\n\n"), &["›412 ▼ E   CUDAError: CUDA_ERROR_OUT_OF_MEMORY"]);
 }
 

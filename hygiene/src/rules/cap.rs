@@ -1,6 +1,9 @@
 //! A device or pinned pool is capped.
 
-use super::{Context, Found, flow::is_meant_to_fail};
+use super::{
+    context::{Context, Found},
+    flow::is_meant_to_fail,
+};
 use crate::syntax::Node;
 
 const CONSEQUENCE: &str = "so its pool reserves address space for twice the installed memory";

@@ -1,8 +1,9 @@
 //! A device or pinned pool is closed, whatever becomes of its test.
 
 use super::{
-    Context, Found,
-    flow::{self, is_meant_to_fail},
+    context::{self, Context, Found},
+    flow,
+    flow::is_meant_to_fail,
     holders::{is_closing, is_returned, mentions},
 };
 use crate::syntax::Node;
@@ -59,7 +60,9 @@ fn is_factory(context: &Context) -> bool {
 }
 
 fn hands_over<'a>(context: &Context<'_, 'a>, mentions: &[Node<'a>]) -> bool {
-    mentions.iter().any(|&used| is_returned(used) && (is_factory(context) || flow::is_inner(context, used)))
+    mentions
+        .iter()
+        .any(|&used| is_returned(used) && (is_factory(context) || context::is_inner(context, used)))
 }
 
 /// A check between a pool's creation and a `close()`, whose failure would skip that.
@@ -69,7 +72,7 @@ fn check_before<'a>(context: &Context<'_, 'a>, pool: Node<'a>, close: Node<'a>) 
         .any(|it| it.kind() == "call" && it.start() == close.start() && it.last_name() == "close");
     if !is_called
         || !context.scope.node.contains(close)
-        || flow::is_inner(context, close) && !flow::is_inner(context, pool)
+        || context::is_inner(context, close) && !context::is_inner(context, pool)
     {
         return None;
     }
@@ -79,6 +82,6 @@ fn check_before<'a>(context: &Context<'_, 'a>, pool: Node<'a>, close: Node<'a>) 
     let between =
         context.scope.node.descendants().filter(|it| (pool.start()..safe_from).contains(&it.start()));
     between
-        .filter(|&it| flow::is_inner(context, it) == flow::is_inner(context, pool))
+        .filter(|&it| context::is_inner(context, it) == context::is_inner(context, pool))
         .find(|&it| flow::is_check(it) && flow::can_follow(pool, it))
 }

@@ -1,6 +1,6 @@
 //! Nothing creates the device's default pool by asking for it.
 
-use super::{Context, Found};
+use super::context::{Context, Found};
 
 const CONSEQUENCE: &str = "which reserves address space for twice the device's memory until the process ends";
 

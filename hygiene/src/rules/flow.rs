@@ -1,6 +1,5 @@
 //! When a piece of code runs, and whether it gets to its end.
 
-use super::Context;
 use crate::syntax::Node;
 
 /// Whether this is in the last statement of a `with pytest.raises(...)`, which is the one that raises.
@@ -33,19 +32,4 @@ pub(super) fn can_follow(first: Node, later: Node) -> bool {
     };
     let mut alternatives = later.ancestors().filter(is_alternative);
     !alternatives.any(|branch| branch.ancestors().next().is_some_and(|statement| statement.contains(first)))
-}
-
-/// Whether this is in a function or lambda within the scope's own, and so runs later than where it stands.
-pub(super) fn is_inner(context: &Context, node: Node) -> bool {
-    let is_own =
-        |it: Node| context.scope.function.lines.is_some() && it.start() <= context.scope.node.start();
-    node.ancestors().any(|it| matches!(it.kind(), "lambda" | "function_definition") && !is_own(it))
-}
-
-/// Whether this runs once a test is over: in a `finally`, a teardown, a finalizer or after a `yield`.
-pub(super) fn is_clean_up(context: &Context, node: Node) -> bool {
-    node.ancestors().any(|it| it.kind() == "finally_clause")
-        || context.scope.function.is_teardown()
-        || is_inner(context, node)
-        || context.scope.node.descendants().any(|it| it.kind() == "yield" && it.start() < node.start())
 }

@@ -1,7 +1,7 @@
 //! Follows a new pool through the names and collections that hold it.
 
-use super::Context;
-use crate::{module::is_attribute, syntax::Node};
+use super::context::Context;
+use crate::{scope::is_attribute, syntax::Node};
 
 /// The call that makes a pool, and every mention of something that holds it.
 pub(super) fn mentions<'a>(context: &Context<'_, 'a>, pool: Node<'a>) -> Vec<Node<'a>> {

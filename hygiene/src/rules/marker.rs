@@ -1,6 +1,6 @@
 //! A test or fixture that owns a pool carries the marker.
 
-use super::{Context, Found};
+use super::context::{Context, Found};
 
 pub(super) fn check<'a>(context: &Context<'_, 'a>) -> Found<'a> {
     let (function, marker) = (&context.scope.function, &context.config.marker);

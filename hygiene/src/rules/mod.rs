@@ -2,6 +2,7 @@
 
 mod cap;
 mod close;
+mod context;
 mod default_pool;
 mod flow;
 mod holders;
@@ -10,20 +11,11 @@ mod setting;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    iter,
-    path::Path,
-};
+use std::path::Path;
 
-use crate::{
-    Config, Finding, Rule,
-    module::{Module, Scope},
-    syntax::Node,
-};
+use self::context::{Context, Found};
+use crate::{Config, Finding, Rule, module::Module, syntax::Node};
 
-/// A rule's findings in one scope: where each is, and its message.
-type Found<'a> = Vec<(Node<'a>, String)>;
 type Check = for<'a> fn(&Context<'_, 'a>) -> Found<'a>;
 
 /// Each check, with its rule and any name of its own. The list of rules is released, and so cannot grow.
@@ -81,81 +73,4 @@ fn is_silenced(module: &Module, node: Node, rule: Rule, name: &str) -> bool {
     let also = if rule == Rule::UnclosedPool { Rule::UncappedPool } else { rule };
     comments
         .any(|comment| [name, also.name()].iter().any(|name| comment.text().contains(&format!("{name}-ok"))))
-}
-
-/// The scope that a rule is looking at.
-#[derive(Clone, Copy)]
-struct Context<'m, 'a> {
-    module: &'m Module<'a>,
-    scope: &'m Scope<'a>,
-    path: &'m Path,
-    config: &'m Config,
-}
-
-impl<'m, 'a> Context<'m, 'a> {
-    /// Its calls, each with the name of what it calls.
-    fn calls(self) -> impl Iterator<Item = (&'m str, Node<'a>)> {
-        self.scope.calls.iter().map(move |&(name, call)| (self.module.original(name), call))
-    }
-
-    /// Its calls that make one of `pools`, by giving it options. Each comes with its name and those options.
-    fn pools(
-        self,
-        pools: &'m BTreeMap<String, usize>,
-    ) -> impl Iterator<Item = (&'m str, Node<'a>, Node<'a>)> {
-        self.calls().filter_map(move |(name, call)| {
-            let &position = pools.get(name)?;
-            let options = call
-                .keyword("options")
-                .or_else(|| call.keyword("config"))
-                .or_else(|| call.positional(position));
-            let options = options.or_else(|| call.arguments().find(|it| it.kind() == "dictionary_splat"))?;
-            (options.kind() != "none" && !flow::is_meant_to_fail(call)).then_some((name, call, options))
-        })
-    }
-
-    /// The module's scopes.
-    fn all(self) -> impl Iterator<Item = Self> {
-        self.module.scopes.iter().map(move |scope| Self { scope, ..self })
-    }
-
-    fn at(self, position: usize) -> Self {
-        Self { scope: &self.module.scopes[position], ..self }
-    }
-
-    /// The scope that a node is in.
-    fn around(self, node: Node<'a>) -> Self {
-        let last_begun = self.module.scopes[1..].partition_point(|it| it.node.start() <= node.start());
-        [last_begun, 0]
-            .into_iter()
-            .map(|it| self.at(it))
-            .find(|it| it.scope.node.contains(node))
-            .unwrap_or(self)
-    }
-
-    /// The module's functions that a call written so can run.
-    fn called_as(self, callee: &'m str) -> impl Iterator<Item = Self> {
-        let named = self.module.index.callable_as(callee).iter().map(move |&it| self.at(it));
-        named.filter(move |other| other.scope.function.answers_to(callee))
-    }
-
-    /// This scope, and the module's functions that it calls, however indirectly.
-    fn with_helpers(self) -> Vec<Self> {
-        let (mut reached, mut followed) = (vec![self], HashSet::new());
-        let mut next = 0;
-        while let Some(&Self { scope: caller, .. }) = reached.get(next) {
-            let callees = caller.function.callees.iter().filter(|&name| followed.insert(name));
-            reached.extend(callees.flat_map(|name| self.called_as(name)));
-            next += 1;
-        }
-        reached
-    }
-
-    /// The module's functions that run for this one: its helpers, fixtures, set-up and teardown.
-    fn supporters(self) -> impl Iterator<Item = Self> {
-        let near = self.module.index.serving(&self.scope.function).into_iter().map(move |it| self.at(it));
-        let serving = near.filter(move |other| other.scope.function.serves(&self.scope.function));
-        let reached = iter::once(self).chain(serving).flat_map(Self::with_helpers);
-        reached.filter(move |other| !std::ptr::eq(other.scope, self.scope))
-    }
 }

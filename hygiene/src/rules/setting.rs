@@ -2,7 +2,10 @@
 
 use std::path;
 
-use super::{Context, Found, flow};
+use super::{
+    context::{self, Context, Found},
+    flow,
+};
 use crate::{
     module::Module,
     syntax::{self, Node},
@@ -93,7 +96,7 @@ impl Setting {
     fn check<'a>(&self, context: &Context<'_, 'a>) -> Found<'a> {
         let is_undone = |set: &Set| {
             let is_later = |it: Set| {
-                it.call.start() > set.call.start() || it.is_handed_over || flow::is_inner(context, it.call)
+                it.call.start() > set.call.start() || it.is_handed_over || context::is_inner(context, it.call)
             };
             self.restorations(*context).any(is_later)
                 || context.supporters().any(|other| self.is_restored_by(other))
@@ -153,7 +156,7 @@ impl Setting {
             None => {
                 [Some(value), owner].into_iter().flatten().any(|it| self.originals.contains(&it.last_name()))
                     || set.is_handed_over
-                    || flow::is_clean_up(context, set.call)
+                    || context::is_clean_up(context, set.call)
             }
         }
     }
@@ -161,7 +164,9 @@ impl Setting {
     /// False for a restoration in a set-up, or before a fixture's `yield`: that one comes too early.
     fn is_restored_by(&self, context: Context) -> bool {
         let runs_last = |set: Set| {
-            !context.scope.function.is_set_up() || set.is_handed_over || flow::is_clean_up(&context, set.call)
+            !context.scope.function.is_set_up()
+                || set.is_handed_over
+                || context::is_clean_up(&context, set.call)
         };
         self.restorations(context).any(runs_last)
     }

@@ -204,7 +204,7 @@ pub struct ChildArgs {
 /// The options of `confirm`, without its input.
 #[derive(Debug, clap::Args)]
 pub struct ConfirmOptions {
-    /// The family to test, by a prefix of its id [default: the costliest with a verdict]
+    /// The family to test, by a prefix of its id [default: the most urgent with a verdict]
     #[arg(long, value_name = "ID")]
     pub family: Option<String>,
     /// Test this theory instead of the verdict's: address_space, device_exhausted, fragmentation,

@@ -29,7 +29,7 @@ impl Target {
     }
 
     /// The verdict of the family whose id starts with `prefix`, or else the one that matters most: that of
-    /// the costliest family that fails jobs, then of any job.
+    /// the most urgent family that fails jobs, then of any job.
     pub fn in_report(report: &Report, prefix: Option<&str>) -> Result<Self, Error> {
         let Some(prefix) = prefix else {
             let family = |background: bool| {

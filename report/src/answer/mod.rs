@@ -11,7 +11,14 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{brief::*, diff::*, health::*, quarantine::*, search::*, test::*};
+pub use self::{
+    brief::Brief,
+    diff::{Diff, SlowerStep, Versions},
+    health::{Health, Measure, Week},
+    quarantine::{CheckedEntry, EntryState, Excuse, Proposal, QuarantineCheck, QuarantineProposals},
+    search::{Found, Search, Unsearched},
+    test::{Results, TestError, TestFamily, TestRecord, TestRecords, TestRow},
+};
 use crate::{Job, LogState, Outcome, Run};
 
 /// A job, with enough about it to be understood outside a report.

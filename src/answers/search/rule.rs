@@ -7,7 +7,7 @@ use firstfault_report::{Category, Outcome, answer::Search, plural};
 use regex_syntax::hir::{Hir, HirKind};
 use toml::Value;
 
-use super::Query;
+use super::query::Query;
 
 /// The rule that matches what a search did, checked as the settings would check it.
 pub(crate) fn rule(query: &Query, search: &Search, category: Category) -> Result<String> {

@@ -8,7 +8,7 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
 use regex::Regex;
 
-use super::Query;
+use super::query::Query;
 use crate::answers::lines::{Lines, quoted};
 
 pub(super) struct Scanner<'a> {

@@ -6,10 +6,11 @@ use anyhow::Result;
 use firstfault_dashboards::safe;
 use firstfault_report::Report;
 
-use super::{key, loaded::Loaded};
 use crate::{
-    cli::{Exit, output},
-    quarantine::{self, File},
+    cli::{exit::Exit, output},
+    inputs::{Loaded, key},
+    quarantine,
+    quarantine::File,
 };
 
 #[derive(Debug, clap::Args)]

@@ -9,7 +9,7 @@ use super::{
     Printing,
     subject::{Member, Wanted},
 };
-use crate::cli::{Exit, Globals, output::Format};
+use crate::cli::{exit::Exit, globals::Globals, output::Format};
 
 /// Write one page of Markdown on a failure, for a colleague, a ticket or a coding agent
 ///

@@ -9,7 +9,7 @@ use super::{
     Printing,
     subject::{Member, Wanted},
 };
-use crate::cli::{Exit, Globals};
+use crate::cli::{exit::Exit, globals::Globals};
 
 /// Say what changed between a failed job and the nearest green one of its row
 ///

@@ -6,11 +6,9 @@ use firstfault_report::{Category, answer::JobRef};
 
 use super::{Printing, Stored};
 use crate::{
-    answers::{self, Query},
-    cli::{
-        Exit, Globals,
-        output::{self, Format},
-    },
+    answers,
+    answers::Query,
+    cli::{exit::Exit, globals::Globals, output, output::Format},
     history,
 };
 
@@ -104,7 +102,7 @@ impl Args {
         );
         let (store, history) = self.stored.open(globals)?;
         history.gaps.iter().for_each(output::warning);
-        let mut jobs = history::roster(&history, &store, &globals.config()?);
+        let mut jobs = history::job_list(&history, &store, &globals.config()?);
         jobs.retain(|job| self.includes(job));
         ensure!(!jobs.is_empty(), "no stored job is on that row and branch; check --row and --branch");
         let search = answers::search(&query, &jobs, &store)?;

@@ -5,7 +5,7 @@ use firstfault_dashboards::answer;
 
 use super::{Printing, Stored};
 use crate::{
-    cli::{Exit, Globals, output},
+    cli::{exit::Exit, globals::Globals, output},
     history,
 };
 

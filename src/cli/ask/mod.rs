@@ -13,9 +13,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
-    Exit, Globals,
+    exit::Exit,
     fetch::parse_since,
-    output::{self, Format, Output},
+    globals::Globals,
+    output,
+    output::{Format, Output},
 };
 use crate::{history::History, store::Store};
 

@@ -8,10 +8,11 @@ use firstfault_report::{Family, Job, LogState, Outcome, Report, answer::JobRef};
 use super::require_jobs;
 use crate::{
     answers::{Archive, Copied, Sources},
-    cli::{Globals, analyze::opened::Opened, fetch::progress_bar, probe::stored_id, source::Source},
+    cli::{fetch::progress_bar, globals::Globals, probe::stored_id, source::Source},
     config::Config,
     github::{Github, Link, Target},
     history::History,
+    inputs::Opened,
     store::{Attempt, Store},
 };
 

@@ -6,7 +6,7 @@ use firstfault_dashboards::answer;
 
 use super::{Printing, Stored};
 use crate::{
-    cli::{Exit, Globals},
+    cli::{exit::Exit, globals::Globals},
     history,
 };
 

@@ -9,7 +9,7 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use crate::cli::{Exit, Globals};
+use crate::cli::{exit::Exit, globals::Globals};
 
 /// What is kept of a command's warnings.
 const WARNING_BYTES: usize = 600;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rmcp::{ServiceExt, service::ServerInitializeError, transport};
 
 use self::{invocation::Program, tools::Server};
-use super::{Exit, Globals};
+use super::{exit::Exit, globals::Globals};
 
 /// Serve the answers to a coding agent, as a read-only MCP server on stdio
 ///

@@ -6,9 +6,12 @@ use firstfault_report::{Family, Report, plural};
 
 use crate::{
     answers::Sources,
-    cli::{Globals, fetch::progress_bar, output},
+    cli::{fetch::progress_bar, globals::Globals, output},
     github::Issue,
-    publish::family_issue::{self, FAMILY_MARKER, Mark, Step},
+    publish::{
+        family_issue,
+        family_issue::{FAMILY_MARKER, Mark, Step},
+    },
     store::Store,
 };
 

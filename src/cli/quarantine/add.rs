@@ -7,10 +7,11 @@ use firstfault_dashboards::safe;
 use firstfault_report::{Family, Report, answer::Excuse, plural};
 use jiff::{Span, civil::Date};
 
-use super::{Location, report};
+use super::location::{Location, report};
 use crate::{
-    cli::{Exit, Globals, output, source::Source},
-    quarantine::{self, Entry, File},
+    cli::{exit::Exit, globals::Globals, output, source::Source},
+    quarantine,
+    quarantine::{Entry, File},
 };
 
 /// Add a flaky family to the quarantine file. A regression, a cascade and a mere guess are refused
@@ -59,7 +60,10 @@ impl Args {
         refusals.iter().for_each(output::warning);
         let added = file.append(&entries)?;
         let path = safe::line(&file.path.display().to_string());
-        eprintln!("added {} to {path}, for you to review and commit", plural(entries.len(), "entry"));
+        output::note(format_args!(
+            "added {} to {path}, for you to review and commit",
+            plural(entries.len(), "entry")
+        ));
         added.lines().try_for_each(|line| writeln!(output::stdout(), "{}", safe::line(line)))?;
         Ok(Exit::Done)
     }

@@ -1,16 +1,17 @@
 //! `firstfault quarantine`.
 
 mod add;
+mod location;
 mod plugin;
 
-use std::{io::Write, path::PathBuf};
+use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use firstfault_dashboards::answer;
-use firstfault_report::Report;
 
-use super::{Exit, Globals, ask::Printing, output, source::Source};
-use crate::quarantine::{self, FILE_NAME, File, Runner};
+use self::location::{Location, report};
+use super::{ask::Printing, exit::Exit, globals::Globals, output, source::Source};
+use crate::quarantine::{self, Runner};
 
 /// Excuse a known flake by its cause, so that any other failure of the same test stays red
 ///
@@ -48,13 +49,6 @@ enum Command {
   ctest -E "$(firstfault quarantine filter ctest)"
   cargo nextest run -E "$(firstfault quarantine filter nextest --only)""#)]
     Filter(Filter),
-}
-
-#[derive(Debug, clap::Args)]
-struct Location {
-    /// The quarantine file [default: $FIRSTFAULT_QUARANTINE, or the nearest firstfault-quarantine.toml]
-    #[arg(long, value_name = "FILE")]
-    file: Option<PathBuf>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -108,35 +102,5 @@ impl Args {
                 Ok(Exit::Done)
             }
         }
-    }
-}
-
-impl Location {
-    fn read(&self) -> Result<File> {
-        File::read(&File::locate(self.file.as_deref()).with_context(|| {
-            format!(
-                "there is no {FILE_NAME} in this folder or above it; `firstfault quarantine add` makes one"
-            )
-        })?)
-    }
-
-    fn read_or_new(&self) -> Result<File> {
-        File::read_or_new(&File::locate(self.file.as_deref()).unwrap_or_else(|| FILE_NAME.into()))
-    }
-}
-
-fn report(source: &Source, file: &File, globals: &Globals) -> Result<Report> {
-    let report = source.report(&Globals { quarantine: Some(file.path.clone()), ..globals.clone() })?;
-    report.coverage.gaps.iter().for_each(output::warning);
-    Ok(report)
-}
-
-impl Globals {
-    /// The ids of the families in the quarantine file. A report can do without them.
-    pub(super) fn quarantined(&self) -> Vec<String> {
-        let file = File::locate(self.quarantine.as_deref()).map(|path| File::read_or_new(&path));
-        let file =
-            file.and_then(|file| file.inspect_err(|error| output::warning(format_args!("{error:#}"))).ok());
-        file.into_iter().flat_map(|file| file.entries).map(|entry| entry.excuse.family).collect()
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use firstfault_probes::QUARANTINE_PLUGIN;
 
-use crate::cli::{Exit, output};
+use crate::cli::{exit::Exit, output};
 
 const NAME: &str = "firstfault_quarantine.py";
 
@@ -38,7 +38,10 @@ impl Args {
         ensure!(!is_foreign, "{} exists and is not this plugin; name another file", path.display());
         fs::write(&path, QUARANTINE_PLUGIN).with_context(|| format!("cannot write {}", path.display()))?;
         let module = path.file_stem().unwrap_or_default().display();
-        eprintln!("wrote {}; with its folder on Python's path, run pytest with -p {module}", path.display());
+        output::note(format_args!(
+            "wrote {}; with its folder on Python's path, run pytest with -p {module}",
+            path.display()
+        ));
         Ok(Exit::Done)
     }
 }

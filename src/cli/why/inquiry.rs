@@ -10,11 +10,12 @@ use serde::Deserialize;
 use super::subject::Subject;
 use crate::{
     cli::{
-        Globals,
         fetch::{FetchOptions, progress_bar},
+        globals::Globals,
     },
     github::{Github, Link, Target},
-    history::{self, History, Question},
+    history,
+    history::{History, Question},
     store::{Attempt, Store},
 };
 

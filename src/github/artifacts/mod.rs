@@ -21,7 +21,7 @@ use super::{
     body::Body,
     client::Client,
     download::{Download, follow, states_its_length},
-    patience::TRIES,
+    retry::TRIES,
     route,
 };
 use crate::store::{Attempt, Execution, JunitReport, Store};
@@ -114,7 +114,7 @@ impl Fetch<'_> {
     async fn job(&self, job: &Execution, artifacts: &[&Artifact]) -> Result<()> {
         let mut reports = Vec::new();
         for artifact in artifacts {
-            match self.client.patience.retry(TRIES, async || self.download(artifact).await).await {
+            match self.client.retry.retry(TRIES, async || self.download(artifact).await).await {
                 Ok(Ok(found)) => reports.extend(found),
                 Ok(Err(reason)) => self.leave_out(job, &artifact.name, &reason),
                 Err(error) if concerns_one_item(&error) => {
@@ -144,7 +144,7 @@ impl Fetch<'_> {
             Download::Expired => return Ok(Err(Unusable::Expired)),
         };
         let has_length = states_its_length(&response);
-        let (mut body, mut bytes) = (Body::new(response, &url, self.client.patience), Vec::new());
+        let (mut body, mut bytes) = (Body::new(response, &url, self.client.retry), Vec::new());
         while let Some(chunk) = body.chunk().await? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() as u64 > MOST_PACKED {

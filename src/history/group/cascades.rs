@@ -6,7 +6,8 @@ use firstfault_report::{Event, Kind, Role, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Group, Sighting, function, is_stated,
+    members::Group,
+    sighting::{Sighting, function, is_stated},
     signature::{Shape, Signature, general},
 };
 use crate::history::{record::Record, table::commonest};

@@ -2,7 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Group, Shape, merge_by};
+use super::{
+    Shape,
+    members::{Group, merge_by},
+};
 use crate::history::record::Record;
 
 /// With fewer runs, one error on one runner is an accident.

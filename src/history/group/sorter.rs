@@ -8,13 +8,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Sighting,
     cascades::Cluster,
-    function, is_stated,
+    sighting::{Sighting, function, is_stated},
     signature::{Shape, Signature, general},
 };
 use crate::history::{
-    record::{Duty, Record},
+    record::{Record, RowKind},
     table::commonest,
 };
 
@@ -28,7 +27,7 @@ pub(super) fn sort<'a>(
 ) -> (Vec<Cluster<'a>>, BTreeMap<Signature, Vec<Sighting>>) {
     let (mut failures, mut hidden, mut deaths) = (Vec::new(), Vec::new(), Vec::new());
     for (job, Job { events, .. }) in
-        record.jobs().iter().enumerate().filter(|&(job, _)| record.duty(job) == Duty::Work)
+        record.jobs().iter().enumerate().filter(|&(job, _)| record.row_kind(job) == RowKind::Work)
     {
         for (index, event) in events.iter().enumerate() {
             let list = match (event.role, event.status) {
@@ -194,7 +193,7 @@ impl<'a> Sorter<'a> {
     /// Whether the test that died has ever passed after one of a cascade's onsets, if logs name its passes.
     fn outlives(&self, death: Sighting, cluster: &Cluster<'_>) -> Option<bool> {
         let test_of = |event: &Event| self.record.tests.id(event.test.as_deref()?);
-        self.record.slots[death.job].trail.as_ref().filter(|trail| trail.names_passes)?;
+        self.record.slots[death.job].inventory.as_ref().filter(|inventory| inventory.names_passes)?;
         let test = test_of(death.event(self.record)?)?;
         let passes_after = |sighting: &Sighting| {
             let onset = sighting.event(self.record).filter(|event| event.role == Role::Onset)?;

@@ -3,14 +3,14 @@
 use firstfault_report::{Category, Job, Kind, Outcome, Role};
 
 use super::{
-    Sighting, is_infrastructure,
+    sighting::{Sighting, is_infrastructure},
     signature::{Shape, Signature, general},
 };
-use crate::history::record::{Duty, Record};
+use crate::history::record::{Record, RowKind};
 
 pub(super) fn failures(record: &Record) -> impl Iterator<Item = (Signature, Sighting)> {
     record.jobs().iter().enumerate().filter_map(|(index, job)| {
-        let category = own_category(job).filter(|_| record.duty(index) == Duty::Work)?;
+        let category = own_category(job).filter(|_| record.row_kind(index) == RowKind::Work)?;
         let cause = &job.cause.as_ref()?.text;
         let (kind, site) = match category {
             Category::GpuOom => (Kind::Oom, step(record, index)),

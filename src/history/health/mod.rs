@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use polars::prelude::{Column, DataFrame, PolarsResult};
 
 use self::verdicts::{Spell, Verdict, spells, verdicts};
-use super::{Error, History, Logs, stats::Tally, table::sum_by_key};
+use super::{History, Logs, error::Error, stats::Tally, table::sum_by_key};
 use crate::answers::filled;
 
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);

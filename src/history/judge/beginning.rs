@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::{
     environment,
-    sequels::Sequels,
-    timeline::{Temper, Timeline},
+    reruns::Reruns,
+    timeline::{Persistence, Timeline},
     trials::{Seen, Trial, tally},
 };
 use crate::history::{group::is_infrastructure, record::Record};
@@ -75,21 +75,21 @@ impl Beginning {
     }
 }
 
-/// A fault's temper; and if it is steady, the versions that it came with. Takes the trials on its rows.
-pub(super) fn temper(
+/// A fault's persistence; and if it is steady, the versions that it came with. Takes the trials on its rows.
+pub(super) fn persistence(
     record: &Record,
     trials: &[Trial],
     category: Option<Category>,
-    sequels: Sequels,
-) -> (Temper, Vec<VersionChange>) {
-    if sequels.recovers() {
-        return (Temper::Recovers, Vec::new());
+    reruns: Reruns,
+) -> (Persistence, Vec<VersionChange>) {
+    if reruns.recovers() {
+        return (Persistence::Recovers, Vec::new());
     }
     let (first, last) = (trials.iter().position(Trial::is_hit), trials.iter().rposition(Trial::is_hit));
     let spell = first.zip(last).map_or(&[][..], |(first, last)| &trials[first..=last]);
     let all = tally(spell);
     if all.hits < 2 || all.share() < SHARE_OF_AN_OUTAGE || category.is_none_or(is_infrastructure) {
-        return (Temper::Unknown, Vec::new());
+        return (Persistence::Unknown, Vec::new());
     }
     let slots = || spell.iter().filter(|trial| trial.is_hit()).map(|trial| &record.slots[trial.job()]);
     let (runs, branches): (FxHashSet<_>, FxHashSet<_>) =
@@ -100,5 +100,5 @@ pub(super) fn temper(
         true => is_widespread || !changes.is_empty() && (runs.len() > 1 || all.hits > 2),
         false => is_widespread && !changes.is_empty(),
     };
-    if is_steady { (Temper::Steady, changes) } else { (Temper::Unknown, Vec::new()) }
+    if is_steady { (Persistence::Steady, changes) } else { (Persistence::Unknown, Vec::new()) }
 }

@@ -4,7 +4,7 @@ use firstfault_report::{VersionChange, plural};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trials::{Seen, Trial};
-use crate::history::record::{MACHINE, Record, Trail};
+use crate::history::record::{Inventory, MACHINE, Record};
 
 /// How many rows' first failures are tried for a last good log.
 const ROWS_TRIED: usize = 16;
@@ -18,7 +18,7 @@ struct Update {
 }
 
 impl Update {
-    fn between<'a>(old: &'a Trail, new: &'a Trail) -> impl Iterator<Item = Self> + 'a {
+    fn between<'a>(old: &'a Inventory, new: &'a Inventory) -> impl Iterator<Item = Self> + 'a {
         let update = |&(package, to): &(u32, u32)| Some(Self { package, from: old.version(package)?, to });
         new.versions.iter().filter_map(update).filter(|it| it.from != it.to)
     }
@@ -33,15 +33,15 @@ impl Update {
     }
 }
 
-fn trail(record: &Record, job: usize) -> Option<&Trail> {
-    record.slots[job].trail.as_deref()
+fn inventory(record: &Record, job: usize) -> Option<&Inventory> {
+    record.slots[job].inventory.as_deref()
 }
 
 /// Whether a pass had other versions than a failure. If its log is unread, the row's next speaks for the machine.
 pub(super) fn differs(record: &Record, failed: usize, passed: usize) -> bool {
     let row = record.slots[passed].row;
-    let next = record.slots[passed..].iter().position(|slot| slot.row == row && slot.trail.is_some());
-    let logs = trail(record, failed).zip(next.and_then(|after| trail(record, passed + after)));
+    let next = record.slots[passed..].iter().position(|slot| slot.row == row && slot.inventory.is_some());
+    let logs = inventory(record, failed).zip(next.and_then(|after| inventory(record, passed + after)));
     logs.is_some_and(|(old, new)| {
         Update::between(old, new).any(|it| next == Some(0) || it.is_of_machine(record))
     })
@@ -54,17 +54,17 @@ pub(super) fn changes(record: &Record, trials: &[Trial], start: usize, is_flaky:
     let hits = trials
         .iter()
         .enumerate()
-        .filter(|(_, it)| it.is_hit() && it.job() >= start && trail(record, it.job()).is_some());
+        .filter(|(_, it)| it.is_hit() && it.job() >= start && inventory(record, it.job()).is_some());
     let firsts = hits.clone().filter(|(_, it)| rows.insert(record.slots[it.job()].row)).take(ROWS_TRIED);
     let mut pairs =
         firsts.filter_map(|(at, hit)| Some((last_good(record, &trials[..at], hit.job())?, hit.job())));
     let (Some((good, bad)), Some((_, end))) = (pairs.next(), hits.clone().next_back()) else {
         return Vec::new();
     };
-    let Some((old, new)) = trail(record, good).zip(trail(record, bad)) else { return Vec::new() };
-    let logs = || trials.iter().filter_map(|trial| Some((trial, trail(record, trial.job())?)));
+    let Some((old, new)) = inventory(record, good).zip(inventory(record, bad)) else { return Vec::new() };
+    let logs = || trials.iter().filter_map(|trial| Some((trial, inventory(record, trial.job())?)));
     let lines_up = |update: &Update| {
-        logs().all(|(trial, trail)| match (trial.seen, trail.version(update.package)) {
+        logs().all(|(trial, inventory)| match (trial.seen, inventory.version(update.package)) {
             (Seen::Hit, version) => trial.job() < start || version != Some(update.from),
             (Seen::Clean, version) => is_flaky || trial.job() > end.job() || version != Some(update.to),
             (Seen::Absent, _) => true,
@@ -73,9 +73,9 @@ pub(super) fn changes(record: &Record, trials: &[Trial], start: usize, is_flaky:
     // The project's own package has a new version at every commit.
     let follows_the_code = |update: &Update| {
         let mut by_commit = FxHashMap::default();
-        for (trial, trail) in logs() {
+        for (trial, inventory) in logs() {
             by_commit
-                .extend(trail.version(update.package).map(|it| (&record.jobs()[trial.job()].commit, it)));
+                .extend(inventory.version(update.package).map(|it| (&record.jobs()[trial.job()].commit, it)));
         }
         record.jobs()[good].commit != record.jobs()[bad].commit
             && by_commit.len() > 2
@@ -95,7 +95,8 @@ fn last_good(record: &Record, earlier: &[Trial], bad: usize) -> Option<usize> {
     let passes =
         earlier.iter().rev().filter(|it| it.seen != Seen::Hit && slots[it.job()].row == slots[bad].row);
     let passes = passes.map(Trial::job);
-    let has_log = |&job: &usize| trail(record, job).is_some_and(|trail| !trail.versions.is_empty());
+    let has_log =
+        |&job: &usize| inventory(record, job).is_some_and(|inventory| !inventory.versions.is_empty());
     let mut on_default = passes.clone().filter(|&job| slots[job].code.commit.is_some()).peekable();
     let Some(&newest) = on_default.peek() else { return passes.take(1).find(has_log) };
     let commit = slots[newest].code.commit;
@@ -111,16 +112,16 @@ pub(super) fn culprit(record: &Record, trials: &[Trial]) -> Option<(VersionChang
         trials
             .iter()
             .filter(move |it| it.seen == seen)
-            .filter_map(|it| Some((it.job(), trail(record, it.job())?)))
+            .filter_map(|it| Some((it.job(), inventory(record, it.job())?)))
     };
     let hits: Vec<_> = logs(Seen::Hit).collect();
-    let &[(first, trail), _, .., (last, _)] = &hits[..] else { return None };
+    let &[(first, inventory), _, .., (last, _)] = &hits[..] else { return None };
     let suspect = |&(package, bad): &(u32, u32)| {
-        hits.iter().all(|(_, trail)| trail.version(package) == Some(bad)).then_some(())?;
+        hits.iter().all(|(_, inventory)| inventory.version(package) == Some(bad)).then_some(())?;
         let mut passes = FxHashMap::<_, Vec<_>>::default();
-        for (job, trail) in logs(Seen::Clean) {
-            passes.entry(trail.version(package)).or_default().push(job);
-            trail.version(package).is_none_or(|version| version != bad).then_some(())?;
+        for (job, inventory) in logs(Seen::Clean) {
+            passes.entry(inventory.version(package)).or_default().push(job);
+            inventory.version(package).is_none_or(|version| version != bad).then_some(())?;
         }
         let overlapping =
             passes.iter().filter(|(_, jobs)| jobs.first() < Some(&last) && jobs.last() > Some(&first));
@@ -135,7 +136,8 @@ pub(super) fn culprit(record: &Record, trials: &[Trial]) -> Option<(VersionChang
         (update.is_of_machine(record) || spans_commits && spans_branches)
             .then(|| (update.named(record), passes))
     };
-    let (change, passes) = trail.versions.iter().filter_map(suspect).min_by_key(|(it, _)| it.name.clone())?;
+    let (change, passes) =
+        inventory.versions.iter().filter_map(suspect).min_by_key(|(it, _)| it.name.clone())?;
     let VersionChange { name, from, to } = &change;
     let logs = plural(hits.len(), "log");
     let evidence = format!("It failed in all {logs} with {name} {to}, and in none of {passes} with {from}.");

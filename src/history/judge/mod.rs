@@ -1,16 +1,17 @@
 //! Says where a fault happens, since when, and whether it is flaky.
 
+mod activity;
 mod axes;
 mod beginning;
-mod ending;
 mod environment;
+mod judgement;
 mod nature;
 mod passes;
 mod period;
 mod quarantine;
+mod reruns;
 mod rise;
 mod runners;
-mod sequels;
 mod standing;
 mod streak;
 mod timeline;
@@ -18,12 +19,13 @@ mod trials;
 
 use std::borrow::Cow;
 
-use firstfault_report::{Nature, Rise, Scope, Standing, State};
+use firstfault_report::{Nature, State};
 
 pub(super) use self::{
+    activity::{Activity, clean_jobs_to_prove},
     axes::Focus,
-    ending::{Ending, clean_jobs_to_prove},
     environment::in_words,
+    judgement::Judgement,
     trials::{Seen, Trial, Watch, tally},
 };
 use self::{
@@ -31,9 +33,9 @@ use self::{
     beginning::Beginning,
     nature::Evidence,
     period::Period,
+    reruns::{Reruns, Rescues},
     runners::Suspicion,
-    sequels::{Rescues, Sequels},
-    timeline::{Temper, Timeline},
+    timeline::{Persistence, Timeline},
     trials::{Repertoires, those},
 };
 use super::{
@@ -51,24 +53,6 @@ pub(super) struct Judge<'a> {
     strata: Strata,
     repertoires: Repertoires,
     rescues: Rescues,
-}
-
-/// What the history says about a fault.
-#[derive(Debug, Default)]
-pub(super) struct Judgement {
-    pub(super) nature: Nature,
-    pub(super) reason: String,
-    /// Whether it is a regression that fails a flaky test in the flake's own words.
-    pub(super) tops_a_flake: bool,
-    pub(super) focus: Option<Focus>,
-    period: Period,
-    pub(super) beginning: Beginning,
-    pub(super) ending: Ending,
-    /// A job of the one branch that it is confined to, if that is not the default one.
-    pub(super) own_branch: Option<usize>,
-    pub(super) runner: Option<Suspicion>,
-    pub(super) rise: Option<Rise>,
-    pub(super) standing: Option<(Scope, Standing)>,
 }
 
 impl<'a> Judge<'a> {
@@ -103,25 +87,32 @@ impl<'a> Judge<'a> {
     pub(super) fn judge(&self, group: &Group, trials: &[Trial]) -> Judgement {
         let (record, category) = (self.record, group.category(self.record));
         let on_its_rows = self.on_rows_with_hits(trials, |_| true);
-        let sequels = Sequels::of(record, &self.rescues, group, &on_its_rows);
-        let (temper, changes) = beginning::temper(record, &on_its_rows, category, sequels);
-        let (mut judgement, timeline) = self.locate(group, trials, &on_its_rows, temper);
+        let reruns = Reruns::of(record, &self.rescues, group, &on_its_rows);
+        let (persistence, changes) = beginning::persistence(record, &on_its_rows, category, reruns);
+        let (mut judgement, timeline) = self.locate(group, trials, &on_its_rows, persistence);
         judgement.beginning = Beginning::of(record, &timeline, trials, &on_its_rows);
         if timeline.points.is_empty() {
             judgement.beginning.environment = changes;
         }
-        judgement.ending = Ending::of(record, &on_its_rows, &timeline);
+        judgement.activity = Activity::of(record, &on_its_rows, &timeline);
 
         let culprit = environment::culprit(record, &on_its_rows).filter(|_| category.is_some());
-        let evidence =
-            Evidence { group, trials, timeline: &timeline, sequels, temper, judgement: &judgement };
+        let evidence = Evidence {
+            record,
+            group,
+            trials,
+            timeline: &timeline,
+            reruns,
+            persistence,
+            judgement: &judgement,
+        };
         let (nature, reason) = match &culprit {
             _ if group.signature.is_blank() => (Nature::Unknown, BLANK.to_owned()),
             Some((_, reason)) => (Nature::Regression, reason.clone()),
-            None => self.nature(&evidence),
+            None => evidence.nature(),
         };
         let tops_a_flake =
-            nature == Nature::Regression && culprit.is_none() && self.flakiness(&evidence).is_some();
+            nature == Nature::Regression && culprit.is_none() && evidence.flakiness().is_some();
         let standing =
             record.report.repository.as_ref().map(|_| standing::of(record, &evidence, nature, &on_its_rows));
         let rise =
@@ -135,8 +126,8 @@ impl<'a> Judge<'a> {
         } else if nature == Nature::Infrastructure {
             // No commit begins or ends an outage.
             judgement.beginning = Beginning::default();
-            if judgement.ending.state == State::Fixed {
-                judgement.ending = Ending { state: State::Quiet, ..Ending::default() };
+            if judgement.activity.state == State::Fixed {
+                judgement.activity = Activity { state: State::Quiet, ..Activity::default() };
             }
         }
         judgement
@@ -151,18 +142,19 @@ impl<'a> Judge<'a> {
         group: &Group,
         trials: &[Trial],
         on_its_rows: &[Trial],
-        temper: Temper,
+        persistence: Persistence,
     ) -> (Judgement, Timeline) {
         let record = self.record;
         let own_branch = self.own_branch(trials);
         let comparable = self.comparable(group, trials, own_branch);
         // A row that only branches struck shows nothing, unless they all did.
-        let is_telling = |job: usize| temper == Temper::Steady || record.slots[job].code.commit.is_some();
+        let is_telling =
+            |job: usize| persistence == Persistence::Steady || record.slots[job].code.commit.is_some();
         let telling = self.on_rows_with_hits(&self.comparable(group, on_its_rows, own_branch), is_telling);
-        let mut timeline = Timeline::of(record, &telling, temper);
-        let period = |timeline: &Timeline| match temper {
-            Temper::Steady => Period::spell(on_its_rows),
-            Temper::Recovers | Temper::Unknown => Period::of(timeline),
+        let mut timeline = Timeline::of(record, &telling, persistence);
+        let period = |timeline: &Timeline| match persistence {
+            Persistence::Steady => Period::spell(on_its_rows),
+            Persistence::Recovers | Persistence::Unknown => Period::of(timeline),
         };
         let mut active = period(&timeline).keep(record, &comparable);
         let mut calm = None;
@@ -174,7 +166,7 @@ impl<'a> Judge<'a> {
         let focus =
             runner.as_ref().map(|it| Focus::on_runner(record, it)).or_else(|| self.strata.focus(&active));
         if let Some(focus) = focus.as_ref().filter(|_| !timeline.solid) {
-            timeline = Timeline::of(record, &self.strata.inside(record, focus, &comparable), temper);
+            timeline = Timeline::of(record, &self.strata.inside(record, focus, &comparable), persistence);
         }
         (Judgement { period: period(&timeline), focus, own_branch, runner, ..Judgement::default() }, timeline)
     }

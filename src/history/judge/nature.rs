@@ -3,31 +3,36 @@
 use firstfault_report::{Category, Event, Nature, Role, Status, plural, short_sha};
 
 use super::{
-    Beginning, Judge, Judgement, Trial, environment,
-    sequels::{Sequels, comings_and_goings},
+    Beginning, Trial, environment,
+    judgement::Judgement,
+    reruns::{Reruns, comings_and_goings},
     streak::Streak,
     tally,
-    timeline::{Temper, Timeline},
+    timeline::{Persistence, Timeline},
 };
-use crate::history::group::{Group, Shape, is_infrastructure};
+use crate::history::{
+    group::{Group, Shape, is_infrastructure},
+    record::Record,
+};
 
 /// An outage fails every job too, but seldom for this many commits.
 const COMMITS_OF_NO_OUTAGE: usize = 3;
 
 /// All that is weighed to decide a fault's nature.
 pub(super) struct Evidence<'a> {
+    pub(super) record: &'a Record,
     pub(super) group: &'a Group,
     pub(super) trials: &'a [Trial],
     pub(super) timeline: &'a Timeline,
-    pub(super) sequels: Sequels,
-    pub(super) temper: Temper,
+    pub(super) reruns: Reruns,
+    pub(super) persistence: Persistence,
     pub(super) judgement: &'a Judgement,
 }
 
-impl Judge<'_> {
-    pub(super) fn nature(&self, evidence: &Evidence<'_>) -> (Nature, String) {
-        let &Evidence { group, timeline, judgement, .. } = evidence;
-        if let Some(reason) = self.background(evidence) {
+impl Evidence<'_> {
+    pub(super) fn nature(&self) -> (Nature, String) {
+        let &Evidence { group, timeline, judgement, .. } = self;
+        if let Some(reason) = self.background() {
             return (Nature::Background, reason);
         }
         if group.signature.shape == Shape::Hidden {
@@ -37,23 +42,23 @@ impl Judge<'_> {
             );
         }
         let lasting = timeline.solid && timeline.window.len() >= COMMITS_OF_NO_OUTAGE;
-        if let Some(reason) = self.infrastructure(evidence, lasting) {
+        if let Some(reason) = self.infrastructure(lasting) {
             return (Nature::Infrastructure, reason);
         }
         if timeline.solid && group.fails_jobs(self.record) {
             return (Nature::Regression, self.regression(timeline, &judgement.beginning));
         }
-        if evidence.temper == Temper::Steady && timeline.points.is_empty() {
-            let hits = plural(tally(evidence.trials).hits, "job");
+        if self.persistence == Persistence::Steady && timeline.points.is_empty() {
+            let hits = plural(tally(self.trials).hits, "job");
             let change = environment::in_words(&judgement.beginning.environment).unwrap_or_default();
             return (
                 Nature::Regression,
                 format!("It failed {hits} on several branches, from the change of {change} on."),
             );
         }
-        let (nature, reason) = match self.flakiness(evidence) {
-            Some(reason) => self.streak(evidence).unwrap_or((Nature::Flaky, reason)),
-            None => self.without_a_recovery(evidence),
+        let (nature, reason) = match self.flakiness() {
+            Some(reason) => self.streak().unwrap_or((Nature::Flaky, reason)),
+            None => self.without_a_recovery(),
         };
         match judgement.own_branch {
             Some(_) if nature == Nature::Unknown => {
@@ -65,8 +70,9 @@ impl Judge<'_> {
     }
 
     /// What shows that a fault both passes and fails, if anything does.
-    pub(super) fn flakiness(&self, &Evidence { timeline, sequels, .. }: &Evidence<'_>) -> Option<String> {
-        match (sequels.recoveries, sequels.reruns_passed) {
+    pub(super) fn flakiness(&self) -> Option<String> {
+        let &Evidence { timeline, reruns, .. } = self;
+        match (reruns.recoveries, reruns.reruns_passed) {
             (0, 0) => comings_and_goings(self.record, timeline)
                 .map(|spells| format!("It came and went {spells} times along the default branch.")),
             (0, jobs) => {
@@ -80,7 +86,8 @@ impl Judge<'_> {
     }
 
     /// A flake's nature, if a regression hides among its failures.
-    fn streak(&self, &Evidence { group, timeline, .. }: &Evidence<'_>) -> Option<(Nature, String)> {
+    fn streak(&self) -> Option<(Nature, String)> {
+        let &Evidence { group, timeline, .. } = self;
         // A cascade's rate follows the size of its leaks, and can come close to every job.
         if group.signature.shape == Shape::Cascade || !group.fails_jobs(self.record) {
             return None;
@@ -98,8 +105,9 @@ impl Judge<'_> {
         Some((nature, format!("{counts}: {upshot}.")))
     }
 
-    fn without_a_recovery(&self, &Evidence { trials, sequels, .. }: &Evidence<'_>) -> (Nature, String) {
-        let Sequels { repeats, mends, .. } = sequels;
+    fn without_a_recovery(&self) -> (Nature, String) {
+        let &Evidence { trials, reruns, .. } = self;
+        let Reruns { repeats, mends, .. } = reruns;
         if repeats >= 3 && repeats >= 2 * mends {
             let next = plural(repeats + mends, "next job");
             let again = format!("failed again in {repeats} of {next} on the same branch and row");
@@ -115,10 +123,11 @@ impl Judge<'_> {
         (Nature::Unknown, format!("Seen in {}{lack}", tally(trials)))
     }
 
-    fn background(&self, &Evidence { group, trials, .. }: &Evidence<'_>) -> Option<String> {
+    fn background(&self) -> Option<String> {
+        let &Evidence { group, trials, .. } = self;
         let slots = &self.record.slots;
         let green = tally(
-            trials.iter().filter(|trial| slots[trial.job()].green && slots[trial.job()].trail.is_some()),
+            trials.iter().filter(|trial| slots[trial.job()].green && slots[trial.job()].inventory.is_some()),
         );
         let standing = |event: &Event| event.role == Role::Background || event.status.is_failure();
         let in_green = group.members().filter(|member| slots[member[0].job].green);
@@ -140,8 +149,8 @@ impl Judge<'_> {
         }
     }
 
-    fn infrastructure(&self, evidence: &Evidence<'_>, lasting: bool) -> Option<String> {
-        let Evidence { group, trials, judgement, .. } = evidence;
+    fn infrastructure(&self, lasting: bool) -> Option<String> {
+        let Evidence { group, trials, judgement, .. } = self;
         if let Some(runner) = judgement.runner.as_ref().filter(|runner| runner.is_sick()) {
             let (name, own, siblings) = (runner.names(self.record), runner.own, runner.siblings);
             return Some(format!(
@@ -155,8 +164,7 @@ impl Judge<'_> {
             _ => "The runner was lost",
         };
         // A broken link or a bloated build fails in the same words, but on every commit or one branch.
-        let repeats =
-            judgement.own_branch.is_some() && evidence.sequels.repeats >= 3 && evidence.sequels.mends == 0;
+        let repeats = judgement.own_branch.is_some() && self.reruns.repeats >= 3 && self.reruns.mends == 0;
         (!lasting && !repeats).then(|| format!("{culprit}, in {}.", tally(*trials)))
     }
 

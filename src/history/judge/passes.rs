@@ -15,19 +15,20 @@ pub(super) struct Passes(FxHashMap<usize, FixedBitSet>);
 
 impl Passes {
     pub(super) fn of(record: &Record) -> Self {
-        let trails =
-            || record.slots.iter().enumerate().filter_map(|(job, slot)| Some((job, slot.trail.as_ref()?)));
+        let inventories = || {
+            record.slots.iter().enumerate().filter_map(|(job, slot)| Some((job, slot.inventory.as_ref()?)))
+        };
         let mut failures = FxHashMap::<usize, u32>::default();
-        trails()
-            .flat_map(|(_, trail)| trail.failed.ones())
+        inventories()
+            .flat_map(|(_, inventory)| inventory.failed.ones())
             .for_each(|test| *failures.entry(test).or_default() += 1);
         let mut tests: Vec<_> = failures.into_iter().collect();
         tests.sort_unstable_by_key(|&(_, count)| std::cmp::Reverse(count));
         let column = |(test, _)| (test, FixedBitSet::with_capacity(record.slots.len()));
         let mut columns: Vec<_> = tests.into_iter().take(MOST_COLUMNS).map(column).collect();
-        for (job, trail) in trails() {
+        for (job, inventory) in inventories() {
             for (test, jobs) in &mut columns {
-                jobs.set(job, trail.passed.contains(*test) && !trail.failed.contains(*test));
+                jobs.set(job, inventory.passed.contains(*test) && !inventory.failed.contains(*test));
             }
         }
         Self(columns.into_iter().collect())

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     nature::Evidence,
-    timeline::Temper,
+    timeline::Persistence,
     trials::{Seen, Trial, tally},
 };
 use crate::history::record::Record;
@@ -34,12 +34,13 @@ pub(super) fn of(
     let branches: FxHashSet<_> = hits().map(|code| code.branch).collect();
     let is_anyones = matches!(nature, Nature::Flaky | Nature::Background) && branches.len() > 1
         || nature == Nature::Infrastructure
-        || evidence.temper == Temper::Steady;
+        || evidence.persistence == Persistence::Steady;
     if !is_anyones && !hits().any(|code| code.is_default_branch()) {
         return (Scope::Branch, Standing::Branch);
     }
-    let fails_newest = |count| fails_newest(record, trials, count, evidence.temper == Temper::Steady);
-    let standing = match (evidence.judgement.ending.state, nature) {
+    let fails_newest =
+        |count| fails_newest(record, trials, count, evidence.persistence == Persistence::Steady);
+    let standing = match (evidence.judgement.activity.state, nature) {
         (State::Fixed, Nature::Infrastructure) => Standing::Dormant,
         (State::Fixed, _) => Standing::Mended,
         (State::Silenced, _) => Standing::Dormant,

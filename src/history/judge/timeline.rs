@@ -21,7 +21,7 @@ pub(super) struct Point {
 
 /// What is known of a fault apart from its course along the default branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Temper {
+pub(super) enum Persistence {
     /// It was seen to pass after failing.
     Recovers,
     Unknown,
@@ -45,7 +45,7 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// From the trials that are on the default branch.
-    pub(super) fn of(record: &Record, trials: &[Trial], temper: Temper) -> Self {
+    pub(super) fn of(record: &Record, trials: &[Trial], persistence: Persistence) -> Self {
         let commit = |trial: &Trial| record.slots[trial.job()].code.commit;
         let mut trials = those(trials, |trial| commit(trial).is_some());
         trials.sort_by_key(commit);
@@ -66,7 +66,7 @@ impl Timeline {
             points.push(Point { commit, tally: tally(chunk), trials: start..start + chunk.len() });
         }
         let mut timeline = Self { trials, points, ..Self::default() };
-        let solid = timeline.last_solid_block(temper);
+        let solid = timeline.last_solid_block(persistence);
         timeline.window = solid.clone().unwrap_or_else(|| window(&timeline.points));
         let first_hit =
             timeline.points.iter().position(|point| point.tally.hits > 0).filter(|_| solid.is_some());
@@ -102,8 +102,8 @@ impl Timeline {
     }
 
     /// The newest block of failures, if all failures lie in unbroken blocks that only a new commit ends.
-    fn last_solid_block(&self, temper: Temper) -> Option<Range<usize>> {
-        let recovers = temper == Temper::Recovers;
+    fn last_solid_block(&self, persistence: Persistence) -> Option<Range<usize>> {
+        let recovers = persistence == Persistence::Recovers;
         let passes_after_failing = |point| !self.trials_at(point).is_sorted_by_key(Trial::is_hit);
         if (0..self.points.len()).any(passes_after_failing) {
             return None;
@@ -117,7 +117,7 @@ impl Timeline {
             count => all.p_blocks(count),
         };
         let convincing = match (blocks.len(), *blocks.iter().min()?) {
-            (1, _) if temper == Temper::Steady => true,
+            (1, _) if persistence == Persistence::Steady => true,
             (1, hits) if hits == self.trials.len() => {
                 self.points.len() > 1 && hits >= if recovers { 10 } else { 3 }
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{passes::Passes, quarantine::Blindness};
 use crate::history::{
     group::{Group, Shape, is_infrastructure},
-    record::{Duty, Record, Slot, TestSet},
+    record::{Record, RowKind, Slot, TestSet},
     stats::Tally,
     table::commonest,
 };
@@ -92,7 +92,7 @@ impl Repertoire {
         // As when a change of docs skips the tests.
         let is_brief =
             job.seconds.zip(self.quickest).is_some_and(|(own, quickest)| own < quickest / TOO_QUICK);
-        match slot.trail {
+        match slot.inventory {
             Some(_) => Offer::Log,
             None if slot.green && !is_brief => Offer::Pass,
             None => Offer::Nothing,
@@ -104,12 +104,14 @@ impl Repertoires {
     pub(in crate::history) fn of(record: &Record) -> Self {
         let mut rows = vec![Repertoire::default(); record.places.rows.len()];
         for (slot, job) in record.slots.iter().zip(record.jobs()) {
-            if let Some(trail) = &slot.trail {
+            if let Some(inventory) = &slot.inventory {
                 let row = &mut rows[slot.row as usize];
-                row.tests.union_with(&trail.passed);
-                row.tests.union_with(&trail.failed);
-                row.known |= trail.names_passes && trail.finished || slot.green && job.sessions.is_empty();
-                row.quickest = row.quickest.into_iter().chain(job.seconds.filter(|_| trail.finished)).min();
+                row.tests.union_with(&inventory.passed);
+                row.tests.union_with(&inventory.failed);
+                row.known |=
+                    inventory.names_passes && inventory.finished || slot.green && job.sessions.is_empty();
+                row.quickest =
+                    row.quickest.into_iter().chain(job.seconds.filter(|_| inventory.finished)).min();
             }
         }
         let jobs = record.slots.iter().zip(record.jobs());
@@ -165,7 +167,7 @@ impl<'a> Watch<'a> {
             blindness: Blindness::of(record, group),
             precedes_tests: group
                 .jobs()
-                .all(|job| record.jobs()[job].sessions.is_empty() && record.slots[job].trail.is_some()),
+                .all(|job| record.jobs()[job].sessions.is_empty() && record.slots[job].inventory.is_some()),
         };
         if watch.shape == Shape::Failure && session.is_some() {
             watch.passed_in = repertoires.passes.of_all(&watch.tests);
@@ -206,24 +208,25 @@ impl<'a> Watch<'a> {
     }
 
     fn seen_in_log(&self, job: usize) -> Option<Seen> {
-        let (Slot { green, trail, .. }, job) = (&self.record.slots[job], &self.record.jobs()[job]);
-        let (green, trail) = (*green, trail.as_deref()?);
+        let (Slot { green, inventory, .. }, job) = (&self.record.slots[job], &self.record.jobs()[job]);
+        let (green, inventory) = (*green, inventory.as_deref()?);
         let clean_if = |clean: bool| clean.then_some(Seen::Clean);
         let ran_through = || green && !job.sessions.is_empty() || self.session_ran_through(job);
         match self.shape {
             Shape::Step(category) if is_infrastructure(category) => Some(Seen::Clean),
             _ if self.session.is_none() => clean_if(green || self.precedes_tests && !job.sessions.is_empty()),
             Shape::Cascade => clean_if(ran_through()),
-            _ if self.is_in(&trail.failed) => None,
+            _ if self.is_in(&inventory.failed) => None,
             _ if self.tests.is_empty() => clean_if(ran_through()),
             _ => {
-                let reached = |&test: &usize| trail.passed.contains(test) || trail.muted.contains(test);
+                let reached =
+                    |&test: &usize| inventory.passed.contains(test) || inventory.muted.contains(test);
                 let settled =
-                    self.tests.iter().all(reached) || trail.names_passes && (green || ran_through());
-                match (settled, self.is_in(&trail.passed)) {
+                    self.tests.iter().all(reached) || inventory.names_passes && (green || ran_through());
+                match (settled, self.is_in(&inventory.passed)) {
                     (true, true) => Some(Seen::Clean),
                     (true, false) => Some(Seen::Absent),
-                    (false, _) => clean_if(!trail.names_passes && ran_through()),
+                    (false, _) => clean_if(!inventory.names_passes && ran_through()),
                 }
             }
         }
@@ -234,15 +237,15 @@ impl<'a> Watch<'a> {
         let record = self.record;
         let anywhere = matches!(self.shape, Shape::Step(category) if is_infrastructure(category));
         let mut rows: Vec<_> = repertoires.iter().map(|row| anywhere || self.is_in(&row.tests)).collect();
-        let mut kin = FxHashSet::default();
+        let mut siblings = FxHashSet::default();
         for name in group.jobs().map(|job| record.name(job)) {
             rows[name.row] = true;
-            kin.insert((name.workflow, name.stem()));
+            siblings.insert((name.workflow, name.stem()));
         }
         for name in &record.places.names {
             let unknown = self.tests.is_empty() || !repertoires[name.row].known;
-            rows[name.row] |= unknown && kin.contains(&(name.workflow, name.stem()));
-            rows[name.row] &= record.duties[name.row] == Duty::Work;
+            rows[name.row] |= unknown && siblings.contains(&(name.workflow, name.stem()));
+            rows[name.row] &= record.row_kinds[name.row] == RowKind::Work;
         }
         rows
     }

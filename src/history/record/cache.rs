@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Course, Trail, trail::Numbering};
+use super::{Inventory, TestOrder, inventory::Numbering};
 use crate::{
     history::Logs,
     store::{self, TrialsPart},
@@ -21,11 +21,11 @@ pub enum Orders {
     Without,
 }
 
-/// A log's trail, and the facts that are left without it.
+/// A log's inventory, and the facts that are left without it.
 #[derive(Serialize, Deserialize)]
 pub struct Digest {
     pub facts: Facts,
-    pub trail: Box<Trail>,
+    pub inventory: Box<Inventory>,
     /// The [`Logs::stamp`] of the facts that it was made from.
     stamp: Option<u64>,
 }
@@ -76,10 +76,10 @@ impl Cache {
         cache.digests.retain(|&job, digest| digest.stamp.is_some() && digest.stamp == logs.stamp(job));
         // A cache that grows is saved again, orders and all.
         if orders == Orders::With || jobs.iter().any(|job| !cache.digests.contains_key(job)) {
-            let (edition, mut courses): (u64, FxHashMap<u64, Vec<Course>>) =
+            let (edition, mut courses): (u64, FxHashMap<u64, Vec<TestOrder>>) =
                 rmp_serde::from_slice(&logs.recall(TrialsPart::Orders)?).ok()?;
             for (job, digest) in &mut cache.digests {
-                digest.trail.sessions = courses.remove(job).filter(|_| edition == cache.edition)?;
+                digest.inventory.sessions = courses.remove(job).filter(|_| edition == cache.edition)?;
             }
         }
         Some(cache)
@@ -88,7 +88,7 @@ impl Cache {
     fn remember(&mut self, logs: &dyn Logs) {
         self.edition = fastrand::u64(..);
         let courses: FxHashMap<_, _> =
-            self.digests.iter().map(|(job, it)| (job, &it.trail.sessions)).collect();
+            self.digests.iter().map(|(job, it)| (job, &it.inventory.sessions)).collect();
         if let Ok(orders) = rmp_serde::to_vec_named(&(self.edition, courses)) {
             logs.remember(TrialsPart::Orders, &orders);
         }
@@ -99,7 +99,7 @@ impl Cache {
 
     fn digest(&self, job: u64, logs: &dyn Logs, rules: &Rules) -> store::Result<Box<Digest>> {
         let mut facts = logs.facts(job, rules)?;
-        let trail = Box::new(self.numbering.take_trail(&mut facts));
-        Ok(Box::new(Digest { facts, trail, stamp: logs.stamp(job) }))
+        let inventory = Box::new(self.numbering.take_inventory(&mut facts));
+        Ok(Box::new(Digest { facts, inventory, stamp: logs.stamp(job) }))
     }
 }

@@ -1,14 +1,16 @@
 //! The record of trials: every job, diagnosed, with the tests that it reached and the code that it tested.
 
+mod baselines;
 mod cache;
 mod diagnosis;
 mod dictionary;
-mod duty;
+mod inventory;
 mod lineage;
 mod places;
 mod reading;
 mod renames;
-mod trail;
+mod row_kind;
+mod test_order;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,16 +20,18 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
+    baselines::{Example, FileBaselines},
     cache::Orders,
     dictionary::Dictionary,
-    duty::Duty,
+    inventory::{Inventory, MACHINE, TestSet},
     lineage::Code,
     places::{Name, Places},
-    trail::{Course, MACHINE, Step, TestId, TestSet, Trail},
+    row_kind::RowKind,
+    test_order::{Step, TestId, TestOrder},
 };
 use self::{
+    inventory::Numbering,
     reading::{Listed, Read, Reader},
-    trail::Numbering,
 };
 use super::{History, Logs, table::Numbers};
 use crate::{config::Config, store::Attempt};
@@ -49,7 +53,7 @@ pub struct Slot {
     pub has_cascade: bool,
     pub has_oom_failure: bool,
     /// Present if its log was read.
-    pub trail: Option<Box<Trail>>,
+    pub inventory: Option<Box<Inventory>>,
 }
 
 impl Slot {
@@ -75,7 +79,7 @@ pub struct Record {
     pub slots: Vec<Slot>,
     pub places: Places,
     /// One for each row.
-    pub duties: Vec<Duty>,
+    pub row_kinds: Vec<RowKind>,
     /// One for each row. Files have none.
     pub baselines: Vec<Baseline>,
     pub tests: Dictionary,
@@ -100,12 +104,12 @@ impl Record {
         let numbering = Numbering::default();
         let sessions = files.iter().flat_map(|(_, facts)| &facts.sessions);
         let quarantined = sessions.flat_map(|session| &session.quarantined).cloned().collect();
-        let trail = |(job, mut facts): (Job, Facts)| {
-            (job.log.was_read().then(|| Box::new(numbering.take_trail(&mut facts))), job)
+        let inventory = |(job, mut facts): (Job, Facts)| {
+            (job.log.was_read().then(|| Box::new(numbering.take_inventory(&mut facts))), job)
         };
-        let files: Vec<_> = files.into_par_iter().map(trail).collect();
-        let mut record = Self { duties: vec![Duty::Work; places.rows.len()], ..Self::default() };
-        for ((run, name), (trail, mut job)) in (0..).zip(names).zip(files) {
+        let files: Vec<_> = files.into_par_iter().map(inventory).collect();
+        let mut record = Self { row_kinds: vec![RowKind::Work; places.rows.len()], ..Self::default() };
+        for ((run, name), (inventory, mut job)) in (0..).zip(names).zip(files) {
             let row = places.names[name].row;
             job.row.clone_from(&places.rows[row]);
             let code = Code { id: run, ..Code::default() };
@@ -114,7 +118,7 @@ impl Record {
                 row: row as u32,
                 run,
                 code,
-                trail,
+                inventory,
                 ..Slot::of(&job)
             });
             record.report.jobs.push(job);
@@ -141,8 +145,8 @@ impl Record {
         let (read, (tests, packages)) = reader.read(listed);
         let mut baselines = reader.baselines((listed, older), &read, &tests, places.rows.len());
         let mut jobs = reader.diagnose(listed, &read, &mut baselines);
-        let duties = duty::assign(listed, &read, &mut jobs, places.rows.len());
-        for (job, it) in jobs.iter_mut().zip(listed).filter(|(_, it)| duties[it.row] == Duty::Work) {
+        let row_kinds = row_kind::assign(listed, &read, &mut jobs, places.rows.len());
+        for (job, it) in jobs.iter_mut().zip(listed).filter(|(_, it)| row_kinds[it.row] == RowKind::Work) {
             job.row.clone_from(&places.rows[it.row]);
         }
 
@@ -150,7 +154,7 @@ impl Record {
         if let Some(first) = errors.next() {
             gaps.push(format!("{} could not be read: {first}.", plural(errors.count() + 1, "log")));
         }
-        let mut record = Self { places, duties, baselines, tests, packages, ..Self::default() };
+        let mut record = Self { places, row_kinds, baselines, tests, packages, ..Self::default() };
         let sessions = read.iter().flatten().flatten().flat_map(|digest| &digest.facts.sessions);
         record.quarantined =
             sessions.flat_map(|session| &session.quarantined).chain(&config.quarantined).cloned().collect();
@@ -181,7 +185,7 @@ impl Record {
             row: it.row as u32,
             run: runs.of(it.attempt.run),
             code: codes[&it.attempt.run],
-            trail: read.and_then(Result::ok).map(|digest| digest.trail),
+            inventory: read.and_then(Result::ok).map(|digest| digest.inventory),
             ..Slot::of(job)
         };
         self.slots = listed.iter().zip(read).zip(&self.report.jobs).map(slot).collect();
@@ -204,8 +208,8 @@ impl Record {
         &self.places.names[self.slots[job].name as usize]
     }
 
-    pub fn duty(&self, job: usize) -> Duty {
-        self.duties[self.slots[job].row as usize]
+    pub fn row_kind(&self, job: usize) -> RowKind {
+        self.row_kinds[self.slots[job].row as usize]
     }
 
     /// Whether two jobs are on one row, or on rows of one name in two workflows.
@@ -230,14 +234,14 @@ impl Record {
     /// In how many of these jobs' logs a test passed.
     pub fn passes(&self, jobs: impl Iterator<Item = usize>, test: &str) -> usize {
         let Some(test) = self.tests.id(test) else { return 0 };
-        jobs.filter_map(|job| self.slots[job].trail.as_ref())
-            .filter(|trail| trail.passed.contains(test as usize))
+        jobs.filter_map(|job| self.slots[job].inventory.as_ref())
+            .filter(|inventory| inventory.passed.contains(test as usize))
             .count()
     }
 
     /// The order of one of a job's sessions.
-    pub fn course(&self, job: usize, session: usize) -> Option<&Course> {
-        let course = self.slots[job].trail.as_ref()?.sessions.get(session);
+    pub fn course(&self, job: usize, session: usize) -> Option<&TestOrder> {
+        let course = self.slots[job].inventory.as_ref()?.sessions.get(session);
         self.has_missed_order.fetch_or(course.is_none(), Ordering::Relaxed);
         course
     }
@@ -248,9 +252,9 @@ impl Record {
         let jobs = self.slots.par_iter_mut().zip(&self.report.jobs);
         jobs.filter(|(slot, _)| has_missed && slot.has_cascade).for_each(|(slot, job)| {
             let facts = job.id.and_then(|id| logs.facts(id, &config.rules).ok());
-            if let Some((trail, facts)) = slot.trail.as_mut().zip(facts) {
-                let course = |order| Course::of(order, |name| self.tests.id(name)).unwrap_or_default();
-                trail.sessions = facts.sessions.iter().map(|session| course(&session.order)).collect();
+            if let Some((inventory, facts)) = slot.inventory.as_mut().zip(facts) {
+                let course = |order| TestOrder::of(order, |name| self.tests.id(name)).unwrap_or_default();
+                inventory.sessions = facts.sessions.iter().map(|session| course(&session.order)).collect();
             }
         });
         has_missed

@@ -5,7 +5,7 @@ use std::ops::Range;
 use firstfault_engine::{classify::test_function, log::Turnout};
 use rustc_hash::FxHashMap;
 
-use super::Process;
+use super::process::Process;
 use crate::history::{
     record::{Record, Step, TestId, TestSet},
     stats::{Tally, p_normal},

@@ -1,39 +1,28 @@
 //! The tests that may poison the process, from the order in which tests ran before each onset.
 
 mod evidence;
+mod process;
 mod rank;
 
 use firstfault_engine::{classify::test_function, log::Turnout};
 use firstfault_report::Suspect;
 use rustc_hash::FxHashSet;
 
-use self::{evidence::cases, rank::rank};
+use self::{
+    evidence::cases,
+    process::Process,
+    rank::{MOST_SUSPECTS, rank},
+};
 use super::{
     group::{Group, Sighting},
     judge::{Judgement, Seen, Trial},
     record::{Record, Step, TestSet},
 };
 
-const MOST_SUSPECTS: usize = 10;
 const NEIGHBOURS: usize = 5;
 
 /// More of the newest onsets, or clean jobs, would only cost time.
 const MOST_PROCESSES: usize = 400;
-
-/// The tests that one process ran.
-struct Process {
-    steps: Vec<Step>,
-    /// Where the cascade began, if it did.
-    onset: Option<usize>,
-    /// How many tests the whole session had, of which these are a part.
-    suite: f64,
-}
-
-impl Process {
-    fn before_onset(&self) -> &[Step] {
-        &self.steps[..self.onset.unwrap_or(self.steps.len())]
-    }
-}
 
 /// A cascade's suspects, best first, and what they rest on.
 pub(super) fn suspects(
@@ -74,7 +63,7 @@ pub(super) fn suspects(
 fn poisoned(record: &Record, first: Sighting) -> Option<Process> {
     let event = first.event(record)?;
     let session = event.session? as usize;
-    let all: Vec<_> = record.slots[first.job].trail.as_ref()?.sessions.get(session)?.steps().collect();
+    let all: Vec<_> = record.slots[first.job].inventory.as_ref()?.sessions.get(session)?.steps().collect();
     let test = record.tests.id(event.test.as_deref()?)?;
     let is_onset = |step: &Step| step.test == test && step.turnout != Turnout::Passed;
     let worker = all.iter().find(|step| is_onset(step))?.worker;
@@ -86,7 +75,7 @@ fn poisoned(record: &Record, first: Sighting) -> Option<Process> {
 
 /// With several workers, a clean process may simply never have met a polluter.
 fn healthy(record: &Record, job: usize, session: usize) -> Option<Process> {
-    let steps: Vec<_> = record.slots[job].trail.as_ref()?.sessions.get(session)?.steps().collect();
+    let steps: Vec<_> = record.slots[job].inventory.as_ref()?.sessions.get(session)?.steps().collect();
     let single = !steps.is_empty() && steps.iter().all(|step| step.worker == 0);
     single.then_some(Process { suite: steps.len() as f64, steps, onset: None })
 }
@@ -135,10 +124,13 @@ fn tests_before(record: &Record, first_bad: Option<u32>) -> FxHashSet<&str> {
     let earlier =
         record.slots.iter().filter(|slot| slot.code.commit.is_some() && slot.code.commit < first_bad);
     let mut old = TestSet::default();
-    for trail in
-        earlier.filter_map(|slot| slot.trail.as_ref()).filter(|trail| trail.finished && trail.names_passes)
+    for inventory in earlier
+        .filter_map(|slot| slot.inventory.as_ref())
+        .filter(|inventory| inventory.finished && inventory.names_passes)
     {
-        [&trail.passed, &trail.failed, &trail.muted].into_iter().for_each(|tests| old.union_with(tests));
+        [&inventory.passed, &inventory.failed, &inventory.muted]
+            .into_iter()
+            .for_each(|tests| old.union_with(tests));
     }
     old.ones().map(|test| test_function(record.tests.name(test as u32))).collect()
 }

@@ -5,10 +5,7 @@
 
 use firstfault_report::{Suspect, plural};
 
-use super::{
-    MOST_SUSPECTS,
-    evidence::{Case, Excess},
-};
+use super::evidence::{Case, Excess};
 
 /// A test may be needed if it ran before this share of the onsets. A few onsets are misjudged.
 const NEARLY_ALL: f64 = 0.9;
@@ -183,3 +180,5 @@ impl<'a> Cover<'a> {
         losses
     }
 }
+
+pub(super) const MOST_SUSPECTS: usize = 10;

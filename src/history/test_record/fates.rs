@@ -2,7 +2,7 @@
 
 use firstfault_report::{Event, Job, Status, answer::Results};
 
-use crate::history::record::{Record, TestId, TestSet, Trail};
+use crate::history::record::{Inventory, Record, TestId, TestSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
@@ -49,10 +49,10 @@ impl<'a> Test<'a> {
     }
 
     /// How many of these logs show it failing, or `None` if none shows it at all.
-    pub fn failed_logs(&self, trails: &[&Trail]) -> Option<usize> {
-        let failed = trails.iter().filter(|trail| self.is_in(&trail.failed)).count();
-        let is_named = |trail: &&Trail| self.is_in(&trail.passed) || self.is_in(&trail.muted);
-        (failed > 0 || trails.iter().any(is_named)).then_some(failed)
+    pub fn failed_logs(&self, inventories: &[&Inventory]) -> Option<usize> {
+        let failed = inventories.iter().filter(|inventory| self.is_in(&inventory.failed)).count();
+        let is_named = |inventory: &&Inventory| self.is_in(&inventory.passed) || self.is_in(&inventory.muted);
+        (failed > 0 || inventories.iter().any(is_named)).then_some(failed)
     }
 
     /// The jobs that reached it, oldest first. One that died before it says nothing.
@@ -62,26 +62,30 @@ impl<'a> Test<'a> {
         let mut runs_it = vec![None; record.places.rows.len()];
         for slot in record.slots.iter().rev() {
             let row = &mut runs_it[slot.row as usize];
-            *row = slot.trail.as_ref().and_then(|trail| self.is_run_in(trail, slot.green)).or(*row);
+            *row =
+                slot.inventory.as_ref().and_then(|inventory| self.is_run_in(inventory, slot.green)).or(*row);
         }
         let has_excuse = |job: &Job| job.events.iter().any(|event| event.excused && self.has(event));
         let is_quarantined = record.jobs().iter().any(has_excuse);
         let mut fates = Vec::new();
         for (index, slot) in record.slots.iter().enumerate() {
             let (row, job) = (&mut runs_it[slot.row as usize], &record.jobs()[index]);
-            *row = slot.trail.as_ref().and_then(|trail| self.is_run_in(trail, slot.green)).or(*row);
+            *row =
+                slot.inventory.as_ref().and_then(|inventory| self.is_run_in(inventory, slot.green)).or(*row);
             let presumed_if =
                 |ran_through: bool| (ran_through && *row == Some(true)).then_some(Fate::Presumed);
-            let fate = match &slot.trail {
+            let fate = match &slot.inventory {
                 None => presumed_if(slot.green && !is_quarantined),
                 Some(_) if has_excuse(job) => Some(Fate::Failed),
-                Some(trail) if self.is_in(&trail.failed) => self.failures(job).next().map(|_| Fate::Failed),
-                Some(trail) if self.is_in(&trail.passed) => Some(Fate::Passed),
-                Some(trail) if self.is_in(&trail.muted) => {
+                Some(inventory) if self.is_in(&inventory.failed) => {
+                    self.failures(job).next().map(|_| Fate::Failed)
+                }
+                Some(inventory) if self.is_in(&inventory.passed) => Some(Fate::Passed),
+                Some(inventory) if self.is_in(&inventory.muted) => {
                     let is_xfail = |event: &Event| event.status == Status::Xfailed && self.has(event);
                     Some(if job.events.iter().any(is_xfail) { Fate::Xfailed } else { Fate::Skipped })
                 }
-                Some(trail) => presumed_if(!trail.names_passes && trail.finished && ran_all(job)),
+                Some(inventory) => presumed_if(!inventory.names_passes && inventory.finished && ran_all(job)),
             };
             fates.extend(fate.map(|fate| (index, fate)));
         }
@@ -89,9 +93,9 @@ impl<'a> Test<'a> {
     }
 
     /// Whether a log shows that its row runs the test, or that it does not.
-    fn is_run_in(&self, trail: &Trail, is_green: bool) -> Option<bool> {
-        let has_run = self.is_in(&trail.passed) || self.is_in(&trail.failed);
-        (has_run || self.is_in(&trail.muted) || is_green && trail.names_passes).then_some(has_run)
+    fn is_run_in(&self, inventory: &Inventory, is_green: bool) -> Option<bool> {
+        let has_run = self.is_in(&inventory.passed) || self.is_in(&inventory.failed);
+        (has_run || self.is_in(&inventory.muted) || is_green && inventory.names_passes).then_some(has_run)
     }
 }
 

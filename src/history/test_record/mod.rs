@@ -1,18 +1,21 @@
 //! One test's passes, failures and skips, from the record of trials.
 
+mod families;
 mod fates;
-mod kin;
 mod pattern;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use firstfault_report::{
     Role, SCHEMA,
-    answer::{JobRef, Results, TestError, TestRecord, TestRecords, TestRow},
+    answer::{Results, TestError, TestRecord, TestRecords, TestRow},
 };
 use rayon::prelude::*;
 
-use self::fates::{Fate, Test};
+use self::{
+    families::job_ref,
+    fates::{Fate, Test},
+};
 use super::{
     History, Logs,
     group::general,
@@ -38,10 +41,10 @@ pub fn test_records(history: History, logs: &dyn Logs, config: &Config, pattern:
 }
 
 fn records_in(record: &Record, pattern: &str) -> TestRecords {
-    let trails: Vec<_> = record.slots.iter().filter_map(|slot| slot.trail.as_deref()).collect();
+    let inventories: Vec<_> = record.slots.iter().filter_map(|slot| slot.inventory.as_deref()).collect();
     let ranked = pattern::matches(pattern, &record.tests).into_par_iter().filter_map(|(name, ids)| {
         let test = Test { record, name, ids };
-        Some((test.failed_logs(&trails)?, test))
+        Some((test.failed_logs(&inventories)?, test))
     });
     let mut ranked: Vec<_> = ranked.collect();
     ranked.sort_by_key(|&(failures, _)| Reverse(failures));
@@ -49,14 +52,14 @@ fn records_in(record: &Record, pattern: &str) -> TestRecords {
         (ranked.len() as u32, ranked.first().is_some_and(|(failures, _)| *failures > 0));
     let chosen: Vec<_> = ranked.into_iter().take(MOST_TESTS).map(|(_, test)| test).collect();
 
-    let families = || if has_failed { kin::families(record, &chosen) } else { Vec::new() };
+    let families = || if has_failed { families::families(record, &chosen) } else { Vec::new() };
     let (mut tests, families): (Vec<_>, _) =
         rayon::join(|| chosen.par_iter().map(record_of).collect(), families);
     tests.iter_mut().zip(families).for_each(|(test, families)| test.families = families);
     filled!(TestRecords {
         schema: SCHEMA,
         pattern: pattern.to_owned(),
-        logs: trails.len() as u32,
+        logs: inventories.len() as u32,
         matched,
         tests,
         gaps: record.report.coverage.gaps.clone(),
@@ -139,10 +142,4 @@ fn errors(test: &Test<'_>, failed: &[usize]) -> Vec<TestError> {
     let mut errors: Vec<_> = alike.into_values().filter_map(error).collect();
     errors.sort_by_key(|error| Reverse(error.jobs));
     errors
-}
-
-fn job_ref(record: &Record, index: usize) -> JobRef {
-    let row = record.slots[index].row;
-    let newest = record.slots.iter().rposition(|slot| slot.row == row).unwrap_or(index);
-    JobRef::new(&record.jobs()[index], record.run(index), &record.jobs()[newest].name)
 }

@@ -5,7 +5,7 @@ use firstfault_report::Job;
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Question;
+use super::question::Question;
 use crate::history::{
     Logs,
     judge::{Judge, Trial},
@@ -127,7 +127,7 @@ impl<'a> Change<'a> {
 
     /// The untouched jobs with logs in the same place as one of its own, newest first.
     pub(super) fn peers(&self, job: usize) -> impl Iterator<Item = usize> {
-        let has_log = |&other: &usize| self.record.slots[other].trail.is_some();
+        let has_log = |&other: &usize| self.record.slots[other].inventory.is_some();
         self.untouched
             .ones()
             .rev()
@@ -136,7 +136,7 @@ impl<'a> Change<'a> {
     }
 
     pub(super) fn facts(&self, job: usize) -> Option<Facts> {
-        self.record.slots[job].trail.as_ref()?;
+        self.record.slots[job].inventory.as_ref()?;
         self.logs.facts(self.record.jobs()[job].id?, self.rules).ok()
     }
 

@@ -6,7 +6,7 @@ use super::Change;
 use crate::{
     config::Config,
     history::{
-        Error,
+        error::Error,
         group::Group,
         judge::{Judgement, Seen, Trial, clean_jobs_to_prove, tally},
         outline::outline,
@@ -36,7 +36,8 @@ pub(super) fn check(
     let (hits, of) = (tally(&own).hits, tally(&inside).of + strays);
     let expected = (f64::from(of) * usual.share() * 10.0).round() / 10.0;
 
-    let mut read = inside.iter().filter(|trial| judge.record.slots[trial.job()].trail.is_some()).peekable();
+    let mut read =
+        inside.iter().filter(|trial| judge.record.slots[trial.job()].inventory.is_some()).peekable();
     let silenced = read.peek().is_some() && read.all(|trial| trial.seen == Seen::Absent);
     let needed = if judgement.nature == Nature::Regression { 1 } else { clean_jobs_to_prove(usual) };
     let (state, verdict) = match needed.saturating_sub(of) {
@@ -84,5 +85,6 @@ fn would_have_failed(change: &Change<'_>, judgement: &Judgement, others: &[Trial
         None if judgement.nature != Nature::Regression => true,
         None => others.iter().any(|trial| trial.is_hit() && trial.job() < job),
     };
-    has_begun && judgement.ending.fixed_at.as_ref().is_none_or(|fix| change.contains(job, fix) != Some(true))
+    has_begun
+        && judgement.activity.fixed_at.as_ref().is_none_or(|fix| change.contains(job, fix) != Some(true))
 }

@@ -8,7 +8,7 @@ use firstfault_report::{Cause, Job, Quote, RuledFault, Ruling, plural};
 use rustc_hash::FxHashMap;
 
 use super::Change;
-use crate::history::{group::general, record::Duty};
+use crate::history::{group::general, record::RowKind};
 
 /// How many of the row's newest logs are searched for each of them.
 const LOGS_SEARCHED: usize = 200;
@@ -24,10 +24,10 @@ struct Leftover {
 
 /// Those that the job's row does not have without the change.
 pub(super) fn find(change: &Change<'_>, job: usize) -> Vec<RuledFault> {
-    let own = match change.record.duty(job) {
-        Duty::Watch => return Vec::new(),
-        Duty::Reporter => return Vec::from_iter(unreported_test(change, job)),
-        Duty::Work | Duty::Gate => leftovers(change, job),
+    let own = match change.record.row_kind(job) {
+        RowKind::Watch => return Vec::new(),
+        RowKind::Reporter => return Vec::from_iter(unreported_test(change, job)),
+        RowKind::Work | RowKind::Gate => leftovers(change, job),
     };
     let mut witnesses = FxHashMap::<_, Vec<_>>::default();
     for peer in change.peers(job).take(if own.is_empty() { 0 } else { LOGS_SEARCHED }) {

@@ -7,6 +7,7 @@ mod leftovers;
 mod likeness;
 mod outage;
 mod outlook;
+mod question;
 mod ruling;
 mod unfinished;
 
@@ -15,32 +16,18 @@ use std::collections::BTreeMap;
 use firstfault_report::{Category, Family, Outcome, RuledFault, RuledJob, Ruling, SCHEMA, Why};
 use rustc_hash::FxHashMap;
 
+pub use self::question::Question;
 use self::{change::Change, ruling::Precedent};
 use super::{
-    Error, History, Logs,
+    History, Logs,
+    error::Error,
     group::{Group, Sighting, groups},
     judge::Judge,
     merge,
     outline::outline,
-    record::{Duty, Record},
+    record::{Record, RowKind},
 };
 use crate::config::Config;
-
-/// The change that is asked about.
-pub struct Question<'a> {
-    /// The runs of its newest commit.
-    pub runs: Vec<u64>,
-    /// Looks no further than this attempt.
-    pub attempt: Option<u32>,
-    /// Answers for this job alone.
-    pub job: Option<u64>,
-    /// The branch that it is meant for, if that is not the default one.
-    pub base_branch: Option<String>,
-    /// A family that it may fix, by a prefix of the id.
-    pub family: Option<String>,
-    /// Whether it was made on top of a commit, if that can be found out.
-    pub contains: &'a dyn Fn(&str) -> Option<bool>,
-}
 
 /// Rules on each job of a change that did not pass. The change's title, link and commit are left empty.
 pub fn why(
@@ -175,10 +162,10 @@ fn without_a_fault(change: &Change<'_>, index: usize) -> (Ruling, &'static str) 
             other_job.outcome == Outcome::Cancelled && other_job.category == Some(Category::Timeout);
         (other_job.outcome == Outcome::Failed || timed_out)
             && !other_job.consequence
-            && record.duty(other) == Duty::Work
+            && record.row_kind(other) == RowKind::Work
     });
     match job.outcome {
-        _ if record.duty(index) == Duty::Watch => (Ruling::Consequence, "It is firstfault's own job."),
+        _ if record.row_kind(index) == RowKind::Watch => (Ruling::Consequence, "It is firstfault's own job."),
         _ if job.consequence && failed.next().is_some() => {
             (Ruling::Consequence, "It only follows from another job's failure.")
         }

@@ -29,13 +29,13 @@ impl Precedent<'_> {
         if near.hits > 0 && !is_beyond(near) {
             return (Ruling::Infrastructure, format!("{culprit}, as in {near} of others in those hours."));
         }
-        let kin = self
+        let siblings = self
             .own
             .iter()
             .filter(|trial| self.record.name(trial.job()).stem() == self.record.name(job).stem());
-        let kin = tally(kin);
+        let siblings = tally(siblings);
         let pushes = self.over_pushes(job);
-        let is_thorough = kin.hits > 1 && 2 * kin.hits >= kin.of
+        let is_thorough = siblings.hits > 1 && 2 * siblings.hits >= siblings.of
             || on_row.hits > 1
             || pushes.hits > 2 && 2 * pushes.hits > pushes.of;
         if is_thorough && elsewhere.of > 0 {

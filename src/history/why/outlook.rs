@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Change;
 use crate::history::{
     group::Group,
-    record::{Duty, Record},
+    record::{Record, RowKind},
     stats::Tally,
 };
 
@@ -42,7 +42,7 @@ pub(super) fn of_runs(
     let luck = Luck::of(change, if gravest.is_none() { families } else { &[] }, ruled);
     let outlook = |(run, mut jobs): (u32, Vec<usize>)| {
         let run = &record.report.runs[run as usize];
-        jobs.retain(|&job| record.duty(job) == Duty::Work);
+        jobs.retain(|&job| record.row_kind(job) == RowKind::Work);
         let obstacle = match gravest {
             Some(job) => Some(format!("No attempt can mend {}, which {}.", job.name, in_words(job.ruling))),
             None if run.event == "merge_group" => {
@@ -107,7 +107,7 @@ impl Luck {
         let judged: Vec<_> =
             on_the_rows.map(|family| (family, judge.judge(family, &judge.trials(family)))).collect();
         let mut luck = Self { flakes: FixedBitSet::new(), outages: FixedBitSet::new() };
-        for (family, judgement) in judged.into_iter().filter(|(_, it)| it.ending.state != State::Fixed) {
+        for (family, judgement) in judged.into_iter().filter(|(_, it)| it.activity.state != State::Fixed) {
             let failed = family.jobs().filter(|&job| !record.slots[job].green);
             match judgement.nature {
                 Nature::Infrastructure if judgement.runner.is_none() => luck.outages.extend(failed),
@@ -140,7 +140,7 @@ impl Luck {
 pub(super) fn retried(change: &Change<'_>) -> Vec<Retried> {
     let record = change.record;
     let mut tries = BTreeMap::<_, Vec<_>>::new();
-    for &job in change.jobs.iter().filter(|&&job| record.duty(job) == Duty::Work) {
+    for &job in change.jobs.iter().filter(|&&job| record.row_kind(job) == RowKind::Work) {
         tries.entry((record.slots[job].run, record.slots[job].name)).or_default().push(job);
     }
     let retried = |jobs: Vec<usize>| {

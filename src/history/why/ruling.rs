@@ -85,7 +85,7 @@ impl<'a> Precedent<'a> {
     }
 
     fn flake(&self, job: usize) -> Ruled {
-        let Judgement { focus, ending, .. } = &self.judgement;
+        let Judgement { focus, activity, .. } = &self.judgement;
         let exposed = &self.change.judge.exposed(self.group, &self.judgement, &self.others);
         let usual = tally(exposed);
         if !self.change.are_witnesses(self.known.iter().map(|member| member[0].job)) {
@@ -122,7 +122,7 @@ impl<'a> Precedent<'a> {
         if on_row.hits == 0 && !is_general {
             return (Ruling::Unknown, format!("It is flaky, in {usual}, but on this row it is in {on_row}."));
         }
-        match &ending.fixed_at {
+        match &activity.fixed_at {
             Some(fix) => self.after_fix(job, fix, Ruling::KnownFlake),
             None => (Ruling::KnownFlake, format!("It is flaky without this change, in {usual}.")),
         }

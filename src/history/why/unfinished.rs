@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use firstfault_report::{Outcome, RuledFault, RuledJob, Ruling};
 
-use super::Question;
+use super::question::Question;
 use crate::store::Attempt;
 
 /// An entry for each such run of the change, in place of the jobs that it lacks; and how many of the first

@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, why_empty};
+use super::{
+    screen::{Effect, Hint, Screen, why_empty},
+    subject::Subject,
+};
 use crate::{
     answer::{self, Sheet},
     phrase::{Phrase, dim, plain, sentence},

@@ -1,14 +1,18 @@
-//! The families, costliest first, with the selected one's story below.
+//! The families, most urgent first, with the selected one's description below.
 
 use std::sync::Arc;
 
 use firstfault_report::{Family, Report, Standing};
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
+use super::{
+    job::JobScreen,
+    screen::{Effect, Hint, Screen, why_empty},
+    subject::Subject,
+};
 use crate::{
+    description::{Depth, Description, family, lookup, overview, words},
     phrase::{Phrase, dim, join, plain, strong},
-    story::{Depth, Story, family, overview, words},
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_top},
@@ -76,14 +80,14 @@ impl Screen for Families {
 
         let (rule, pane) = (take_top(&mut area, 1), inset(area));
         let tell = |depth| family::tell(report, &report.families[selected], depth);
-        let story = tell(Depth::Full);
-        let mut lines = layout::facts(&story, pane.width.into(), 3);
+        let description = tell(Depth::Full);
+        let mut lines = layout::facts(&description, pane.width.into(), 3);
         let mut remark = self.list.position();
         if lines.len() > pane.height.into() {
             lines = essentials(tell(Depth::Summary), pane.width.into(), pane.height.into());
             remark = strong("space") + dim(" shows more  ") + remark;
         }
-        canvas.rule(rule, story.heading(), remark);
+        canvas.rule(rule, description.heading(), remark);
         canvas.lines(pane, lines);
     }
 
@@ -131,13 +135,13 @@ impl Screen for Families {
 }
 
 /// A few whole facts say more than many that are cut, so in a small pane the lesser ones give way.
-fn essentials(mut story: Story, width: usize, height: usize) -> Vec<Phrase> {
+fn essentials(mut description: Description, width: usize, height: usize) -> Vec<Phrase> {
     for label in ["to settle", "evidence", "begins in", "deaths"] {
-        if layout::facts(&story, width, 2).len() > height {
-            story.facts.retain(|fact| fact.label != label);
+        if layout::facts(&description, width, 2).len() > height {
+            description.facts.retain(|fact| fact.label != label);
         }
     }
-    layout::fitted_facts(&story, width, height)
+    layout::fitted_facts(&description, width, height)
 }
 
 fn searchable(family: &Family) -> impl Iterator<Item = &str> {
@@ -163,7 +167,7 @@ fn cells(report: &Report, index: usize) -> [Phrase; 9] {
     let family = &report.families[index];
     let mechanism = family.verdict.as_ref().map(|verdict| plain(words::verdict(verdict)));
     let verdict =
-        join([mechanism, family::probe(report, family).map(family::answer)].into_iter().flatten(), ", ");
+        join([mechanism, lookup::probe(report, family).map(family::answer)].into_iter().flatten(), ", ");
     let mut shared = family::cells(report, index, family).into_iter();
     std::array::from_fn(|_| shared.next().unwrap_or_else(|| verdict.clone()))
 }

@@ -4,14 +4,16 @@ use firstfault_report::{Event, Family, Job, Role};
 use ratatui::layout::Rect;
 
 use super::{
-    Effect, Focus, Hint, Screen, Subject,
+    Focus,
     entry::{Entry, entries},
     log::Log,
+    screen::{Effect, Hint, Screen},
     session,
+    subject::Subject,
 };
 use crate::{
+    description::{Depth, Description, event, job, words},
     phrase::{Phrase, code, dim, join, plain},
-    story::{Depth, Story, event, job, words},
     strip::{Mark, Strip},
     text::layout,
     tui::{
@@ -65,10 +67,10 @@ impl JobScreen {
         job.events.get(self.list.selected()?.event?)
     }
 
-    fn draw_heading(&self, canvas: &mut Canvas, area: &mut Rect, job: &Job, story: &Story) {
+    fn draw_heading(&self, canvas: &mut Canvas, area: &mut Rect, job: &Job, description: &Description) {
         let place = self.place_among_siblings().filter(|_| self.siblings.len() > 1);
         let place = place.map(|index| dim(format!("← job {} of {} →", index + 1, self.siblings.len())));
-        canvas.rule(take_top(area, 1), story.heading(), place.unwrap_or_default());
+        canvas.rule(take_top(area, 1), description.heading(), place.unwrap_or_default());
         let origin = job.run.map(|_| job::origin(&self.subject.model.report, job));
         let file = Some(job::short_name(job)).filter(|&file| file != job.name).map(code);
         let results = job.sessions.last().map(job::results);
@@ -117,24 +119,31 @@ impl JobScreen {
         });
     }
 
-    /// The selected entry in full, and then the job's story without what is on the screen already.
-    fn draw_pane(&self, canvas: &mut Canvas, mut area: Rect, job: &Job, mut story: Story, is_roomy: bool) {
+    /// The selected entry in full, and then the job's description without what is on the screen already.
+    fn draw_pane(
+        &self,
+        canvas: &mut Canvas,
+        mut area: Rect,
+        job: &Job,
+        mut description: Description,
+        is_roomy: bool,
+    ) {
         let selected = match (self.event(job), self.list.selected()) {
             (Some(event), _) => event::facts(event),
             (_, Some(entry)) => event::quote_facts(entry.line, &entry.text),
             _ => Vec::new(),
         };
-        let selected = Story { facts: selected, ..story.clone() };
+        let selected = Description { facts: selected, ..description.clone() };
         let told = self.event(job).and_then(Mark::of).filter(|&mark| mark >= Mark::Death).map(Mark::name);
-        story.facts.retain(|fact| match fact.label {
+        description.facts.retain(|fact| match fact.label {
             "mechanism" | "remedy" | "to settle" => true,
             "file" | "run" | "cause" | "test" | "session" | "results" | "evidence" => false,
             label => is_roomy && Some(label) != told,
         });
-        let share = if story.facts.is_empty() { area.height } else { area.height / 2 };
+        let share = if description.facts.is_empty() { area.height } else { area.height / 2 };
         draw_facts(canvas, &mut area, share, "Selected", &selected);
         let rest = area.height;
-        draw_facts(canvas, &mut area, rest, "Diagnosis", &story);
+        draw_facts(canvas, &mut area, rest, "Diagnosis", &description);
     }
 
     /// Selects the event nearest to a column of the strip.
@@ -153,10 +162,11 @@ impl JobScreen {
     }
 }
 
-/// Draws a story's facts under a title, in at most `height` lines from the top of `area`.
-fn draw_facts(canvas: &mut Canvas, area: &mut Rect, height: u16, title: &str, story: &Story) {
-    if !story.facts.is_empty() {
-        let lines = layout::fitted_facts(story, inset(*area).width.into(), height.saturating_sub(1).into());
+/// Draws a description's facts under a title, in at most `height` lines from the top of `area`.
+fn draw_facts(canvas: &mut Canvas, area: &mut Rect, height: u16, title: &str, description: &Description) {
+    if !description.facts.is_empty() {
+        let lines =
+            layout::fitted_facts(description, inset(*area).width.into(), height.saturating_sub(1).into());
         canvas.rule(take_top(area, 1), plain(title), Phrase::default());
         canvas.lines(inset(take_top(area, lines.len())), lines);
     }
@@ -176,19 +186,19 @@ impl Screen for JobScreen {
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
         let subject = self.subject.clone();
         let Some(job) = subject.job() else { return };
-        let story = job::tell(&subject.model.report, job, Depth::Summary);
-        self.draw_heading(canvas, &mut area, job, &story);
+        let description = job::tell(&subject.model.report, job, Depth::Summary);
+        self.draw_heading(canvas, &mut area, job, &description);
         self.draw_strip(canvas, &mut area, job);
         let Rect { width, height, .. } = area;
         if width >= 140 {
             self.draw_list(canvas, take_left(&mut area, width / 2), job);
             take_left(&mut area, 1);
-            self.draw_pane(canvas, area, job, story, true);
+            self.draw_pane(canvas, area, job, description, true);
         } else {
             let list = (self.list.items().len().max(3) + 1).min(usize::from(height) * 9 / 20);
             let pane = take_bottom(&mut area, usize::from(height) - list);
             self.draw_list(canvas, area, job);
-            self.draw_pane(canvas, pane, job, story, pane.height >= 16);
+            self.draw_pane(canvas, pane, job, description, pane.height >= 16);
         }
     }
 

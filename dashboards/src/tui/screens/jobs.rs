@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
+use super::{
+    job::JobScreen,
+    screen::{Effect, Hint, Screen, why_empty},
+    subject::Subject,
+};
 use crate::{
+    description::{Depth, job},
     phrase::code,
-    story::{Depth, job},
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_bottom, take_top},
@@ -38,9 +42,12 @@ impl Screen for Jobs {
         };
         let third = area.height / 3;
         let mut pane = take_bottom(&mut area, third);
-        let story = job::tell(report, &report.jobs[selected], Depth::Summary);
-        canvas.rule(take_top(&mut pane, 1), story.heading(), self.list.position());
-        canvas.lines(inset(pane), layout::fitted_facts(&story, inset(pane).width.into(), pane.height.into()));
+        let description = job::tell(report, &report.jobs[selected], Depth::Summary);
+        canvas.rule(take_top(&mut pane, 1), description.heading(), self.list.position());
+        canvas.lines(
+            inset(pane),
+            layout::fitted_facts(&description, inset(pane).width.into(), pane.height.into()),
+        );
 
         let outcome =
             if area.width < 110 { "GPU FAULT CASCADE" } else { "GPU OOM CASCADE (inferred)" }.len() + 1;

@@ -7,7 +7,11 @@ use ratatui::layout::Rect;
 use regex::bytes::{Regex, RegexBuilder};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Effect, Hint, Screen, Subject, entry::entries};
+use super::{
+    entry::entries,
+    screen::{Effect, Hint, Screen},
+    subject::Subject,
+};
 use crate::{
     phrase::{Phrase, Tone, dim, fitting, plain, spaces, strong, toned},
     safe,
@@ -58,7 +62,7 @@ impl Log {
         }
         let cursor = line.map_or(usize::MAX, index);
         let (text, top, left, pattern, shown) = Default::default();
-        Some(Effect::OpenLog(Box::new(Self {
+        Some(Effect::Open(Box::new(Self {
             subject,
             text,
             labels,
@@ -69,10 +73,6 @@ impl Log {
             pattern,
             shown,
         })))
-    }
-
-    pub fn load(&self, workers: &mut Workers) {
-        workers.load_log(Arc::clone(&self.subject.model), self.subject.job, Arc::clone(&self.text));
     }
 
     /// A line as rows of the screen, at most `most` of them.
@@ -129,6 +129,10 @@ impl Log {
 }
 
 impl Screen for Log {
+    fn start(&self, workers: &mut Workers) {
+        workers.load_log(Arc::clone(&self.subject.model), self.subject.job, Arc::clone(&self.text));
+    }
+
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
         let (pending, rule) = (Arc::clone(&self.text), take_top(&mut area, 1));
         let title = self.subject.job().map(|job| strong(&job.name)).unwrap_or_default();

@@ -4,11 +4,16 @@ use std::{ops::Range, sync::Arc};
 
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject, job::JobScreen, why_empty};
+use super::{
+    job::JobScreen,
+    screen::{Effect, Hint, Screen, why_empty},
+    subject::Subject,
+};
 use crate::{
-    grid::{self, Attempt, Fate},
+    description::{Depth, job, rows},
+    grid,
+    grid::{Attempt, Fate},
     phrase::{Phrase, code, dim, join, plain, spaces, strong},
-    story::{Depth, job, rows},
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_bottom, take_left, take_top},
@@ -163,7 +168,7 @@ impl Matrix {
         }
     }
 
-    /// The selected run, each attempt of the selected row in it, and the story of one if there is room.
+    /// The selected run, each attempt of the selected row in it, and the description of one if there is room.
     fn draw_cell(&self, canvas: &mut Canvas, mut area: Rect, row: usize) {
         let report = &self.model.report;
         let run = &report.runs[self.run];
@@ -180,8 +185,8 @@ impl Matrix {
         canvas.lines(inset(take_top(&mut area, attempts.len())), attempts);
 
         if let Some(shown) = self.subject().as_ref().and_then(Subject::job).filter(|_| area.height > 4) {
-            let mut story = job::tell(report, shown, Depth::Summary);
-            story.facts.retain(|fact| fact.label != "run");
+            let mut description = job::tell(report, shown, Depth::Summary);
+            description.facts.retain(|fact| fact.label != "run");
             canvas.rule(
                 take_top(&mut area, 1),
                 plain(format!("Attempt {}", shown.attempt.unwrap_or(1))),
@@ -189,7 +194,7 @@ impl Matrix {
             );
             canvas.lines(
                 inset(area),
-                layout::fitted_facts(&story, inset(area).width.into(), area.height.into()),
+                layout::fitted_facts(&description, inset(area).width.into(), area.height.into()),
             );
         }
     }

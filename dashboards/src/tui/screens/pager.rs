@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use super::{Effect, Hint, Screen, Subject};
+use super::{
+    screen::{Effect, Hint, Screen},
+    subject::Subject,
+};
 use crate::{
+    description::{Depth, family, job, overview},
     grid::Fate,
     phrase::{Phrase, dim, join, plain, spaces, strong},
-    story::{Depth, family, job, overview},
     strip::Mark,
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_top},
-        keys::{self, Action},
+        keys,
+        keys::Action,
         model::Model,
     },
 };
@@ -29,12 +33,12 @@ struct Pager {
 
 pub(in crate::tui) fn details(subject: &Subject) -> Option<Box<dyn Screen>> {
     let report = &subject.model.report;
-    let story = match subject.is_family {
+    let description = match subject.is_family {
         true => family::tell(report, subject.family()?, Depth::Full),
         false => job::tell(report, subject.job()?, Depth::Full),
     };
-    let title = story.heading();
-    let text = Box::new(move |width| layout::facts(&story, width, usize::MAX));
+    let title = description.heading();
+    let text = Box::new(move |width| layout::facts(&description, width, usize::MAX));
     Some(Box::new(Pager { title, text, subject: Some(subject.clone()), top: 0, page: 1 }))
 }
 

@@ -2,22 +2,8 @@
 
 use firstfault_report::Event;
 
-use super::Subject;
+use super::subject::{Focus, Subject};
 use crate::tui::{Question, keys::Topic};
-
-/// One test of a job, and its error.
-#[derive(Default)]
-pub(in crate::tui) struct Focus {
-    pub test: Option<String>,
-    pub error: Option<String>,
-}
-
-impl Focus {
-    pub fn of(event: &Event) -> Self {
-        let error = event.message.as_ref().map(|message| message.text.to_string());
-        Self { test: event.test.as_deref().map(str::to_owned), error }
-    }
-}
 
 impl Subject {
     /// The question, or why there is none to ask.

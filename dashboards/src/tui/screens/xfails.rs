@@ -5,10 +5,15 @@ use std::sync::Arc;
 use firstfault_report::{ExpectedFailure, Report, Row, plural};
 use ratatui::layout::Rect;
 
-use super::{Effect, Focus, Hint, Screen, Subject, job::JobScreen, why_empty};
+use super::{
+    Focus,
+    job::JobScreen,
+    screen::{Effect, Hint, Screen, why_empty},
+    subject::Subject,
+};
 use crate::{
+    description::{words, xfail},
     phrase::{Phrase, code, plain, strong},
-    story::{words, xfail},
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_bottom, take_top},
@@ -57,9 +62,12 @@ impl Screen for Xfails {
 
         let mut pane = take_bottom(&mut area, 7);
         let (row, chosen) = entry(report, selected);
-        let story = xfail::tell(report, row, chosen);
-        canvas.rule(take_top(&mut pane, 1), story.heading(), self.list.position());
-        canvas.lines(inset(pane), layout::fitted_facts(&story, inset(pane).width.into(), pane.height.into()));
+        let description = xfail::tell(report, row, chosen);
+        canvas.rule(take_top(&mut pane, 1), description.heading(), self.list.position());
+        canvas.lines(
+            inset(pane),
+            layout::fitted_facts(&description, inset(pane).width.into(), pane.height.into()),
+        );
 
         let room = spare(area, &[10, 10]);
         let reason = if room < 100 { 0 } else { room / 3 };

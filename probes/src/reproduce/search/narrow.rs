@@ -1,6 +1,9 @@
 //! Finds the needed tests one at a time, last first: the last is where the shortest prefix that strikes ends.
 
-use super::{Bench, Search, has, without};
+use super::{
+    runs::{Search, has, without},
+    terms::Bench,
+};
 
 /// Among this few tests, bisection is as quick as checkpoints.
 const FEW: usize = 4;

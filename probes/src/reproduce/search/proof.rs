@@ -1,6 +1,9 @@
 //! Shows that each test of a set is needed: the set strikes again and again, and without that test it does not.
 
-use super::{Bench, Search, without};
+use super::{
+    runs::{Search, without},
+    terms::Bench,
+};
 
 /// The greatest chance, for each test, that the runs without it all missed by luck.
 const DOUBT: f64 = 0.005;
@@ -8,8 +11,6 @@ const DOUBT: f64 = 0.005;
 const DOUBT_IF_UNSTEADY: f64 = 0.000_01;
 /// The strikes that are asked of a set, besides one for each of its tests. More of them save controls.
 const STRIKES: usize = 4;
-/// What the proof of one test takes if the fault always strikes: five strikes and four controls.
-pub(super) const RUNS_FOR_ONE: usize = 9;
 
 /// The chance of so many misses in a row from a fault that struck in `strikes` of `tries` runs.
 ///

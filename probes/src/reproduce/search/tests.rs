@@ -4,7 +4,10 @@ use std::cell::Cell;
 
 use fastrand::Rng;
 
-use super::{Bench, Found, Group, Leads, Part, Search, Seen};
+use super::{
+    runs::Search,
+    terms::{Bench, Found, Group, Leads, Part, Seen},
+};
 
 const MOST_RUNS: usize = 200;
 

@@ -1,0 +1,56 @@
+//! The order in which a session ran its tests, as numbers.
+
+use firstfault_engine::log::{Order, Turnout};
+use serde::{Deserialize, Serialize};
+
+const TURNOUTS: [Turnout; 5] =
+    [Turnout::Passed, Turnout::Skipped, Turnout::Xfailed, Turnout::Xpassed, Turnout::Failed];
+const TURNOUT_BITS: u32 = 3;
+
+/// A test with its parameters, by its number in [`Record::tests`](super::Record::tests).
+pub type TestId = u32;
+
+/// One session's results, in execution order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TestOrder {
+    /// Each a test's number, above the bits of its turnout.
+    pub(super) results: Vec<u32>,
+    /// Each result's worker. Empty if there is only one.
+    pub(super) workers: Vec<u16>,
+}
+
+/// One result in a session.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub test: TestId,
+    pub worker: u16,
+    pub turnout: Turnout,
+}
+
+impl TestOrder {
+    pub(super) fn of(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Self> {
+        let (mut course, mut workers) = (Self::default(), Vec::new());
+        for reached in order.iter() {
+            let worker = workers.iter().position(|&known| known == reached.worker).unwrap_or_else(|| {
+                workers.push(reached.worker);
+                workers.len() - 1
+            });
+            let turnout = TURNOUTS.iter().position(|&known| known == reached.turnout)?;
+            course.results.push(id(reached.test)? << TURNOUT_BITS | turnout as u32);
+            course.workers.push(worker as u16);
+        }
+        if workers.len() < 2 {
+            course.workers = Vec::new();
+        }
+        course.results.shrink_to_fit();
+        Some(course)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.results.iter().enumerate().map(|(at, &result)| Step {
+            test: result >> TURNOUT_BITS,
+            worker: self.workers.get(at).copied().unwrap_or_default(),
+            turnout: TURNOUTS[result as usize % (1 << TURNOUT_BITS)],
+        })
+    }
+}
