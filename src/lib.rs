@@ -11,6 +11,7 @@ mod answers;
 pub mod blame;
 pub mod cli;
 pub mod config;
+mod filled;
 pub mod github;
 pub mod history;
 mod inputs;

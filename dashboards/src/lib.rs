@@ -16,6 +16,8 @@
 //! assert_eq!(text::report(&report, text::Options::default()), "PASSED  lint\n");
 //! ```
 
+// For the command alone: its items may change.
+#[doc(hidden)]
 pub mod answer;
 mod description;
 mod grid;

@@ -37,13 +37,20 @@ mod text;
 mod trace;
 mod units;
 
+// For the `firstfault` command alone: these may change.
+#[doc(hidden)]
 pub use crate::{
-    cli::{Command, ConfirmOptions, ReproduceOptions},
+    cli::ReproduceOptions,
+    files::{Measured, read_result},
+};
+pub use crate::{
+    cli::{Command, ConfirmOptions},
     confirm::Target,
     error::Error,
-    files::{Measured, read_confirmation, read_report, read_result},
+    files::{read_confirmation, read_report},
     launcher::Launcher,
 };
 
 /// The source of the pytest plugin that `firstfault quarantine plugin` writes.
+#[doc(hidden)]
 pub const QUARANTINE_PLUGIN: &str = include_str!("../python/firstfault_quarantine.py");

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// A package, a driver or an image whose version differs between two jobs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct VersionChange {
     /// A package's or a container image's name, `driver` or `runner image`.
     pub name: String,
@@ -18,6 +19,7 @@ pub struct VersionChange {
 /// A commit that may have begun a family.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Commit {
     /// Its full SHA.
     pub sha: String,

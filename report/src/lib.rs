@@ -30,6 +30,8 @@ mod quote;
 mod rate;
 mod reproduction;
 mod row;
+// For the other firstfault crates alone: its items may change.
+#[doc(hidden)]
 pub mod safe;
 mod standing;
 mod units;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// The prospects of re-running one run's failed jobs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Outlook {
     /// The run's id.
     pub run: u64,
@@ -32,6 +33,7 @@ pub struct Outlook {
 /// A job that failed, and was run again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Retried {
     /// Its name.
     pub name: String,

@@ -63,7 +63,7 @@ pub struct Reproduction {
     pub conclusion: Conclusion,
     /// The same in a sentence, with the counts behind it.
     pub summary: String,
-    /// Whether the same fault struck here.
+    /// Whether the same fault occurred here.
     pub reproduced: bool,
     /// A smallest set of tests that cause it, in the order in which they ran.
     pub culprits: Vec<String>,

@@ -46,6 +46,7 @@ impl Standing {
 /// A runner on which a family is commoner than on the other runners of the same rows, over the same time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct RunnerHealth {
     /// Its name. If a few runners have it alike, their names with commas between.
     pub name: String,
@@ -60,6 +61,7 @@ pub struct RunnerHealth {
 /// A rise in a family's rate, on the rows that it strikes and since it first did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Rise {
     /// When it most likely rose.
     #[schemars(with = "Option<String>")]

@@ -7,7 +7,7 @@ use firstfault_engine::log::push_clean;
 use firstfault_report::answer::LogLine;
 use jiff::Timestamp;
 
-use super::filled;
+use crate::filled::filled;
 
 /// What comes after this many bytes of a line is not read.
 const LONGEST_LINE: usize = 1 << 20;

@@ -20,18 +20,6 @@ pub(crate) use self::{
     search::{Query, rule, search},
 };
 
-/// Makes a value of a `#[non_exhaustive]` type, whose other fields keep their defaults.
-macro_rules! filled {
-    ($type:ty { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
-        let mut it = <$type>::default();
-        $(it.$field = $crate::answers::filled!(@ $field $($value)?);)*
-        it
-    }};
-    (@ $field:ident) => { $field };
-    (@ $field:ident $value:expr) => { $value };
-}
-pub(crate) use filled;
-
 /// A report, with the logs that it was made from.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {

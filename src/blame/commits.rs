@@ -30,10 +30,9 @@ pub fn add_commits(report: &mut Report, mut compare: impl FnMut(&str, &str) -> O
                 }
                 _ => None,
             };
-            commits.push(firstfault_report::Commit {
-                touches: touched(&files.unwrap_or_default()),
-                ..commit.clone()
-            });
+            let mut listed = commit.clone();
+            listed.touches = touched(&files.unwrap_or_default());
+            commits.push(listed);
             previous = &commit.sha;
         }
         commits.sort_by_key(|commit| commit.touches.is_empty());

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Error, Github, Result};
-use crate::store::{Codeowners, Comparison, Store};
+use crate::{
+    filled::filled,
+    store::{Codeowners, Comparison, Store},
+};
 
 /// Where GitHub looks for the file, in its order.
 const CODEOWNERS: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
@@ -60,7 +63,7 @@ impl Github {
             let author = author.and_then(|it| it.login).or(commit.author.and_then(|it| it.name));
             let title = commit.message.lines().next().unwrap_or_default().to_owned();
             let parent = parents.into_iter().next().map(|parent: Listed| parent.sha);
-            (Commit { sha, title, author, url: html_url, touches: Vec::new() }, parent)
+            (filled!(Commit { sha, title, author, url: html_url }), parent)
         };
         let comparison = Comparison {
             commits: compared.commits.into_iter().map(commit).collect(),

@@ -3,7 +3,7 @@
 use firstfault_report::answer::JobRef;
 
 use super::{History, Logs, record::Places};
-use crate::{answers::filled, config::Config};
+use crate::{config::Config, filled::filled};
 
 /// The jobs from the history's `since` on, oldest first. No log is read.
 pub fn job_list(history: &History, logs: &dyn Logs, config: &Config) -> Vec<JobRef> {

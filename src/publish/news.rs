@@ -155,7 +155,7 @@ mod tests {
     fn a_rise_is_news_until_it_has_been_told_and_a_drifting_rate_is_none() {
         let risen = |hits| {
             let family = flaky(hits, State::Active);
-            Family { rise: Some(Rise { after: family.rate, ..Rise::default() }), ..family }
+            Family { rise: Some(crate::filled::filled!(Rise { after: family.rate })), ..family }
         };
         let reports = [flaky(10, State::Active), flaky(30, State::Active), risen(30), risen(33), risen(40)];
         let worse = Some(Change::Worse);

@@ -80,7 +80,7 @@ pub(super) fn harm(family: &Family) -> Option<String> {
             _ => format!(" The suspects are {}.", suspects.join(", ")),
         };
         return Some(format!(
-            "It is a cascade: the tests that fail are its victims, and others would fall in their place.{suspects} \
+            "It is a cascade: the tests that fail are its victims, and others would fail in their place.{suspects} \
              To find the guilty tests, run: firstfault reproduce {} -- COMMAND",
             family.id
         ));

@@ -1,6 +1,7 @@
 //! `firstfault reproduce`, from the logs of real test runs to their culprits. `probes/tests` has it on a GPU.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
+#![cfg_attr(windows, allow(unused, reason = "some tests need ulimit, kill or /proc"))]
 
 use std::{
     fs,
@@ -45,11 +46,20 @@ impl Checkout {
     }
 
     fn shell(&self, script: &str) -> Ran {
-        Ran::from(self.program("sh").args(["-c", script]))
+        Ran::from(&mut self.script(script))
+    }
+
+    fn script(&self, script: &str) -> Command {
+        let mut shell = self.program(if cfg!(windows) { "cmd" } else { "sh" });
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::raw_arg(shell.arg("/C"), script);
+        #[cfg(unix)]
+        shell.args(["-c", script]);
+        shell
     }
 
     fn record(&self, script: &str) {
-        let ran = Ran::from(self.program("sh").args(["-c", script]).env("RATE", "1"));
+        let ran = Ran::from(self.script(script).env("RATE", "1"));
         assert_eq!(ran.code, Some(1), "{}{}", ran.stdout, ran.stderr);
         self.scratch.write("job.log", ran.stdout);
         self.scratch.write("starts", "");
@@ -158,6 +168,7 @@ fn one_workers_order_is_taken_from_xdist_needs_pytest() {
     assert_eq!(checkout.shell(&found.command.unwrap()).code, Some(1));
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn leaks_are_measured_under_the_logs_budget_and_take_few_runs_needs_pytest() {
@@ -175,6 +186,7 @@ fn leaks_are_measured_under_the_logs_budget_and_take_few_runs_needs_pytest() {
     assert_eq!(checkout.reproduce("--as-is --max-runs 1").conclusion, Conclusion::NotReproduced);
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn of_many_leaks_the_fewest_are_named_and_the_rest_counted_needs_pytest() {
@@ -194,6 +206,7 @@ def test_victim(): [create_pool() for _ in range(4)]
     assert!(found.notes[0].starts_with("The same was measured of 3 more tests"), "{:?}", found.notes);
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn a_one_time_cost_that_leaves_no_room_is_not_called_a_leak_needs_pytest() {
@@ -230,6 +243,7 @@ def test_uses(case):
     assert_eq!(checkout.reproduce("--verify").conclusion, Conclusion::Fixed);
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn a_suite_that_runs_out_of_descriptors_is_measured_all_the_same_needs_pytest() {
@@ -283,6 +297,7 @@ fn a_stopped_search_goes_on_and_verify_fails_until_the_fix_needs_pytest() {
     assert_eq!(verify().code, Some(1), "another failure is no fix");
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn a_hang_the_timeout_and_ctrl_c_each_get_a_line_and_leave_no_process_needs_pytest() {
@@ -351,6 +366,7 @@ fn the_store_keeps_the_culprits_as_its_familys_suspects_needs_pytest() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs g++ and googletest"]
 fn a_shuffled_googletest_program_is_shrunk_needs_googletest() {

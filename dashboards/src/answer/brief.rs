@@ -28,7 +28,7 @@ pub fn brief(report: &Report, brief: &Brief) -> Sheet {
         Section::of_description(first).headed("What broke first").showing(30),
         chain(brief).headed("The chain, from the first fault to the job's end").showing(30),
         Section::log("traceback line", &brief.traceback).headed("The first fault in the log").showing(60),
-        Section::of_description(fallout).headed("Not the cause: fallout and background").showing(10),
+        Section::of_description(fallout).headed("Not the cause: consequences and background").showing(10),
         Section::log("other error line", &brief.other_errors).headed("Other errors in the log").showing(12),
     ];
     for (nth, family) in brief.families.iter().enumerate().filter(|_| report.repository.is_some()) {
@@ -57,7 +57,7 @@ fn chain(brief: &Brief) -> Section {
         match at {
             // The cause is quoted above.
             0 => ("first", told + link.line.map(|line| dim(format!(", at line {line}")))),
-            _ => ("then, as fallout", told + ", " + words::quote(link.line, &link.text).clip(200)),
+            _ => ("then, as a result", told + ", " + words::quote(link.line, &link.text).clip(200)),
         }
     }))
 }

@@ -66,8 +66,10 @@ fn summary(record: &TestRecord) -> Phrase {
         }
     };
     let victim = record.mostly_victim.then(|| {
-        toned(Tone::Warning, format!(" In {} of those it only fell as a cascade's victim,", record.as_victim))
-            + " so quarantining it would help nobody: mend the cascade."
+        toned(
+            Tone::Warning,
+            format!(" In {} of those it only failed as a cascade's victim,", record.as_victim),
+        ) + " so quarantining it would help nobody: fix the cascade."
     });
     counts + victim
 }
@@ -77,8 +79,8 @@ fn details(record: &TestRecord) -> impl Iterator<Item = Section> {
     let link = record.first_failure.as_ref().and_then(|job| job.url.as_deref());
     let cases = record.failing_cases.iter().filter_map(|case| case.strip_prefix(&record.test));
     let onsets = (record.as_onset > 0).then(|| format!("{} began in it", plural(record.as_onset, "cascade")));
-    let falls =
-        (record.as_victim > 0).then(|| format!("it fell as a victim in {}", plural(record.as_victim, "job")));
+    let falls = (record.as_victim > 0)
+        .then(|| format!("it failed as a victim in {}", plural(record.as_victim, "job")));
     let facts = Section::facts([
         ("results", results(record.results) + "  " + trend(&record.trend)),
         job("first failure", &record.first_failure),

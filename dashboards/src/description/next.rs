@@ -17,7 +17,7 @@ pub(super) fn step(report: &Report, family: &Family) -> Option<Phrase> {
     report.repository.as_ref()?;
     Some(match family.standing.unwrap_or(Standing::Intermittent) {
         _ if family.state == State::Fixed => plain("nothing; it is fixed"),
-        Standing::Branch => plain("nothing; it is for the branch's author to mend"),
+        Standing::Branch => plain("nothing; it is for the branch's author to fix"),
         _ if family.state == State::Silenced => {
             plain("run its tests again, or say why not in ") + code("firstfault.toml")
         }
@@ -28,9 +28,9 @@ pub(super) fn step(report: &Report, family: &Family) -> Option<Phrase> {
         _ if family.nature == Nature::Background => {
             plain("find out why it is there in green jobs, or accept it in ") + code("firstfault.toml")
         }
-        Standing::Backlog => plain("mend its tests or mark them xfail, so that new failures stand out"),
+        Standing::Backlog => plain("fix its tests or mark them xfail, so that new failures stand out"),
         _ if is_proved => {
-            plain("mend the culprits, then ") + code(format!("firstfault reproduce {id} --verify -- COMMAND"))
+            plain("fix the culprits, then ") + code(format!("firstfault reproduce {id} --verify -- COMMAND"))
         }
         _ if has_claim && !is_probed => code(format!("firstfault probe confirm {id}")) + dim(" (on a GPU)"),
         _ if let Some(change) = what_changed(family) => change,

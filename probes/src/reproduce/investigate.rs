@@ -121,7 +121,7 @@ fn shrink(
     (session.result.strikes, session.result.tries) = (strikes as u32, tries as u32);
     let found = found.inspect_err(|_| {
         session.note(format!(
-            "The fault still strikes with {} of the {}.",
+            "The fault still occurs with {} of the {}.",
             guilty.len(),
             plural(candidates.len(), "earlier test")
         ));
@@ -147,7 +147,7 @@ fn shrink(
         (plural(found.culprits.len(), "culprit"), plural(candidates.len(), "earlier test"));
     let (them, one) = if guilty.len() == 1 { ("it", "it") } else { ("all the needed tests", "one of them") };
     let summary = format!(
-        "Found {culprits} among {earlier}. The fault struck in {tally} with {them}, and not without {one}."
+        "Found {culprits} among {earlier}. The fault occurred in {tally} with {them}, and not without {one}."
     );
     Ok((Conclusion::Culprits, summary))
 }

@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
         }
         (self.result.runs, self.result.seconds) = (number, self.result.seconds + run.seconds);
         let seen = seen(&run, faults);
-        let words = if seen == Seen::Struck { "the fault struck".into() } else { ending(&run, faults) };
+        let words = if seen == Seen::Struck { "the fault occurred".into() } else { ending(&run, faults) };
         crate::text::note(format_args!("{label}: {} ({:.1} s{source})", printable(&words), run.seconds));
         Ok((seen, run))
     }

@@ -60,8 +60,8 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
         session.result.reproduced = seen == Seen::Struck;
         let verdict = |words| Ok((Conclusion::NotFixed, format!("Not fixed: in run {runs}, {words}.")));
         match seen {
-            Seen::Struck => return verdict("the same fault struck".into()),
-            Seen::Other => return verdict(format!("the fault did not strike, but {}", ending(&run, faults))),
+            Seen::Struck => return verdict("the same fault occurred".into()),
+            Seen::Other => return verdict(format!("the fault did not occur, but {}", ending(&run, faults))),
             Seen::Passed => {}
         }
         if let Some(known) = known.filter(|_| is_first_round) {
@@ -71,14 +71,14 @@ fn replay(session: &mut Session, known: Option<&Reproduction>) -> Result<(Conclu
     let (passed, sure) = (plural(runs, "run"), (100.0 * (1.0 - doubt_after(runs))).floor());
     let basis = match known {
         Some(known) => {
-            format!("The fault struck in {} of {} before", known.strikes, plural(known.tries, "run"))
+            format!("The fault occurred in {} of {} before", known.strikes, plural(known.tries, "run"))
         }
         None => {
             session.note(
-                "The fault was never seen on this machine, so it might not strike here even without the fix."
+                "The fault was never seen on this machine, so it might not occur here even without the fix."
                     .into(),
             );
-            "If the fault struck in half of all runs".into()
+            "If the fault occurred in half of all runs".into()
         }
     };
     let joint = if known.is_some() { ", so" } else { "," };

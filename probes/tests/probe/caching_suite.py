@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-cuda = ctypes.CDLL("libcuda.so.1")
+cuda = ctypes.CDLL("./nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
 LEAKED = []
 
 

@@ -8,7 +8,7 @@
 static int fault(const char *name) { return getenv("FAULT") && !strcmp(getenv("FAULT"), name); }
 
 static void note(const char *file, const char *line) {
-    FILE *notes = fopen(file, "a");
+    FILE *notes = fopen(file, "ab");
     fprintf(notes, "%s\n", line);
     fclose(notes);
 }
@@ -16,15 +16,15 @@ static void note(const char *file, const char *line) {
 /* As "tcc" or "wddm" it counts what is taken. The first has no pools, and the second never refuses memory.
    As "popped" it counts too, and has an active context that is not current. */
 static size_t taken;
-static size_t left(void) { return taken < 79ul << 30 ? (79ul << 30) - taken : 0; }
+static size_t left(void) { return taken < 79ull << 30 ? (79ull << 30) - taken : 0; }
 
 #define SUCCEEDS(name) int name(void) { note("calls", #name); return 0; }
 
 int cuInit(void) { note("calls", "cuInit"); return fault("no-device") ? 100 : fault("new-code") ? 7777 : 0; }
 int cuDriverGetVersion(int *version) { *version = fault("old") ? 12010 : 13000; return 0; }
 int cuMemGetInfo_v2(size_t *free, size_t *total) {
-    *total = 80ul << 30;
-    *free = fault("busy") ? 40ul << 30 : left();
+    *total = 80ull << 30;
+    *free = fault("busy") ? 40ull << 30 : left();
     return 0;
 }
 int cuGetErrorName(int code, const char **name) {
@@ -39,8 +39,8 @@ int cuMemAlloc_v2(size_t *address, size_t bytes) {
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
     note("allocating", pid);
-    if (fault("crash")) raise(SIGKILL);
-    while (fault("hang")) pause();
+    if (fault("crash")) raise(SIGTERM);
+    while (fault("hang")) sleep(1);
     if (fault("tcc") && bytes > left()) return 2;
     if (fault("tcc") || fault("wddm") || fault("popped")) taken += bytes;
     return 0;

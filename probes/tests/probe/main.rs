@@ -2,9 +2,9 @@
 
 #![cfg(test)]
 
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod faults;
 mod gpu;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod pytest;
 mod support;

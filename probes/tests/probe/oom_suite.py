@@ -6,7 +6,7 @@ import os
 import pytest
 
 if os.environ.get("LOAD_DRIVER"):
-    ctypes.CDLL("libcuda.so.1")
+    ctypes.CDLL("./nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
 
 
 def check_status(status):

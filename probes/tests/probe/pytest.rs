@@ -1,5 +1,7 @@
 //! `probe trace` and the plugin, under the real pytest and with no GPU.
 
+#![cfg_attr(windows, allow(unused_imports, reason = "only Unix can limit an address space without a GPU"))]
+
 use std::{
     fs,
     process::{Command, Stdio},
@@ -13,14 +15,17 @@ use crate::{
 };
 
 /// Five of the suite's pools fit.
+#[cfg(unix)]
 const TRACE: &str = "trace --budget 550GiB --format json -- python3 -m pytest --junitxml=junit.xml";
 
+#[cfg(unix)]
 fn mapping_suite() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("test_mapping.py", include_str!("mapping_suite.py"));
     scratch
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn trace_tells_leaks_from_one_time_costs_and_fixtures_needs_pytest() {
@@ -37,7 +42,7 @@ fn trace_tells_leaks_from_one_time_costs_and_fixtures_needs_pytest() {
 #[test]
 #[ignore = "needs pytest"]
 fn trace_sees_through_a_cache_to_the_line_and_the_holder_needs_pytest() {
-    let scratch = Scratch::with_driver("");
+    let scratch = Scratch::with_driver("WHOLE");
     scratch.write("test_cache.py", include_str!("caching_suite.py"));
     let trace =
         json(&mut scratch.faulty(scratch.probe("trace --format json -- python3 -m pytest"), "popped"));
@@ -52,6 +57,7 @@ fn trace_sees_through_a_cache_to_the_line_and_the_holder_needs_pytest() {
     assert_eq!(trace["leaks"].as_array().unwrap().iter().map(facts).collect::<Vec<_>>(), expected);
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn trace_still_names_the_leaks_after_a_crash_needs_pytest() {
@@ -83,6 +89,7 @@ def test_dies(): os._exit(1)
     assert!(verdict("").ends_with("The suite was cut short, so others may leak."));
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn an_interrupted_trace_reports_and_cleans_up_needs_pytest() {
@@ -154,7 +161,7 @@ fn the_plugin_changes_no_result_needs_pytest() {
 #[test]
 #[ignore = "needs pytest"]
 fn the_plugin_uses_only_a_driver_and_a_context_that_are_there_needs_pytest() {
-    let scratch = oom_suite(Scratch::with_driver(""));
+    let scratch = oom_suite(Scratch::with_driver("WHOLE"));
     let run = |load: &str, fault| {
         scratch.write("calls", "");
         let mut pytest =

@@ -16,8 +16,8 @@ use firstfault_report::{
 use rustc_hash::FxHashSet;
 
 use self::excerpt::Fault;
-use super::{Sources, diff::why_no_log, failing_step, filled};
-use crate::reproduction;
+use super::{Sources, diff::why_no_log, failing_step};
+use crate::{filled::filled, reproduction};
 
 impl Sources<'_> {
     /// The brief on the report's job with this index: on its part in `family`, or else on its cause.

@@ -9,7 +9,7 @@ use firstfault_report::{
     plural,
 };
 
-use crate::answers::filled;
+use crate::filled::filled;
 
 /// Fills in a diff's versions and tests, and notes what cannot be compared.
 pub(super) fn compare(diff: &mut Diff, own: &Facts, green: &Facts) {

@@ -13,7 +13,8 @@ use firstfault_report::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Sources, filled};
+use super::Sources;
+use crate::filled::filled;
 
 impl<'a> Sources<'a> {
     /// Compares a job with `green`, or else with the nearest green job of its row that has a log.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::shape::Shaper;
-use crate::answers::{filled, lines::RawLine};
+use crate::{answers::lines::RawLine, filled::filled};
 
 /// A step is much slower if it takes twice as long, and this many seconds more.
 const NOTICEABLE: u64 = 30;

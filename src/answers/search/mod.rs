@@ -16,7 +16,8 @@ use rustc_hash::FxHashMap;
 
 use self::scan::Scanner;
 pub(crate) use self::{query::Query, rule::rule};
-use super::{Archive, filled};
+use super::Archive;
+use crate::filled::filled;
 
 /// Searches the logs of these jobs, which come oldest first.
 pub(crate) fn search(query: &Query, jobs: &[JobRef], archive: &dyn Archive) -> Result<Search> {

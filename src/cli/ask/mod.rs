@@ -54,7 +54,7 @@ fn require_jobs(history: &History) -> Result<()> {
 pub(super) struct Printing {
     #[command(flatten)]
     output: Output,
-    /// The most bytes of Markdown to print. What tells least is left out, and the last line says what
+    /// The most bytes of Markdown to print. The least useful parts are left out, and the last line says what
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(500..))]
     max_bytes: Option<u64>,
 }

@@ -10,7 +10,7 @@ use polars::prelude::{Column, DataFrame, PolarsResult};
 
 use self::verdicts::{Spell, Verdict, spells, verdicts};
 use super::{History, Logs, error::Error, stats::Tally, table::sum_by_key};
-use crate::answers::filled;
+use crate::filled::filled;
 
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// What is left over before the oldest whole week is dropped if it is shorter than this.

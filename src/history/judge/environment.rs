@@ -4,7 +4,10 @@ use firstfault_report::{VersionChange, plural};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::trials::{Seen, Trial};
-use crate::history::record::{Inventory, MACHINE, Record};
+use crate::{
+    filled::filled,
+    history::record::{Inventory, MACHINE, Record},
+};
 
 /// How many rows' first failures are tried for a last good log.
 const ROWS_TRIED: usize = 16;
@@ -25,7 +28,7 @@ impl Update {
 
     fn named(self, record: &Record) -> VersionChange {
         let name = |id| record.packages.name(id).to_owned();
-        VersionChange { name: name(self.package), from: name(self.from), to: name(self.to) }
+        filled!(VersionChange { name: name(self.package), from: name(self.from), to: name(self.to) })
     }
 
     fn is_of_machine(self, record: &Record) -> bool {
@@ -138,7 +141,7 @@ pub(super) fn culprit(record: &Record, trials: &[Trial]) -> Option<(VersionChang
     };
     let (change, passes) =
         inventory.versions.iter().filter_map(suspect).min_by_key(|(it, _)| it.name.clone())?;
-    let VersionChange { name, from, to } = &change;
+    let VersionChange { name, from, to, .. } = &change;
     let logs = plural(hits.len(), "log");
     let evidence = format!("It failed in all {logs} with {name} {to}, and in none of {passes} with {from}.");
     Some((change, evidence))

@@ -7,7 +7,10 @@ use super::{
     timeline::ALPHA,
     trials::{Trial, tally},
 };
-use crate::history::{record::Record, stats::Tally};
+use crate::{
+    filled::filled,
+    history::{record::Record, stats::Tally},
+};
 
 /// Fewer runs may be one bad afternoon, or one branch's mistake.
 const FEWEST_RUNS: usize = 5;
@@ -28,9 +31,11 @@ pub(super) fn find(record: &Record, on_its_rows: &[Trial]) -> Option<Rise> {
     let hits = trials[at..].iter().filter(|trial| trial.is_hit());
     let runs: FxHashSet<_> = hits.map(|trial| record.slots[trial.job()].run).collect();
     let after = all - before;
-    (runs.len() >= FEWEST_RUNS && after.p_above(before) * f64::from(all.hits) < ALPHA).then(|| Rise {
-        at: record.jobs()[trials[at].job()].started_at,
-        before: before.rate(),
-        after: after.rate(),
+    (runs.len() >= FEWEST_RUNS && after.p_above(before) * f64::from(all.hits) < ALPHA).then(|| {
+        filled!(Rise {
+            at: record.jobs()[trials[at].job()].started_at,
+            before: before.rate(),
+            after: after.rate(),
+        })
     })
 }

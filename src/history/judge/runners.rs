@@ -4,10 +4,13 @@ use firstfault_report::RunnerHealth;
 use rustc_hash::FxHashSet;
 
 use super::trials::Trial;
-use crate::history::{
-    record::{Record, Slot},
-    stats::Tally,
-    table::commonest,
+use crate::{
+    filled::filled,
+    history::{
+        record::{Record, Slot},
+        stats::Tally,
+        table::commonest,
+    },
 };
 
 /// The p-value, corrected for the number of runners, under which one is worse than its siblings.
@@ -75,11 +78,11 @@ impl Suspicion {
     }
 
     pub(in crate::history) fn health(&self, record: &Record) -> RunnerHealth {
-        RunnerHealth {
+        filled!(RunnerHealth {
             name: self.names(record),
             own: self.own.rate(),
             siblings: self.siblings.rate(),
             drain: self.is_sick(),
-        }
+        })
     }
 }

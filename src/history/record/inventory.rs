@@ -6,7 +6,7 @@ use firstfault_engine::log::{Facts, Order, Turnout};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Dictionary, test_order::TestOrder};
+use super::{dictionary::Dictionary, test_order::TestOrder};
 
 /// What the GPU's driver and the runner's image are called among the packages.
 pub const MACHINE: [&str; 2] = ["driver", "runner image"];

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::fates::{Test, is_failure};
 use crate::{
-    answers::filled,
+    filled::filled,
     history::{
         group::{Group, groups},
         judge::{Judge, in_words},

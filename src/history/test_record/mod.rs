@@ -22,7 +22,7 @@ use super::{
     record::{Orders, Record},
     table::commonest,
 };
-use crate::{answers::filled, config::Config};
+use crate::{config::Config, filled::filled};
 
 const MOST_TESTS: usize = 50;
 const TREND_SLICES: usize = 12;

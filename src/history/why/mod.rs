@@ -77,7 +77,7 @@ pub fn why(
     let ruled: BTreeMap<_, _> = failed.iter().map(rule).collect();
     let mut outlooks = outlook::of_runs(&change, &families, &ruled);
     if let Some(run) = jobs.get(unfinished as usize) {
-        let obstacle = format!("No attempt can mend {}, whose run did not go through.", run.name);
+        let obstacle = format!("No attempt can fix {}, whose run did not go through.", run.name);
         for outlook in outlooks.iter_mut().filter(|outlook| outlook.obstacle.is_none()) {
             (outlook.obstacle, outlook.chance, outlook.attempts_for_90) =
                 (Some(obstacle.clone()), None, None);

@@ -7,10 +7,13 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::Change;
-use crate::history::{
-    group::Group,
-    record::{Record, RowKind},
-    stats::Tally,
+use crate::{
+    filled::filled,
+    history::{
+        group::Group,
+        record::{Record, RowKind},
+        stats::Tally,
+    },
 };
 
 /// How many of a row's newest jobs give its rate. More would blur a change of rate.
@@ -44,7 +47,7 @@ pub(super) fn of_runs(
         let run = &record.report.runs[run as usize];
         jobs.retain(|&job| record.row_kind(job) == RowKind::Work);
         let obstacle = match gravest {
-            Some(job) => Some(format!("No attempt can mend {}, which {}.", job.name, in_words(job.ruling))),
+            Some(job) => Some(format!("No attempt can fix {}, which {}.", job.name, in_words(job.ruling))),
             None if run.event == "merge_group" => {
                 Some("It has left the merge queue, so queue it again.".to_owned())
             }
@@ -60,7 +63,7 @@ pub(super) fn of_runs(
         let risks: Vec<_> = jobs.iter().map(|&job| luck.risk(change, job)).collect();
         let chance_within = |attempts| risks.iter().map(|risk| 1.0 - risk.powi(attempts)).product::<f64>();
         let is_open = obstacle.is_none();
-        Outlook {
+        filled!(Outlook {
             run: run.id,
             workflow: run.workflow.clone(),
             url: run.url.clone(),
@@ -73,7 +76,7 @@ pub(super) fn of_runs(
                 .map(i32::unsigned_abs),
             obstacle,
             started: false,
-        }
+        })
     };
     by_run.into_iter().map(outlook).collect()
 }
@@ -145,10 +148,12 @@ pub(super) fn retried(change: &Change<'_>) -> Vec<Retried> {
     }
     let retried = |jobs: Vec<usize>| {
         let (&last, earlier) = jobs.split_last()?;
-        earlier.iter().any(|&job| !record.slots[job].green).then(|| Retried {
-            name: record.jobs()[last].name.clone(),
-            times: jobs.len() as u32,
-            passed: record.slots[last].green,
+        earlier.iter().any(|&job| !record.slots[job].green).then(|| {
+            filled!(Retried {
+                name: record.jobs()[last].name.clone(),
+                times: jobs.len() as u32,
+                passed: record.slots[last].green,
+            })
         })
     };
     tries.into_values().filter_map(retried).collect()

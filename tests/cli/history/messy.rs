@@ -208,7 +208,9 @@ fn a_release_is_blamed_and_not_the_commit_that_had_passed_nor_the_projects_own_v
         }
         ci.family()
     };
-    let change = [VersionChange { name: "numpy".into(), from: "2.1.0".into(), to: "2.2.0".into() }];
+    let change =
+        [serde_json::from_str::<VersionChange>(r#"{"name": "numpy", "from": "2.1.0", "to": "2.2.0"}"#)
+            .unwrap()];
     let frozen = history(|night| night.min(5));
     assert_eq!(
         (frozen.nature, &frozen.first_bad, &frozen.environment[..]),
