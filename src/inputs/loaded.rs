@@ -14,7 +14,6 @@ use firstfault_engine::{
     log::Facts,
 };
 use firstfault_report::{Job, Outcome};
-use rayon::prelude::*;
 
 use crate::{history::Example, store::Store};
 

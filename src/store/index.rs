@@ -1,7 +1,6 @@
 //! Which files each job has, so that the folder is listed only once.
 
 use std::{
-    io::Read,
     path::Path,
     sync::{PoisonError, RwLock},
 };

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def test_step(case):
     if case in GUILTY and LUCK < float(os.environ.get("RATE", 1)) and not Path("fixed").exists():
         SEEN.add(case)
     if case == 1 and Path("hang").exists():
-        orphan = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+        orphan = subprocess.Popen(sleep, stdout=open("held", "w"), start_new_session=True)
         Path("pids").write_text(f"{os.getpid()} {orphan.pid}\n")
         time.sleep(600)
 

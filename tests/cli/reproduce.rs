@@ -90,7 +90,12 @@ impl Checkout {
         let pids = (0..3000)
             .find_map(|_| read().or_else(|| (thread::sleep(Duration::from_millis(20)), None).1))
             .unwrap();
+        let held = self.scratch.path("held");
         move || {
+            if cfg!(windows) {
+                // Windows keeps an open file from being deleted.
+                return fs::remove_file(&held).is_ok();
+            }
             pids.split_whitespace()
                 .all(|pid| fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty())
         }
@@ -297,7 +302,6 @@ fn a_stopped_search_goes_on_and_verify_fails_until_the_fix_needs_pytest() {
     assert_eq!(verify().code, Some(1), "another failure is no fix");
 }
 
-#[cfg(unix)]
 #[test]
 #[ignore = "needs pytest"]
 fn a_hang_the_timeout_and_ctrl_c_each_get_a_line_and_leave_no_process_needs_pytest() {
@@ -306,6 +310,9 @@ fn a_hang_the_timeout_and_ctrl_c_each_get_a_line_and_leave_no_process_needs_pyte
     for (option, line) in
         [("--test-timeout 4", "test_step[1] hung"), ("--timeout 4", "--timeout"), ("", "Interrupted")]
     {
+        if option.is_empty() && cfg!(windows) {
+            continue;
+        }
         let mut command = checkout.command(&format!("job.log {option} -- {PYTEST}"));
         let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let has_gone = checkout.hanging();

@@ -43,27 +43,29 @@ impl Interrupt {
 pub(crate) struct Process {
     child: Child,
     mark: String,
-    leads_group: bool,
+    group: Option<sys::Group>,
 }
 
 impl Process {
     /// Starts a command that shares the terminal, and so gets Ctrl-C too.
-    pub(crate) fn attached(mut command: Command, budget: Option<u64>) -> Result<Self, Error> {
+    pub(crate) fn attached(command: Command, budget: Option<u64>) -> Result<Self, Error> {
+        Self::start(command, budget, false)
+    }
+
+    /// Starts a command that has no input, in a process group of its own.
+    pub(crate) fn detached(mut command: Command, budget: Option<u64>) -> Result<Self, Error> {
+        sys::isolate(command.stdin(Stdio::null()));
+        Self::start(command, budget, true)
+    }
+
+    fn start(mut command: Command, budget: Option<u64>, is_isolated: bool) -> Result<Self, Error> {
         if let Some(bytes) = budget {
             sys::limit_address_space_of(&mut command, bytes).map_err(Error::io("apply the budget"))?;
         }
         let mark = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
         let child = command.env(MARK, &mark).spawn();
         let child = child.map_err(Error::io(format!("run {}", command.get_program().display())))?;
-        Ok(Self { child, mark, leads_group: false })
-    }
-
-    /// Starts a command that has no input, in a process group of its own.
-    pub(crate) fn detached(mut command: Command, budget: Option<u64>) -> Result<Self, Error> {
-        sys::isolate(command.stdin(Stdio::null()));
-        let mut process = Self::attached(command, budget)?;
-        process.leads_group = true;
-        Ok(process)
+        Ok(Self { group: sys::Group::of(&child, is_isolated), child, mark })
     }
 
     /// Waits for it to end, unless `give_up` says not to, given the time so far.
@@ -87,8 +89,8 @@ impl Drop for Process {
     /// The next run needs the device memory back, so this waits until they have gone.
     fn drop(&mut self) {
         let (started, mut dying) = (Instant::now(), self.descendants());
-        if self.leads_group {
-            sys::kill_group(self.child.id());
+        if let Some(group) = &self.group {
+            group.kill();
         }
         self.child.kill().ok();
         while !dying.is_empty() && started.elapsed() < GRACE {

@@ -9,5 +9,5 @@ mod os;
 
 pub(crate) use self::{
     gpu::{Block, Gpu, Pool, PoolKind},
-    os::{address_space_limit, isolate, kill, kill_group, limit_address_space, limit_address_space_of},
+    os::{Group, address_space_limit, isolate, kill, limit_address_space, limit_address_space_of},
 };

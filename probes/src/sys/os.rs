@@ -1,10 +1,16 @@
 //! The process's address space, the limit on it, and the ending of other processes.
 
-pub(crate) use platform::*;
+pub(crate) use self::platform::{
+    Group, address_space, address_space_limit, isolate, kill, limit_address_space, limit_address_space_of,
+};
 
 #[cfg(unix)]
 mod platform {
-    use std::{fs, io, os::unix::process::CommandExt, process::Command};
+    use std::{
+        fs, io,
+        os::unix::process::CommandExt,
+        process::{Child, Command},
+    };
 
     /// This process's virtual size.
     pub(crate) fn address_space() -> Option<u64> {
@@ -64,15 +70,29 @@ mod platform {
         unsafe { libc::kill(pid, libc::SIGKILL) };
     }
 
-    /// Kills the group of a command that was [`isolate`]d.
-    pub(crate) fn kill_group(leader: u32) {
-        kill(-leader.cast_signed());
+    /// The process group of a command that was [`isolate`]d.
+    pub(crate) struct Group(u32);
+
+    impl Group {
+        pub(crate) fn of(child: &Child, is_isolated: bool) -> Option<Self> {
+            is_isolated.then(|| Self(child.id()))
+        }
+
+        pub(crate) fn kill(&self) {
+            kill(-self.0.cast_signed());
+        }
     }
 }
 
 #[cfg(windows)]
 mod platform {
-    use std::{io, process::Command};
+    use std::{
+        ffi::c_void,
+        io,
+        os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle},
+        process::{Child, Command},
+        ptr,
+    };
 
     /// `MEMORYSTATUSEX`.
     #[repr(C)]
@@ -86,9 +106,25 @@ mod platform {
         _extended: u64,
     }
 
+    /// `JOBOBJECT_EXTENDED_LIMIT_INFORMATION`, on 64 bits.
+    #[repr(C)]
+    #[derive(Default)]
+    struct JobLimits {
+        _times: [i64; 2],
+        flags: u32,
+        _rest: [u64; 15],
+    }
+
+    const EXTENDED_LIMITS: i32 = 9;
+    const KILL_ON_JOB_CLOSE: u32 = 0x2000;
+
     #[link(name = "kernel32")]
     unsafe extern "system" {
         fn GlobalMemoryStatusEx(status: *mut MemoryStatus) -> i32;
+        fn CreateJobObjectW(attributes: *const c_void, name: *const u16) -> HandleOrNull;
+        fn SetInformationJobObject(job: RawHandle, class: i32, limits: *const JobLimits, size: u32) -> i32;
+        fn AssignProcessToJobObject(job: RawHandle, process: RawHandle) -> i32;
+        fn TerminateJobObject(job: RawHandle, status: u32) -> i32;
     }
 
     /// This process's virtual size.
@@ -114,11 +150,33 @@ mod platform {
 
     pub(crate) fn isolate(_command: &mut Command) {}
 
-    pub(crate) fn kill(pid: i32) {
-        Command::new("taskkill").args(["/F", "/T", "/PID", &pid.to_string()]).output().ok();
-    }
+    /// A [`Group`] has them all.
+    pub(crate) fn kill(_pid: i32) {}
 
-    pub(crate) fn kill_group(leader: u32) {
-        kill(leader.cast_signed());
+    /// A job object, which holds all that a process starts, and kills them if this process dies.
+    pub(crate) struct Group(OwnedHandle);
+
+    impl Group {
+        pub(crate) fn of(child: &Child, _is_isolated: bool) -> Option<Self> {
+            let limits = JobLimits { flags: KILL_ON_JOB_CLOSE, ..Default::default() };
+            // SAFETY: both arguments may be null.
+            let job = OwnedHandle::try_from(unsafe { CreateJobObjectW(ptr::null(), ptr::null()) }).ok()?;
+            // SAFETY: both handles are open, and the pointer is to a live local of the stated size.
+            let is_in = unsafe {
+                SetInformationJobObject(
+                    job.as_raw_handle(),
+                    EXTENDED_LIMITS,
+                    &limits,
+                    size_of::<JobLimits>() as u32,
+                );
+                AssignProcessToJobObject(job.as_raw_handle(), child.as_raw_handle()) != 0
+            };
+            is_in.then_some(Self(job))
+        }
+
+        pub(crate) fn kill(&self) {
+            // SAFETY: the handle is open.
+            unsafe { TerminateJobObject(self.0.as_raw_handle(), 1) };
+        }
     }
 }

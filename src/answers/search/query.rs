@@ -2,7 +2,6 @@
 
 use anyhow::{Result, anyhow};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use rayon::prelude::*;
 
 /// What to search for. A line matches if any pattern does.
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,6 @@ mod excuses;
 use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::{Context as _, Result};
-use rayon::prelude::*;
 
 use self::excuses::Excuses;
 use super::{dash, exit::Exit, fetch::progress_bar, gate::Gate, globals::Globals, output, output::Output};
