@@ -32,6 +32,7 @@ pub fn size_after(text: &str, label: &str) -> Option<u64> {
 
 /// The size, of a number and a unit, that comes just before `label`.
 pub fn size_before(text: &str, label: &str) -> Option<u64> {
+    text.contains(label).then_some(())?;
     let before = &text[..text.find(label)?];
     let (number, _unit) = before.trim_end().rsplit_once(' ')?;
     leading_size(&before[number.rfind([' ', '(']).map_or(0, |at| at + 1)..])

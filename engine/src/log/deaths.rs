@@ -58,6 +58,10 @@ struct Dump {
 }
 
 impl Coroner {
+    pub fn is_in_dump(&self) -> bool {
+        self.dump.is_some()
+    }
+
     /// Takes a line, and says whether it is part of a report. `tail` is the lines before it.
     #[inline]
     pub fn read(&mut self, output: &Output<'_>, tail: &Tail, deaths: &mut Vec<Death>) -> bool {

@@ -4,6 +4,7 @@
 //! to the GPU instruments, that process's test runner, the watch for fatal signals, and last the rules. The
 //! first that claims it keeps it from the rest.
 
+mod clean;
 mod deaths;
 mod facts;
 mod framing;
@@ -15,6 +16,7 @@ mod readings;
 mod review;
 pub(crate) mod runners;
 mod signals;
+mod splitter;
 pub(crate) mod stack;
 mod streams;
 mod supplement;
@@ -27,10 +29,11 @@ use std::io::{self, Read};
 
 use firstfault_report::size;
 
+pub use self::{clean::push_clean, facts::*, order::*};
 use self::{
     deaths::Coroner,
     framing::{Framed, Framing},
-    lines::Line,
+    lines::{Line, Searched},
     process::Output,
     readings::Readings,
     runners::{GoEvent, Heard, InnerSession, Recorder},
@@ -38,25 +41,24 @@ use self::{
     streams::Streams,
     versions::Versions,
 };
-pub use self::{facts::*, lines::push_clean, order::*};
 pub(crate) use self::{
     framing::{POST_STEP, exit_code_in, stop_in},
     process::are_related,
     wording::{first_format_shape, shape},
 };
-use crate::Rules;
+use crate::rules::{Cue, Hit, Rules};
 
 /// Raised whenever a change to this module can change the facts of a log, so that cached ones are made anew.
 pub const PARSER_VERSION: u32 = 2;
 
-/// Words that flag a line for the reader's own parts, as the rules' keywords do for the rules.
-pub(crate) fn markers<'a>() -> impl Iterator<Item = &'a str> {
-    MARKERS
-        .iter()
-        .chain(versions::MARKERS)
-        .copied()
-        .chain(framing::markers())
-        .map(|marker| -> &'a str { marker })
+/// The words that the reader's own parts need found, in the same search as the rules' keywords.
+pub(crate) fn cues<'a>() -> impl Iterator<Item = (Cue, &'a str)> {
+    let markers = MARKERS.iter().chain(versions::MARKERS).copied().chain(framing::markers());
+    let openings = process::openings().map(|word| (Cue::Opening, word));
+    markers
+        .map(|word| (Cue::Marker, word))
+        .chain(openings)
+        .map(|(cue, word)| -> (Cue, &'a str) { (cue, word) })
 }
 
 const MARKERS: &[&str] = &[
@@ -86,7 +88,7 @@ const MARKERS: &[&str] = &[
     "[firstfault]",
 ];
 
-/// Reads a log of UTF-8 text. Bytes that are not UTF-8 are read as Latin-1.
+/// Reads a log of UTF-8 text. Bytes that are not UTF-8 are replaced.
 pub fn read(log: impl Read, rules: &Rules) -> io::Result<Facts> {
     read_after(0, log, rules)
 }
@@ -105,16 +107,7 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         signals: Signals::new(rules),
         versions: Versions::default(),
     };
-    let mut totals = lines::for_each(log, rules, |line, has_marker, ahead| {
-        // Terminals and PowerShell pad lines, and many are known by how they end.
-        reader.read(
-            &Line { number: lines_before + line.number, text: line.text.trim_ascii_end(), ..line },
-            has_marker,
-            ahead,
-        )
-    })?;
-    totals.lines += lines_before;
-    totals.first_long_line = totals.first_long_line.map(|line| lines_before + line);
+    let totals = splitter::for_each(lines_before, log, rules, |line| reader.read(line))?;
     Ok(reader.finish(&totals))
 }
 
@@ -132,10 +125,22 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, line: &Line<'_>, has_marker: bool, ahead: &str) {
-        match self.framing.read(&Line { flagged: has_marker, ..*line }, &mut self.facts) {
-            Framed::Output => self.read_output(line, has_marker, ahead, false),
-            Framed::Error(text) => self.read_output(&Line { text, ..*line }, has_marker, ahead, true),
+    #[inline]
+    fn read(&mut self, searched: Searched<'_>) {
+        let by_marker = searched.flagged_by(|cue| cue == Cue::Marker);
+        match self.framing.read(&by_marker, &mut self.facts) {
+            Framed::Output if !by_marker.flagged && self.is_ordinary(&searched) => {
+                self.read_ordinary(searched)
+            }
+            Framed::Output => self.read_output(searched, by_marker, false),
+            Framed::Error(text) => {
+                let hits = Hit::after(searched.text.len() - text.len(), searched.hits);
+                self.read_output(
+                    Searched { text, hits: &hits, ..searched },
+                    Line { text, ..by_marker },
+                    true,
+                );
+            }
             Framed::Frame => {}
             Framed::StepEnded(step, next_line) => {
                 // What seemed to be output has turned out to be the next script's echo.
@@ -147,46 +152,61 @@ impl Reader<'_> {
         }
     }
 
-    fn read_output(&mut self, line: &Line<'_>, has_marker: bool, ahead: &str, is_error: bool) {
-        // A rule's keyword means nothing to the parts that have markers of their own.
-        let by_marker = Line { flagged: has_marker, ..*line };
-        let route = self.streams.route(&by_marker, ahead);
+    /// Whether a line with no marker is of interest only to a test runner and the rules, as nearly all are.
+    #[inline]
+    fn is_ordinary(&self, line: &Searched<'_>) -> bool {
+        let is_following = self.versions.is_in_list()
+            | self.inner_session.is_open()
+            | self.readings.is_under_way()
+            | self.coroner.is_in_dump();
+        !is_following && self.streams.is_plain(line) && !GoEvent::may_be(line.text)
+    }
+
+    /// What [`Self::read_output`] comes to for an ordinary line.
+    #[inline]
+    fn read_ordinary(&mut self, searched: Searched<'_>) {
+        let line = searched.flagged_by(|cue| cue != Cue::Opening);
+        if !self.streams.read_plain(&line, &mut self.recorder).is_claimed() {
+            self.signals.read(&Output::new(Line { flagged: false, ..line }, 0), searched.hits, false);
+        }
+    }
+
+    /// `by_marker` is the line, flagged if it has a marker. A rule's keyword means nothing to the parts that have those.
+    fn read_output(&mut self, searched: Searched<'_>, by_marker: Line<'_>, is_error: bool) {
+        let route = self.streams.route(&searched);
         let output = Output::new(by_marker, route.prefix_end);
         self.versions.read(&output.message());
-        let Some(Line { text, .. }) = self.inner_session.filter(&output, ahead) else { return };
+        let Some(Line { text, .. }) = self.inner_session.filter(&output, searched.ahead) else { return };
         if let Some(event) = GoEvent::parse(output.message().text) {
-            return self.read_go_event(&event, line, has_marker);
+            return self.read_go_event(&event, searched);
         }
         if !self.readings.read(&output, &mut self.facts, &mut self.recorder) {
-            let heard = self.streams.read(&Line { text, ..*line }, route, &mut self.recorder);
-            if text.len() == line.text.len() {
-                self.read_unclaimed(heard, output, line.flagged, is_error);
+            let line = Line { text, ..searched.flagged_by(|cue| cue != Cue::Opening) };
+            let heard = self.streams.read(&line, route, &mut self.recorder);
+            if text.len() == searched.text.len() {
+                self.read_after_runner(heard, &output, searched.hits, is_error);
             }
         }
     }
 
-    fn read_go_event(&mut self, event: &GoEvent, line: &Line<'_>, has_marker: bool) {
+    fn read_go_event(&mut self, event: &GoEvent, wrapper: Searched<'_>) {
+        let mut hits = Vec::new();
         for text in &mut event.lines() {
-            let line = Line { text: &text, ..*line };
+            self.rules.search(&text, &mut hits);
+            let searched = Searched { text: &text, hits: &hits, ..wrapper };
+            let line = searched.flagged_by(|cue| cue != Cue::Opening);
             let heard = self.streams.read_as(&event.package, &line, &mut self.recorder);
-            self.read_unclaimed(
-                heard,
-                Output::new(Line { flagged: has_marker, ..line }, 0),
-                line.flagged,
-                false,
-            );
+            let output = Output::new(searched.flagged_by(|cue| cue == Cue::Marker), 0);
+            self.read_after_runner(heard, &output, &hits, false);
         }
     }
 
-    /// Takes a line after its runner has. The line is flagged if it has a marker.
-    fn read_unclaimed(&mut self, heard: Heard, mut output: Output<'_>, has_keyword: bool, is_error: bool) {
+    /// The line is flagged if it has a marker.
+    fn read_after_runner(&mut self, heard: Heard, output: &Output<'_>, hits: &[Hit], is_error: bool) {
         match heard {
             Heard::Mine | Heard::Last => {}
-            Heard::Other if self.coroner.read(&output, &self.signals.tail, &mut self.recorder.deaths) => {}
-            Heard::Captured | Heard::Other | Heard::Over => {
-                output.line.flagged = has_keyword;
-                self.signals.read(&output, is_error);
-            }
+            Heard::Other if self.coroner.read(output, &self.signals.tail, &mut self.recorder.deaths) => {}
+            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(output, hits, is_error),
         }
     }
 
@@ -203,7 +223,7 @@ impl Reader<'_> {
         }
     }
 
-    fn finish(mut self, totals: &lines::Totals) -> Facts {
+    fn finish(mut self, totals: &splitter::Totals) -> Facts {
         let last = self.framing.finish();
         self.end_step(last, true);
         let mut facts = Facts { lines: totals.lines, versions: self.versions.finish(), ..self.facts };

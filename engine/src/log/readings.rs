@@ -18,6 +18,8 @@ use crate::sizes::{leading_size, size_after};
 const LONGEST_BANNER: u64 = 60;
 const LONGEST_ALLOCATOR_REPORT: u64 = 6;
 
+const PLUGIN: &str = "[firstfault] oom ";
+
 /// The line that the pytest plugin prints for each distinct OOM.
 #[derive(Deserialize)]
 struct PluginLine {
@@ -53,12 +55,15 @@ pub struct Readings {
 }
 
 impl Readings {
+    pub fn is_under_way(&self) -> bool {
+        self.open.is_some() || self.in_smi_table
+    }
+
     /// Takes a line, and says whether it belongs to an instrument alone.
     #[inline]
     pub fn read(&mut self, output: &Output<'_>, facts: &mut Facts, recorder: &mut Recorder<'_>) -> bool {
         let line = &output.message();
-        let is_under_way = (self.open.is_some() || self.in_smi_table) && self.process == output.process();
-        is_under_way && self.go_on(line, facts, recorder)
+        self.is_under_way() && self.process == output.process() && self.go_on(line, facts, recorder)
             || line.flagged && self.begin(output, facts, recorder)
     }
 
@@ -105,8 +110,9 @@ impl Readings {
         } else if text.ends_with(": first CUDA_ERROR_OUT_OF_MEMORY of this session") {
             self.finish(facts);
             (self.open, self.process) = (Some(reading(Instrument::Banner)), output.process());
-        } else if let Some(plugin) =
-            text.split_once("[firstfault] oom ").and_then(|(_, json)| read_plugin(json, line, recorder))
+        } else if text.contains(PLUGIN)
+            && let Some(plugin) =
+                text.split_once(PLUGIN).and_then(|(_, json)| read_plugin(json, line, recorder))
         {
             keep(plugin, facts);
         } else {

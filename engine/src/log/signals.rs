@@ -1,6 +1,6 @@
 //! Gathers each step's candidates for the cause, from the lines that no test result accounts for.
 
-use std::{cmp::Reverse, mem, sync::Arc};
+use std::{cell::LazyCell, cmp::Reverse, mem, sync::Arc};
 
 use firstfault_report::{Category, Kind, Quote};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +13,7 @@ use super::{
     traceback::{Part, Traceback, Tracebacks},
     wording::{is_aside, is_quotation, shape},
 };
-use crate::{Evidence, Rule, Rules, Scope};
+use crate::rules::{Evidence, Hit, Rule, Rules, Scope};
 
 /// How many of a streak's first lines are kept. So is its last.
 const STREAK_START: usize = 5;
@@ -64,26 +64,39 @@ impl<'a> Signals<'a> {
         }
     }
 
-    /// Takes a line of output. `is_marked` if the CI service shows it as an error.
-    pub fn read(&mut self, output: &Output<'_>, is_marked: bool) {
-        let ended = match self.tracebacks.read(output) {
-            Part::Stack => return,
-            Part::Exception(traceback) => Some(traceback),
-            Part::None if output.message().text.is_empty() => return,
-            Part::None if !output.line.flagged && !is_marked => {
-                if points_into_source(output.message().text) {
-                    self.add_finding(output.line.number, output.message().text);
-                }
-                return self.tail.push(&output.line);
-            }
-            Part::None => None,
-        };
+    /// Takes a line of output, which is flagged if it has a marker. `is_marked` if the CI service shows it as an error.
+    #[inline]
+    pub fn read(&mut self, output: &Output<'_>, hits: &[Hit], is_marked: bool) {
+        let message = output.message().text;
+        match self.tracebacks.read(output) {
+            Part::Stack => {}
+            Part::Exception(traceback) => self.weigh(output, hits, is_marked, Some(traceback)),
+            Part::None if message.is_empty() => {}
+            Part::None if is_marked || !hits.is_empty() => self.weigh(output, hits, is_marked, None),
+            Part::None => self.pass_over(output),
+        }
+    }
+
+    /// Takes a line that no rule knows.
+    #[inline]
+    fn pass_over(&mut self, output: &Output<'_>) {
+        if points_into_source(output.message().text) {
+            self.add_finding(output.line.number, output.message().text);
+        }
+        self.tail.push(&output.line);
+    }
+
+    /// `ended` is the traceback whose exception the line is.
+    fn weigh(&mut self, output: &Output<'_>, hits: &[Hit], is_marked: bool, ended: Option<Traceback>) {
         let is_mocked = ended.as_ref().is_some_and(|traceback| traceback.is_mocked);
-        let mut found = self.find(output, Scope::Output).filter(|_| !is_mocked);
+        let mut found = self.find_by_hits(output, hits).filter(|_| !is_mocked);
+        if found.is_none() && !is_marked && ended.is_none() {
+            return self.pass_over(output);
+        }
         let is_specific = |found: &Match<'_, '_>| !found.0.fallback;
         if !found.as_ref().is_some_and(is_specific) {
             if is_marked {
-                found = self.find(output, Scope::Ending).filter(is_specific).or(found);
+                found = self.find_in_ending(output).filter(is_specific).or(found);
             } else {
                 self.tail.push(&output.line);
             }
@@ -150,19 +163,18 @@ impl<'a> Signals<'a> {
         facts.shapes.sort_unstable();
     }
 
-    /// The best rule for a line's message, unless a better one needs its header too.
-    fn find<'t>(&self, output: &Output<'t>, scope: Scope) -> Option<Match<'a, 't>> {
-        // A rule applies to quotations only if its own example is one.
-        let quotes = is_quotation(output.message().text);
-        let find = |text: &'t str| {
-            let most = if scope == Scope::Ending { ENDING_BYTES } else { text.len() };
-            let is_eligible = |rule: &Rule| !quotes || is_quotation(&rule.example);
-            Some((self.rules.find_among(&text[..text.floor_char_boundary(most)], scope, is_eligible)?, text))
-        };
-        let message = output.message().text;
-        let holds = |(rule, text): &Match<'_, '_>| text.len() == message.len() || !rule.excepts(message);
-        let texts = [Some(output.message()), output.with_header()].into_iter().flatten();
-        texts.filter_map(|line| find(line.text)).filter(holds).min_by_key(|(rule, _)| rule.precedence())
+    fn find_by_hits<'t>(&self, output: &Output<'t>, hits: &[Hit]) -> Option<Match<'a, 't>> {
+        let end = output.line.text.len();
+        best_match(output, |text, eligible| {
+            let own = hits.iter().filter(|hit| hit.start >= end - text.len() && hit.end <= end);
+            self.rules.find_by_hits(text, own, Scope::Output, eligible)
+        })
+    }
+
+    fn find_in_ending<'t>(&self, output: &Output<'t>) -> Option<Match<'a, 't>> {
+        best_match(output, |text, eligible| {
+            self.rules.find_in_ending(&text[..text.floor_char_boundary(ENDING_BYTES)], eligible)
+        })
     }
 
     fn signal(&self, output: &Output<'_>, found: Option<Match<'_, '_>>) -> Signal {
@@ -201,7 +213,7 @@ impl<'a> Signals<'a> {
 
     fn read_ending(&mut self, ending: &[Output<'_>]) {
         for output in ending {
-            if let Some(found) = self.find(output, Scope::Ending) {
+            if let Some(found) = self.find_in_ending(output) {
                 self.add(self.signal(output, Some(found)));
             }
         }
@@ -248,6 +260,21 @@ impl<'a> Signals<'a> {
     }
 }
 
+/// The best rule for a line's message, unless a better one needs its header too.
+fn best_match<'r, 't>(
+    output: &Output<'t>,
+    find: impl Fn(&str, &dyn Fn(&Rule) -> bool) -> Option<&'r Rule>,
+) -> Option<Match<'r, 't>> {
+    let message = output.message().text;
+    // A rule applies to quotations only if its own example is one.
+    let quotes = LazyCell::new(|| is_quotation(message));
+    let is_eligible = |rule: &Rule| !*quotes || is_quotation(&rule.example);
+    let holds = |(rule, text): &Match<'_, '_>| text.len() == message.len() || !rule.excepts(message);
+    let texts = [Some(output.message()), output.with_header()].into_iter().flatten();
+    let matches = texts.filter_map(|line| Some((find(line.text, &is_eligible)?, line.text)));
+    matches.filter(holds).min_by_key(|(rule, _)| rule.precedence())
+}
+
 /// How many lines may lie between two of a streak. Faults come with pages of notes, and are seldom noise.
 fn streak_gap(signal: &Signal) -> u64 {
     match signal.evidence() {
@@ -268,11 +295,13 @@ fn is_finding(signal: &Signal) -> bool {
 fn points_into_source(text: &str) -> bool {
     let text = text.trim_start();
     let text = text.strip_prefix("--> ").unwrap_or(text);
-    let Some(colon) = text.bytes().position(|byte| matches!(byte, b':' | b' ')) else { return false };
+    let Some(colon) = memchr::memchr2(b':', b' ', text.as_bytes()).filter(|&at| text.as_bytes()[at] == b':')
+    else {
+        return false;
+    };
     let (file, rest) = text.split_at(colon);
     let after_number = rest[1..].trim_start_matches(|it: char| it.is_ascii_digit());
-    rest.starts_with(':')
-        && after_number.len() + 1 < rest.len()
+    after_number.len() + 1 < rest.len()
         && after_number.starts_with(':')
         && file.rsplit_once('.').is_some_and(|(_, ending)| ending.bytes().all(|it| it.is_ascii_alphabetic()))
         && !["arning", "note:", ": in "].iter().any(|remark| rest.contains(remark))

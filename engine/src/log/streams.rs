@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::{
     limits::STREAMS,
-    lines::Line,
+    lines::{Line, Searched},
     process::{Prefixes, write_name},
     runners::{Heard, Parked, Recorder, Stream, opens_session},
 };
+use crate::rules::Cue;
 
 /// The output of a step: the lines with no prefix, and those of each process that is running tests.
 #[derive(Default)]
@@ -34,8 +35,21 @@ pub struct Route {
 }
 
 impl Streams {
-    /// Finds a line's prefix and session. The line is flagged if it has a marker, and `ahead` is the next lines.
-    pub fn route(&mut self, line: &Line<'_>, ahead: &str) -> Route {
+    /// Whether a line with no marker is sure to have no prefix, and so needs no route.
+    #[inline]
+    pub fn is_plain(&self, line: &Searched<'_>) -> bool {
+        self.prefixes.is_empty()
+            && self.latest.0 != line.number
+            && (self.plain.is_open() || !Prefixes::may_be_shown_by(line))
+    }
+
+    #[inline]
+    pub fn read_plain(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+        self.plain.read(line, recorder)
+    }
+
+    /// Finds a line's prefix and session.
+    pub fn route(&mut self, line: &Searched<'_>) -> Route {
         let (mut known, mut session_prefix_end, mut host) = (0, None, &self.plain);
         for end in self.prefixes.ends_in(line.text) {
             known = known.max(end);
@@ -49,9 +63,8 @@ impl Streams {
             return Route { prefix_end: known, session_prefix_end };
         }
         // A session's own lines are many, and hold no other's first.
-        let may_learn = line.flagged || !host.is_open();
-        let prefix_end =
-            may_learn.then(|| self.prefixes.learn(line, known, ahead)).flatten().unwrap_or(known);
+        let may_learn = line.has(|cue| cue == Cue::Marker) || !host.is_open();
+        let prefix_end = may_learn.then(|| self.prefixes.learn(line, known)).flatten().unwrap_or(known);
         let opens = prefix_end > session_prefix_end.unwrap_or(0)
             && self.named.len() < STREAMS
             && opens_session(&line.text[prefix_end..]);

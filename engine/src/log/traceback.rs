@@ -1,7 +1,8 @@
 //! Follows each process's Python traceback to its exception.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 
 use super::{limits::STREAMS, process::Output, stack::is_mock};
@@ -15,6 +16,9 @@ pub const IGNORED: &str = "Exception ignored";
 const CHAIN_LINES: u64 = 4;
 /// A frame in one of these shows that a traceback is not the main thread's.
 const BACKGROUND_FRAMES: [&str; 4] = ["in _bootstrap", "in _feed", "in _worker", "in _handle_tasks"];
+
+static OPENING_FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(OPENING));
+static FRAME_FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(FRAME));
 
 /// What a traceback says about its exception.
 #[derive(Clone, Default)]
@@ -50,6 +54,7 @@ pub struct Tracebacks {
 }
 
 impl Tracebacks {
+    /// Takes a line, which is flagged if it has a marker.
     #[inline]
     pub fn read(&mut self, output: &Output<'_>) -> Part {
         if self.open.is_empty() && !output.line.flagged { Part::None } else { self.follow(output) }
@@ -57,7 +62,7 @@ impl Tracebacks {
 
     fn follow(&mut self, output: &Output<'_>) -> Part {
         let (line, process) = (output.message(), output.process());
-        let frame = line.text.find(FRAME).filter(|&at| line.text[at..].contains("\", line "));
+        let frame = line.flagged.then(|| find_frame(line.text)).flatten();
         if let Some((_, opener)) = self.latest.take().filter(|(number, _)| number + 1 == line.number)
             && frame.is_some()
             && !self.open.contains_key(&process)
@@ -65,7 +70,7 @@ impl Tracebacks {
         {
             self.open.insert(process.clone(), traceback);
         }
-        let is_opening = line.flagged && line.text.contains(OPENING);
+        let is_opening = line.flagged && OPENING_FINDER.find(line.text.as_bytes()).is_some();
         let is_lone_frame =
             frame.is_some() && line.text.contains(", in ") && !self.open.contains_key(&process);
         if (is_opening || is_lone_frame) && self.open.len() < STREAMS {
@@ -109,6 +114,10 @@ impl Tracebacks {
             Part::None
         }
     }
+}
+
+fn find_frame(text: &str) -> Option<usize> {
+    FRAME_FINDER.find(text.as_bytes()).filter(|&at| text[at..].contains("\", line "))
 }
 
 /// Whether a line begins with the name of a class, as the last of a traceback does.

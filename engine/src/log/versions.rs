@@ -45,9 +45,13 @@ impl Versions {
     /// Takes a line of output, which is flagged if it has a marker.
     #[inline]
     pub fn read(&mut self, line: &Line<'_>) {
-        if line.flagged || self.list.is_some() {
+        if line.flagged || self.is_in_list() {
             self.read_slowly(line.text.trim_ascii());
         }
+    }
+
+    pub fn is_in_list(&self) -> bool {
+        self.list.is_some()
     }
 
     pub fn finish(self) -> BTreeMap<String, String> {

@@ -4,6 +4,8 @@
 //! byte waits for the one before, and which takes longer to build than a log takes to read. This hashes four
 //! bytes at every second position into a table that fits the processor's cache, and compares only on a hit.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 /// The keyword length from which every second position can be passed over.
@@ -80,8 +82,8 @@ impl Keywords {
         keywords
     }
 
-    /// Calls `found` for each occurrence of a keyword, with its index and a position inside it.
-    pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, usize)) {
+    /// Calls `found` for each occurrence of a keyword, with its index and its bytes.
+    pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, Range<usize>)) {
         let mut at = 0;
         while self.stride == 2 && text.len() - at >= RUN + GRAM {
             // Hits come at random, so they are gathered without a branch, and most fall at their neighbours.
@@ -118,7 +120,7 @@ impl Keywords {
     }
 
     #[inline(never)]
-    fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize)) {
+    fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, Range<usize>)) {
         let Some(places) = self.places.get(&self.gram(&text[at..])) else { return };
         let around = context(text, at) | WIDE_FOLD;
         for place in places.iter().filter(|place| around & place.mask == place.context) {
@@ -129,7 +131,7 @@ impl Keywords {
                 continue;
             };
             if there.iter().zip(bytes).all(|(byte, wanted)| byte.to_ascii_lowercase() == *wanted) {
-                found(word, at);
+                found(word, at - offset..at - offset + bytes.len());
             }
         }
     }

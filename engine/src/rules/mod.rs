@@ -5,6 +5,8 @@ mod evidence;
 mod keywords;
 mod rule;
 
+use std::{iter::successors, ops::Range};
+
 use firstfault_report::{Kind, Operation};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
@@ -18,7 +20,7 @@ pub use self::{
     evidence::Evidence,
     rule::{Rule, RuleError, Scope},
 };
-use crate::log::{PARSER_VERSION, markers};
+use crate::log::{PARSER_VERSION, cues};
 
 const DEFAULTS: [&str; 8] = [
     include_str!("../../data/processes.toml"),
@@ -39,16 +41,46 @@ struct RuleFile {
     call: Vec<Call>,
 }
 
+/// Why a word is searched for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cue {
+    /// The rule at this index may match.
+    Rule(usize),
+    /// One of the reader's own parts may have a use for the line.
+    Marker,
+    /// The line may be one that begins at the margin, so that whatever stands before it is a prefix.
+    Opening,
+}
+
+/// A word that the search has found, and its bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hit {
+    pub start: usize,
+    pub end: usize,
+    pub cue: Cue,
+}
+
+impl Hit {
+    /// The hits of a line that has lost its first bytes.
+    pub fn after(bytes: usize, hits: &[Self]) -> Vec<Self> {
+        let moved =
+            |hit: &Self| Some(Self { start: hit.start.checked_sub(bytes)?, end: hit.end - bytes, ..*hit });
+        hits.iter().filter_map(moved).collect()
+    }
+}
+
 /// The default rules, with a user's own.
 #[derive(Debug)]
 pub struct Rules {
     /// In order of precedence.
     rules: Vec<Rule>,
     calls: Calls,
-    /// Every rule's keywords, followed by the reader's own markers.
+    /// Every rule's keywords, followed by the reader's own cues.
     keywords: Keywords,
-    /// For each rule's keyword, the index of the rule.
-    owners: Vec<usize>,
+    /// What each of those stands for.
+    cues: Vec<Cue>,
+    /// The indices of the rules for a step's last lines.
+    ending_rules: Vec<usize>,
     fingerprint: u64,
 }
 
@@ -72,12 +104,14 @@ impl Rules {
             hasher.update(text.as_bytes());
         }
         rules.sort_by_key(Rule::precedence);
-        let (owners, words): (Vec<_>, Vec<_>) = (rules.iter().enumerate())
-            .filter(|(_, rule)| rule.scope != Scope::Ending)
-            .flat_map(|(index, rule)| rule.contains.iter().map(move |word| (index, word.as_str())))
-            .unzip();
-        let keywords = Keywords::new(&[words, markers().collect()].concat());
-        Self { rules, calls: Calls::new(calls), keywords, owners, fingerprint: hasher.digest() }
+        let (ending_rules, searched): (Vec<_>, Vec<_>) =
+            (0..rules.len()).partition(|&index| rules[index].scope == Scope::Ending);
+        let keywords_of =
+            |index: usize| rules[index].contains.iter().map(move |word| (Cue::Rule(index), &**word));
+        let (cues, words): (Vec<_>, Vec<_>) =
+            searched.into_iter().flat_map(keywords_of).chain(cues()).unzip();
+        let keywords = Keywords::new(&words);
+        Self { rules, calls: Calls::new(calls), keywords, cues, ending_rules, fingerprint: hasher.digest() }
     }
 
     /// Changes whenever the rules or the parser do. Facts cached under another value are stale.
@@ -85,39 +119,48 @@ impl Rules {
         self.fingerprint
     }
 
-    /// Calls `found` with a position inside each keyword in `text`, in order, and whether that is a marker.
-    pub(crate) fn each_keyword(&self, text: &str, mut found: impl FnMut(usize, bool)) {
-        self.keywords.each(text.as_bytes(), |word, at| found(at, word >= self.owners.len()));
+    /// Finds every keyword and cue in a text. The hits of one line come before those of the next.
+    pub(crate) fn search(&self, text: &str, hits: &mut Vec<Hit>) {
+        hits.clear();
+        self.keywords.each(text.as_bytes(), |word, Range { start, end }| {
+            hits.push(Hit { start, end, cue: self.cues[word] });
+        });
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.
     pub(crate) fn find(&self, text: &str, scope: Scope) -> Option<&Rule> {
-        self.find_among(text, scope, |_| true)
+        if scope == Scope::Ending {
+            return self.find_in_ending(text, |_| true);
+        }
+        let mut hits = Vec::new();
+        self.search(text, &mut hits);
+        self.find_by_hits(text, hits.iter(), scope, |_| true)
     }
 
-    /// The same, of the rules that are `eligible`.
-    pub(crate) fn find_among(
+    /// The same for a line that has been searched, of the rules that are `eligible`.
+    pub(crate) fn find_by_hits<'h>(
         &self,
         text: &str,
+        hits: impl Iterator<Item = &'h Hit> + Clone,
         scope: Scope,
         eligible: impl Fn(&Rule) -> bool,
     ) -> Option<&Rule> {
-        if scope == Scope::Ending {
-            return self
-                .rules
-                .iter()
-                .find(|rule| rule.scope == scope && eligible(rule) && rule.matches(text));
-        }
-        let applies = |&&index: &&usize| [Scope::Anywhere, scope].contains(&self.rules[index].scope);
-        let mut candidates = Vec::new();
-        self.keywords
-            .each(text.as_bytes(), |word, _| candidates.extend(self.owners.get(word).filter(applies)));
-        candidates.sort_unstable();
-        candidates.dedup();
-        candidates
-            .into_iter()
-            .map(|index: usize| &self.rules[index])
-            .find(|rule| eligible(rule) && rule.accepts(text) && !(is_gpu_s(rule) && is_about_a_name(text)))
+        let owners = hits.filter_map(|hit| if let Cue::Rule(index) = hit.cue { Some(index) } else { None });
+        // A line has a few hits, so this is quicker than sorting them.
+        let in_order = successors(owners.clone().min(), |last| owners.clone().filter(|it| it > last).min());
+        in_order.map(|index| &self.rules[index]).find(|rule| {
+            [Scope::Anywhere, scope].contains(&rule.scope)
+                && eligible(rule)
+                && rule.accepts(text)
+                && !(is_gpu_s(rule) && is_about_a_name(text))
+        })
+    }
+
+    /// The same for one of a failing step's last lines, whose rules are not in the search.
+    pub(crate) fn find_in_ending(&self, text: &str, eligible: impl Fn(&Rule) -> bool) -> Option<&Rule> {
+        let lower_case = text.to_ascii_lowercase();
+        let mut rules = self.ending_rules.iter().map(|&index| &self.rules[index]);
+        rules.find(|rule| eligible(rule) && rule.has_keyword_in(&lower_case) && rule.accepts(text))
     }
 
     /// The request to the driver that an error's text or a function's name stands for.
@@ -178,8 +221,15 @@ mod tests {
     #[test]
     fn no_default_keyword_is_short_enough_to_slow_the_search() {
         let rules = Rules::builtin();
-        let mut words: Vec<&str> = markers().collect();
-        words.extend(rules.rules.iter().flat_map(|rule| &rule.contains).map(String::as_str));
+        let mut words: Vec<&str> = cues().map(|(_, word)| word).collect();
+        words.extend(
+            rules
+                .rules
+                .iter()
+                .filter(|rule| rule.scope != Scope::Ending)
+                .flat_map(|rule| &rule.contains)
+                .map(String::as_str),
+        );
         assert_eq!(words.iter().find(|word| word.len() < keywords::FULL_SPEED), None);
     }
 

@@ -126,13 +126,17 @@ impl Rule {
                 return Err(RuleError::Pattern(field, error.clone()));
             }
         }
-        self.matches(&self.example).then_some(()).ok_or(RuleError::Example)
+        let matches = self.has_keyword_in(&self.example.to_ascii_lowercase()) && self.accepts(&self.example);
+        matches.then_some(()).ok_or(RuleError::Example)
     }
 
-    /// Whether it matches a line, found without the help of an index.
-    pub(super) fn matches(&self, text: &str) -> bool {
-        let has = |keyword: &String| text.to_ascii_lowercase().contains(&keyword.to_ascii_lowercase());
-        (self.contains.is_empty() || self.contains.iter().any(has)) && self.accepts(text)
+    /// Whether a line in lower case has one of the keywords, or needs none. This is the way without a search.
+    pub(super) fn has_keyword_in(&self, lower_case: &str) -> bool {
+        let has = |keyword: &String| match keyword.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            true => lower_case.contains(&keyword.to_ascii_lowercase()),
+            false => lower_case.contains(keyword),
+        };
+        self.contains.is_empty() || self.contains.iter().any(has)
     }
 
     /// Whether a line that has one of the keywords passes the patterns too.

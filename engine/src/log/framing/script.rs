@@ -181,5 +181,7 @@ fn checks_results(text: &str) -> bool {
         let Some((name, value)) = line.split_once(": ") else { return false };
         name.contains("result") && RESULTS.contains(&value.trim_matches(['"', ',', ' ']))
     };
-    text.lines().any(|line| is_comparison(line) || is_result(line))
+    let names_result = |text: &&str| RESULTS.iter().any(|result| text.contains(result));
+    names_result(&text)
+        && text.lines().filter(names_result).any(|line| is_comparison(line) || is_result(line))
 }

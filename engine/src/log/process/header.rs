@@ -29,7 +29,29 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// How many of a line's bytes are its header.
+#[inline]
 pub fn length(text: &str) -> usize {
+    // Most lines are ruled out by their first two bytes, and by having no bar.
+    let may_have_field = match text.as_bytes() {
+        [b'[' | b'(' | b'0'..=b'9', ..] | [b'A'..=b'Z', b'0'..=b'9' | b'A'..=b'Z', ..] => true,
+        [b'A'..=b'Z', _, _, b' ', ..] => true,
+        [b'A'..=b'Z' | b'a'..=b'z', ..] => may_have_bar(text.as_bytes()),
+        _ => false,
+    };
+    if may_have_field { length_of_fields(text) } else { 0 }
+}
+
+#[inline]
+fn may_have_bar(bytes: &[u8]) -> bool {
+    // With no early exit, and a known length, this is a few SIMD instructions.
+    let has_bar = |part: &[u8; 16]| part.iter().fold(false, |any, &byte| any | (byte == b'|'));
+    let start = &bytes[..bytes.len().min(LONGEST_NAME)];
+    start
+        .last_chunk()
+        .map_or_else(|| start.contains(&b'|'), |last| has_bar(last) | start.as_chunks().0.iter().any(has_bar))
+}
+
+fn length_of_fields(text: &str) -> usize {
     let mut rest = text;
     for _ in 0..MOST_FIELDS {
         let is_first = rest.len() == text.len();

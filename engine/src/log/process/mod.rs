@@ -10,7 +10,10 @@ mod prefix;
 
 use std::sync::Arc;
 
-pub(super) use self::{name::write_name, prefix::Prefixes};
+pub(super) use self::{
+    name::write_name,
+    prefix::{Prefixes, openings},
+};
 use super::lines::Line;
 
 /// A line of some process's output.

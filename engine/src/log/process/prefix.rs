@@ -7,7 +7,13 @@ use super::{
     header,
     name::{is_level, varies},
 };
-use crate::log::{lines::Line, runners::opens_session};
+use crate::{
+    log::{
+        lines::{Ahead, Searched},
+        runners::{self, opens_session},
+    },
+    rules::Cue,
+};
 
 const LONGEST_PREFIX: usize = 160;
 /// The prefixes kept of a step. All the ranks of a launcher share one.
@@ -46,20 +52,35 @@ impl Prefixes {
         self.0.iter().filter_map(move |prefix| prefix.end_in(text))
     }
 
-    /// Learns a prefix that ends after `known`, if the line shows one. `ahead` is the next lines.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether a line could show a prefix: by what follows it, or by standing alone.
+    #[inline]
+    pub fn may_be_shown_by(line: &Searched<'_>) -> bool {
+        may_have_opening(line) || matches!(line.text.as_bytes(), [.., b':' | b'|' | b'>'])
+    }
+
+    /// Learns a prefix that ends after `known`, if the line shows one.
     ///
-    /// A line is searched at each space only if it has a marker, since that is slow.
-    pub fn learn(&mut self, line: &Line<'_>, known: usize, ahead: &str) -> Option<usize> {
-        let text = line.text;
-        let may_have_prefix = line.flagged
-            || text.as_bytes().first() == ahead.as_bytes().first()
-            || text.starts_with(|first: char| first.is_ascii_digit())
-            || header::length(text) > 0;
-        if !may_have_prefix || self.0.len() == MOST_PREFIXES {
+    /// Trying each place in a line is slow. So that is done only for a line with an opening, and at every space
+    /// only if it has a marker too.
+    pub fn learn(&mut self, line: &Searched<'_>, known: usize) -> Option<usize> {
+        let Searched { text, ahead, .. } = *line;
+        let has_marker = line.has(|cue| cue == Cue::Marker);
+        let may_have_prefix = || {
+            text.bytes().next() == ahead.first_byte()
+                || text.starts_with(|first: char| first.is_ascii_digit())
+                || header::length(text) > 0
+        };
+        if !(has_marker || Self::may_be_shown_by(line) && may_have_prefix()) || self.0.len() == MOST_PREFIXES
+        {
             return None;
         }
-        let ends = (known + 1..=text.len().min(LONGEST_PREFIX)).rev();
-        let ends = ends.filter(|&end| is_boundary(text.as_bytes(), end, line.flagged));
+        let shortest = if may_have_opening(line) { 0 } else { text.len() };
+        let ends = (shortest.max(known + 1)..=text.len().min(LONGEST_PREFIX)).rev();
+        let ends = ends.filter(|&end| is_boundary(text.as_bytes(), end, has_marker));
         let (end, prefix) = ends.into_iter().find_map(|end| Some((end, steady_prefix(text, end, ahead)?)))?;
         if !self.0.contains(&prefix) {
             let at = self.0.partition_point(|longer| longer.parts.len() > prefix.parts.len());
@@ -67,6 +88,17 @@ impl Prefixes {
         }
         Some(end)
     }
+}
+
+/// The words by which a line that begins at the margin is found behind a prefix.
+pub fn openings() -> impl Iterator<Item = &'static str> {
+    runners::openings().chain(AT_MARGIN)
+}
+
+#[inline]
+fn may_have_opening(line: &Searched<'_>) -> bool {
+    // pytest's progress has no word that is long enough to search for.
+    line.has(|cue| cue == Cue::Opening) || line.text.ends_with("%]")
 }
 
 /// Whether a prefix could end here: after punctuation or a clock, or with `at_any_space` after any word.
@@ -82,7 +114,7 @@ fn is_boundary(text: &[u8], end: usize, at_any_space: bool) -> bool {
     }
 }
 
-fn steady_prefix(text: &str, end: usize, ahead: &str) -> Option<Prefix> {
+fn steady_prefix(text: &str, end: usize, ahead: Ahead<'_>) -> Option<Prefix> {
     let (label, rest) = text.split_at(end);
     let needed = if rest.is_empty() {
         let name = label.trim_matches([' ', ':', '|', '>']);

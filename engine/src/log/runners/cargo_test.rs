@@ -11,6 +11,20 @@ use crate::log::{Error, lines::Line};
 
 const TOTALS: &str = "test result: ";
 
+pub(super) const OPENINGS: &[&str] = &[
+    "running 1",
+    "running 2",
+    "running 3",
+    "running 4",
+    "running 5",
+    "running 6",
+    "running 7",
+    "running 8",
+    "running 9",
+    "... FAILED",
+    " stdout ----",
+];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

@@ -15,6 +15,12 @@ pub struct Event {
 }
 
 impl Event {
+    /// Whether a line could be an event, after whatever header it has.
+    #[inline]
+    pub fn may_be(line: &str) -> bool {
+        line.ends_with('}')
+    }
+
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {
         let is_event = text.starts_with("{\"") && text.contains("\"Action\":\"");

@@ -16,6 +16,8 @@ use crate::log::{
 
 const TIMEOUT: &str = "panic: test timed out after ";
 
+pub(super) const OPENINGS: &[&str] = &["=== RUN ", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", TIMEOUT];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

@@ -22,6 +22,8 @@ const PASSED: &str = "[  PASSED  ] ";
 /// UCX prints this inside a test, and then calls the test OK.
 const UCX_SKIP: &str = "[     SKIP ] ";
 
+pub(super) const OPENINGS: &[&str] = &["=] Running ", RUN, FAILED, ": Failure"];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

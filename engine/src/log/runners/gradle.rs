@@ -5,6 +5,8 @@ use firstfault_report::{Counts, Status};
 use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
 use crate::log::lines::Line;
 
+pub(super) const OPENINGS: &[&str] = &[" FAILED", ") PASSED", ") SKIPPED"];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = text.ends_with("ED") && verdict(text).is_some();

@@ -5,6 +5,8 @@ use firstfault_report::{Phase, Status};
 use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
 use crate::log::lines::Line;
 
+pub(super) const OPENINGS: &[&str] = &["PASS ", "FAIL "];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = matches!(text.as_bytes(), [b'F' | b'P', b'A', ..] | [b' ', b'F' | b'P', b'A', ..])

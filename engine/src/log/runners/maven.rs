@@ -8,6 +8,8 @@ use crate::log::lines::Line;
 const TOTALS: &str = "Tests run: ";
 const TIME: &str = "Time elapsed: ";
 
+pub(super) const OPENINGS: &[&str] = &[" T E S T S", "<<< FAILURE!", "<<< ERROR!"];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

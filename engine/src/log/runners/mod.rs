@@ -47,6 +47,26 @@ fn opened_by(text: &str) -> Option<(&'static str, Box<dyn Runner>)> {
         .or_else(|| named("gradle", gradle::open(text)))
 }
 
+/// Words of the lines that open sessions, in any case and of five bytes or more. Only a line with one of them
+/// is looked at for a launcher's prefix.
+pub(super) fn openings() -> impl Iterator<Item = &'static str> {
+    let all = [
+        pytest::OPENINGS,
+        googletest::OPENINGS,
+        ctest::OPENINGS,
+        cargo_test::OPENINGS,
+        nextest::OPENINGS,
+        go_test::OPENINGS,
+        unittest::OPENINGS,
+        jest::OPENINGS,
+        vitest::OPENINGS,
+        playwright::OPENINGS,
+        maven::OPENINGS,
+        gradle::OPENINGS,
+    ];
+    all.into_iter().flatten().copied()
+}
+
 pub(super) fn opens_session(text: &str) -> bool {
     opened_by(text).is_some()
 }
@@ -85,11 +105,18 @@ pub(super) enum Heard {
     Over,
 }
 
+impl Heard {
+    pub fn is_claimed(self) -> bool {
+        matches!(self, Self::Mine | Self::Last)
+    }
+}
+
 /// One process's output. Hands its lines to the session under way, or looks for the start of one.
 #[derive(Default)]
 pub(super) struct Stream(Option<Box<dyn Runner>>);
 
 impl Stream {
+    #[inline]
     pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
         match self.pass_on(line, recorder) {
             Some(Heard::Over) | None => self.open(line, recorder).unwrap_or(Heard::Other),

@@ -13,6 +13,8 @@ use crate::log::lines::Line;
 /// Its words are aligned to the right of a column of this width.
 const COLUMN: usize = 12;
 
+pub(super) const OPENINGS: &[&str] = &[" across ", "PASS [", "FAIL ["];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes().get(COLUMN - 1..COLUMN + 2)? {

@@ -9,6 +9,8 @@ use crate::log::lines::Line;
 
 const SEPARATOR: &str = " › ";
 
+pub(super) const OPENINGS: &[&str] = &[" test using ", " tests using ", SEPARATOR];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

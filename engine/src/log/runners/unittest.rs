@@ -11,6 +11,9 @@ use super::{
 };
 use crate::log::lines::Line;
 
+pub(super) const OPENINGS: &[&str] =
+    &[") ...", "FAIL: ", "ERROR: test", "ERROR: setUp", " test in ", " tests in "];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

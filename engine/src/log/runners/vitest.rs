@@ -7,6 +7,8 @@ use crate::log::{Frame, lines::Line};
 
 const RULE: char = '⎯';
 
+pub(super) const OPENINGS: &[&str] = &[" RUN  v", "⎯ Failed "];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::{HEADER, restyled, syntax};
-use crate::log::{lines::Line, process::Output};
+use crate::log::{
+    lines::{Ahead, Line},
+    process::Output,
+};
 
 /// How far below its header a session names its root folder.
 const HEADER_LINES: usize = 6;
@@ -15,9 +18,13 @@ const LONGEST: u64 = 1000;
 pub struct InnerSession(Option<(Option<Arc<str>>, u64)>);
 
 impl InnerSession {
+    pub fn is_open(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The part of a line that is not an inner session's. The line is flagged if it has a marker.
     #[inline]
-    pub fn filter<'a>(&mut self, output: &Output<'a>, ahead: &str) -> Option<Line<'a>> {
+    pub fn filter<'a>(&mut self, output: &Output<'a>, ahead: Ahead<'_>) -> Option<Line<'a>> {
         let line = output.line;
         if let Some((process, first_line)) = &self.0 {
             if *process != output.process() {
@@ -32,7 +39,7 @@ impl InnerSession {
             }
             return None;
         }
-        let header = line.flagged.then(|| line.text.find(HEADER)).flatten();
+        let header = (line.flagged && line.text.contains(HEADER)).then(|| line.text.find(HEADER)).flatten();
         let Some(header) = header.filter(|_| runs_in_test_folder(ahead)) else { return Some(line) };
         self.0 = Some((output.process(), line.number));
         // The outer test's name comes first.
@@ -42,7 +49,7 @@ impl InnerSession {
 }
 
 /// pytester makes a numbered folder for each test, and names it after the test.
-fn runs_in_test_folder(ahead: &str) -> bool {
+fn runs_in_test_folder(ahead: Ahead<'_>) -> bool {
     let root = ahead.lines().take(HEADER_LINES).find_map(|line| line.split_once("rootdir: "));
     root.is_some_and(|(_, root)| {
         let root = root.split(", ").next().unwrap_or(root).trim_end();

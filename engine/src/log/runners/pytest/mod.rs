@@ -26,6 +26,29 @@ use crate::log::{Death, Error, TestResult, lines::Line, stack};
 
 const HEADER: &str = "test session starts";
 
+pub(super) const OPENINGS: &[&str] = &[
+    HEADER,
+    "= errors =",
+    "= failures =",
+    "= reruns =",
+    "= xfailures =",
+    "= passes =",
+    "= xpasses =",
+    "= short test summary",
+    excused::TITLE,
+    " passed in ",
+    " passed, ",
+    " failed in ",
+    " failed, ",
+    " error in ",
+    " errors in ",
+    " skipped in ",
+    " deselected",
+    "no tests ran",
+    "%] passed",
+    "%] failed",
+];
+
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     // `-q` prints no header, and a log can be cut anywhere.

@@ -100,7 +100,7 @@ impl Progress {
         self.verbose = true;
         if test != self.test {
             self.called = false;
-            self.test.replace_range(.., test);
+            test.clone_into(&mut self.test);
         }
         let word =
             syntax::leading_word(rest).filter(|&(word, after)| word.status().is_none() || is_remark(after));
@@ -160,7 +160,7 @@ impl Progress {
         }
         self.called &= test == self.test;
         self.verbose = true;
-        self.test.replace_range(.., test);
+        test.clone_into(&mut self.test);
         self.record(word, "", worker, line, recorder);
         if after.is_empty() { Heard::Mine } else { Heard::Other }
     }
