@@ -9,6 +9,7 @@ pub mod input;
 pub mod log;
 pub mod row;
 mod rules;
+mod scan;
 mod sizes;
 
 pub use crate::rules::{Evidence, Rule, RuleError, Rules, Scope};

@@ -2,6 +2,8 @@
 
 use memchr::memmem;
 
+use crate::scan;
+
 /// The size that `text` starts with: `13.98 GiB`, `349.50GiB`, `2.53G`, `805,306,368 bytes`.
 pub fn leading_size(text: &str) -> Option<u64> {
     let text = text.trim_start();
@@ -32,8 +34,7 @@ pub fn size_after(text: &str, label: &str) -> Option<u64> {
 
 /// The size, of a number and a unit, that comes just before `label`.
 pub fn size_before(text: &str, label: &str) -> Option<u64> {
-    text.contains(label).then_some(())?;
-    let before = &text[..text.find(label)?];
+    let before = &text[..scan::find(text, label)?];
     let (number, _unit) = before.trim_end().rsplit_once(' ')?;
     leading_size(&before[number.rfind([' ', '(']).map_or(0, |at| at + 1)..])
 }

@@ -18,8 +18,8 @@ pub enum Form {
     /// Packed in a way that is not read.
     Unsupported(&'static str),
     Binary,
-    /// With the byte order mark that it has, or lacks.
-    Utf16([u8; 2]),
+    /// Text that has yet to be decoded.
+    Encoded,
     /// Text whose lines end in carriage returns alone.
     Returns,
     /// The output of `gh run view --log`.
@@ -27,10 +27,6 @@ pub enum Form {
     Junit,
     Text,
 }
-
-const LITTLE_ENDIAN: [u8; 2] = [0xff, 0xfe];
-const BIG_ENDIAN: [u8; 2] = [0xfe, 0xff];
-pub const UTF8_BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Takes enough from the start of a stream for [`Form::of`].
 pub fn head(source: &mut dyn Read) -> io::Result<Vec<u8>> {
@@ -41,11 +37,7 @@ pub fn head(source: &mut dyn Read) -> io::Result<Vec<u8>> {
 
 impl Form {
     pub fn of(head: &[u8]) -> Self {
-        Self::by_magic(head).unwrap_or_else(|| Self::of_text(head))
-    }
-
-    pub fn by_magic(head: &[u8]) -> Option<Self> {
-        Some(match head {
+        match head {
             [0x1f, 0x8b, ..] => Self::Gzip,
             // The second is a skippable frame, with which pzstd begins.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
@@ -61,16 +53,14 @@ impl Form {
             [b'%', b'P', b'D', b'F', b'-', ..] => Self::Binary,
             // What macOS puts beside each file in an archive.
             [0, 5, 0x16, 7, ..] => Self::Binary,
-            [0xff, 0xfe, ..] => Self::Utf16(LITTLE_ENDIAN),
-            [0xfe, 0xff, ..] => Self::Utf16(BIG_ENDIAN),
-            _ => Self::Utf16(unmarked_utf16(head)?),
-        })
+            [0, ..] if head.iter().all(|&byte| byte == 0) => Self::Binary,
+            _ => Self::Encoded,
+        }
     }
 
-    /// What a stream is, given that it is neither packed nor UTF-16.
-    pub fn of_text(head: &[u8]) -> Self {
-        let text = head.strip_prefix(UTF8_BOM).unwrap_or(head);
-        if head.len() < HEAD && text.trim_ascii().is_empty() {
+    /// What a stream is, once it has been decoded.
+    pub fn of_text(text: &[u8]) -> Self {
+        if text.len() < HEAD && text.trim_ascii().is_empty() {
             Self::Empty
         } else if is_binary(text) {
             Self::Binary
@@ -86,21 +76,10 @@ impl Form {
     }
 }
 
-/// Logs are mostly ASCII, so in UTF-16 most units have one zero byte, always on the same side.
-fn unmarked_utf16(head: &[u8]) -> Option<[u8; 2]> {
-    let (units, _) = head[..head.len().min(1024)].as_chunks::<2>();
-    let mostly = |side: usize| {
-        units.iter().filter(|unit| unit[side] == 0 && unit[1 - side] != 0).count() * 4 > units.len() * 3
-    };
-    [(1, LITTLE_ENDIAN), (0, BIG_ENDIAN)].into_iter().find(|&(side, _)| mostly(side)).map(|(_, mark)| mark)
-}
-
-/// A tenth of random bytes are control characters that no terminal uses. NULs count for nothing either way,
-/// since a log that two processes wrote to can have long runs of them.
+/// A tenth of random bytes are control characters that no terminal uses.
 fn is_binary(head: &[u8]) -> bool {
-    let others = head.len() - memchr::memchr_iter(0, head).count();
     let is_unused = |&byte: &u8| u8::from(matches!(byte, 1..=6 | 0x0e..=0x1a | 0x1c..=0x1f));
     // Sums that fit a byte become SIMD.
     let unused = head.chunks(128).map(|chunk| usize::from(chunk.iter().map(is_unused).sum::<u8>()));
-    others == 0 || unused.sum::<usize>() * 20 > others
+    unused.sum::<usize>() * 20 > head.len()
 }

@@ -4,8 +4,6 @@ use std::io::{self, BufRead, Read};
 
 use memchr::memchr;
 
-use super::form::UTF8_BOM;
-
 /// A longer line is passed on in pieces.
 const PIECE: u64 = 64 << 10;
 
@@ -23,7 +21,7 @@ fn job_of(line: &[u8]) -> Option<&[u8]> {
 }
 
 fn split(line: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
-    let line = line.strip_prefix(UTF8_BOM).unwrap_or(line);
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let (job, rest) = line.split_at(memchr(b'\t', line)?);
     let (step, text) = rest[1..].split_at(memchr(b'\t', &rest[1..])?);
     Some((job, step, &text[1..]))

@@ -1,6 +1,6 @@
 //! Recognises a file by its content, and reads each log in it.
 //!
-//! [`read`] and [`open`] take the same walk through a file's layers (compression, archives, UTF-16, the
+//! [`read`] and [`open`] take the same walk through a file's layers (compression, archives, encoding, the
 //! prefixes of `gh run view --log`), so they agree on what its logs are and on how their lines are numbered.
 
 mod error;
@@ -12,6 +12,7 @@ mod run_zip;
 mod sink;
 #[cfg(test)]
 mod tests;
+mod text;
 mod walk;
 mod xml;
 

@@ -5,7 +5,6 @@ use std::{
     io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
@@ -18,16 +17,18 @@ use super::{
     line_feeds::LineFeeds,
     run_zip::{self, Member},
     sink::{Place, Sink, Text},
+    text,
 };
 
-const BUFFER: usize = 64 << 10;
+/// Less than the reader asks for at a time, so that plain text is not copied through it.
+const BUFFER: usize = 16 << 10;
 /// What a decoder reads ahead. It earns budget before it is unpacked, which would let a bomb run on.
 const SIP: usize = 1 << 10;
 
 pub fn file(mut source: impl Read + Seek, sink: &mut dyn Sink) {
     Walk::run(sink, |walk, place| {
         let head = form::head(&mut source)?;
-        if Form::by_magic(&head) == Some(Form::Zip)
+        if Form::of(&head) == Form::Zip
             && let Ok(length) = source.seek(SeekFrom::End(0))
         {
             return walk.zip(place, PackedFile { file: BufReader::new(source), length, budget: walk.budget });
@@ -67,6 +68,10 @@ impl Walk<'_> {
         self.recognise(place, source, Form::of)
     }
 
+    fn text(&mut self, place: &Place, source: &mut dyn Read) -> Result<(), Error> {
+        self.recognise(place, &mut text::decode(source), Form::of_text)
+    }
+
     fn recognise(
         &mut self,
         place: &Place,
@@ -94,11 +99,7 @@ impl Walk<'_> {
                 limits::hold(source, &mut held)?;
                 self.zip(place, Cursor::new(held))
             }
-            Form::Utf16(mark) => {
-                let missing = if head.starts_with(&mark) { &[][..] } else { &mark };
-                let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).build(missing.chain(source));
-                self.recognise(place, &mut text, Form::of_text)
-            }
+            Form::Encoded => self.text(place, source),
             Form::Returns => self.recognise(place, &mut LineFeeds::new(source), Form::of_text),
             Form::Gh => self.gh(place, gh::Jobs::new(BufReader::with_capacity(BUFFER, source), &head)?),
             form @ (Form::Junit | Form::Text) => {
@@ -205,7 +206,7 @@ impl Walk<'_> {
                 held.push(b'\n');
             }
         }
-        self.recognise(place, &mut held.as_slice(), Form::of_text)?;
+        self.text(place, &mut held.as_slice())?;
         damage.map_or(Ok(()), |reason| self.damaged(found, "zip", reason))
     }
 

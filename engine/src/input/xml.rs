@@ -11,7 +11,6 @@ use quick_xml::{
 
 use super::{
     Error,
-    form::UTF8_BOM,
     limits::{MAX_CASE_TEXT, MAX_XML_DEPTH, MAX_XML_NODE},
 };
 use crate::{
@@ -40,8 +39,8 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// Reads a report. One that breaks off is an error unless it has shown a failure, as it would seem to have passed.
 pub fn read(source: impl Read, rules: &Rules) -> Result<Facts, Error> {
-    // The mark makes the decoder replace bytes that are not UTF-8, at which the parser would stop.
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(UTF8_BOM.chain(source));
+    // This replaces bytes that are not UTF-8, at which the parser would stop.
+    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).build(source);
     let mut reader = Reader::from_reader(Counted { source: BufReader::new(text), line: 1, node_bytes: 0 });
     reader.config_mut().allow_dangling_amp = true;
     let mut cases = Cases {

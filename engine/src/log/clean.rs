@@ -29,12 +29,13 @@ pub fn push_clean(raw: &[u8], clean: &mut Vec<u8>) {
 }
 
 /// The next escape, spelt escape or NUL. A line with none needs only [`without_stamps`].
+#[inline]
 pub fn find_control(bytes: &[u8]) -> Option<usize> {
     memchr::memchr3_iter(ESCAPE, 0, b'^', bytes)
         .find(|&at| bytes[at] != b'^' || is_spelt_escape(&bytes[at..]))
 }
 
-#[inline]
+#[inline(always)]
 pub fn without_stamps(raw: &[u8]) -> &[u8] {
     // Nearly every line has GitHub's timestamp and no other, which is worth a short cut.
     match raw.split_first_chunk::<29>() {
@@ -43,8 +44,12 @@ pub fn without_stamps(raw: &[u8]) -> &[u8] {
         {
             text
         }
-        _ => without_clock(without_bom(without_timestamp(without_colour(without_bom(raw))))),
+        _ => without_any_stamps(raw),
     }
+}
+
+fn without_any_stamps(raw: &[u8]) -> &[u8] {
+    without_clock(without_bom(without_timestamp(without_colour(without_bom(raw)))))
 }
 
 fn without_bom(raw: &[u8]) -> &[u8] {

@@ -11,6 +11,7 @@ use super::{
     process::{Output, are_related},
     tail::Tail,
 };
+use crate::scan;
 
 /// A second report this few lines after the first is about the same death.
 const SAME_DEATH_LINES: u64 = 4;
@@ -76,8 +77,9 @@ impl Coroner {
     }
 
     fn begin(&mut self, output: &Output<'_>, tail: &Tail, deaths: &mut Vec<Death>) -> bool {
-        let (line, process) = (output.message(), output.process());
+        let line = output.message();
         let Some((start, category, dump)) = opening(line.text) else { return false };
+        let process = output.process();
         let is_same_death = self.last_line > 0
             && line.number <= self.last_line + SAME_DEATH_LINES
             && deaths.last().is_some_and(|last| are_related(last.process.as_deref(), process.as_deref()));
@@ -131,15 +133,16 @@ fn announces_kill(tail: &Tail, killed_on: u64) -> bool {
 
 /// Where a report starts in a line, which can begin with a test's name, and the dump that follows.
 fn opening(text: &str) -> Option<(usize, Category, Option<Dump>)> {
-    let unquoted = |marker: &str| text.find(marker).filter(|&at| !text[..at].ends_with(['"', '\'', '`']));
+    let unquoted =
+        |marker: &str| scan::find(text, marker).filter(|&at| !text[..at].ends_with(['"', '\'', '`']));
     if let Some(at) = unquoted("Fatal Python error: ").or_else(|| unquoted("Windows fatal exception: ")) {
         return Some((at, Category::Crash, Some(Dump::default())));
     }
-    if let Some(at) = text.find("+ Timeout +") {
+    if let Some(at) = scan::find(text, "+ Timeout +") {
         let start = text[..at].trim_end_matches('+').len();
         return Some((start, Category::Timeout, Some(Dump { is_timeout: true, ..Dump::default() })));
     }
-    if let Some(at) = text.rfind("Timeout (").filter(|_| text.ends_with(")!")) {
+    if let Some(at) = text.strip_suffix(")!").and_then(|text| text.rfind("Timeout (")) {
         return Some((at, Category::Timeout, Some(Dump::default())));
     }
     shell_report(text).map(|(at, category)| (at, category, None))
@@ -147,7 +150,7 @@ fn opening(text: &str) -> Option<(usize, Category, Option<Dump>)> {
 
 /// `run.sh: line 3:  636 Segmentation fault  (core dumped) pytest`, or dash's bare `Killed`.
 fn shell_report(text: &str) -> Option<(usize, Category)> {
-    let (start, word) = match text.find(": line ") {
+    let (start, word) = match scan::find(text, ": line ") {
         Some(at) => {
             let after_line = text[at + 7..].split_once(": ")?.1.trim_start();
             let (pid, word) = after_line.split_once(' ')?;

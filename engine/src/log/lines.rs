@@ -1,5 +1,7 @@
 //! A clean line of a log, and the lines that follow it.
 
+use std::mem;
+
 use firstfault_report::Quote;
 
 use super::limits::excerpt;
@@ -53,14 +55,16 @@ impl<'a> Searched<'a> {
     }
 }
 
-/// The text after a line.
+/// The text after a line, in which each line ends in a line feed.
 #[derive(Clone, Copy)]
 pub struct Ahead<'a>(pub &'a str);
 
 impl<'a> Ahead<'a> {
     /// The next lines. There are as many wherever the log's blocks happen to end.
     pub fn lines(self) -> impl Iterator<Item = &'a str> {
-        self.0.lines().take(LOOKAHEAD)
+        let mut start = 0;
+        let ends = memchr::memchr_iter(b'\n', self.0.as_bytes()).take(LOOKAHEAD);
+        ends.map(move |end| &self.0[mem::replace(&mut start, end + 1)..end])
     }
 
     pub fn first_byte(self) -> Option<u8> {

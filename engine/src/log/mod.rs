@@ -107,7 +107,13 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         signals: Signals::new(rules),
         versions: Versions::default(),
     };
-    let totals = splitter::for_each(lines_before, log, rules, |line| reader.read(line))?;
+    let totals = splitter::for_each(
+        lines_before,
+        log,
+        rules,
+        #[inline(always)]
+        |line| reader.read(line),
+    )?;
     Ok(reader.finish(&totals))
 }
 
@@ -125,7 +131,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, searched: Searched<'_>) {
         let by_marker = searched.flagged_by(|cue| cue == Cue::Marker);
         match self.framing.read(&by_marker, &mut self.facts) {

@@ -47,9 +47,9 @@ pub struct Order(String);
 impl Order {
     /// Appends an entry.
     pub fn push(&mut self, Reached { test, turnout, worker }: Reached<'_>) {
-        self.0.extend(
-            LETTERS.iter().find(|(_, known)| *known == turnout).map(|&(letter, _)| char::from(letter)),
-        );
+        if let Some(&(letter, _)) = LETTERS.iter().find(|(_, known)| *known == turnout) {
+            self.0.push(letter.into());
+        }
         self.0.push_str(worker);
         self.0.push('\t');
         self.0.push_str(test);

@@ -12,13 +12,12 @@ use super::{
     process::Output,
     runners::Recorder,
 };
+use crate::scan;
 use crate::sizes::{leading_size, size_after};
 
 /// Past this, a banner has lost its closing rule.
 const LONGEST_BANNER: u64 = 60;
 const LONGEST_ALLOCATOR_REPORT: u64 = 6;
-
-const PLUGIN: &str = "[firstfault] oom ";
 
 /// The line that the pytest plugin prints for each distinct OOM.
 #[derive(Deserialize)]
@@ -110,9 +109,8 @@ impl Readings {
         } else if text.ends_with(": first CUDA_ERROR_OUT_OF_MEMORY of this session") {
             self.finish(facts);
             (self.open, self.process) = (Some(reading(Instrument::Banner)), output.process());
-        } else if text.contains(PLUGIN)
-            && let Some(plugin) =
-                text.split_once(PLUGIN).and_then(|(_, json)| read_plugin(json, line, recorder))
+        } else if let Some(plugin) = scan::split_once(text, "[firstfault] oom ")
+            .and_then(|(_, json)| read_plugin(json, line, recorder))
         {
             keep(plugin, facts);
         } else {

@@ -65,7 +65,7 @@ impl<'a> Signals<'a> {
     }
 
     /// Takes a line of output, which is flagged if it has a marker. `is_marked` if the CI service shows it as an error.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, output: &Output<'_>, hits: &[Hit], is_marked: bool) {
         let message = output.message().text;
         match self.tracebacks.read(output) {
@@ -78,7 +78,7 @@ impl<'a> Signals<'a> {
     }
 
     /// Takes a line that no rule knows.
-    #[inline]
+    #[inline(always)]
     fn pass_over(&mut self, output: &Output<'_>) {
         if points_into_source(output.message().text) {
             self.add_finding(output.line.number, output.message().text);
@@ -268,7 +268,8 @@ fn best_match<'r, 't>(
     let message = output.message().text;
     // A rule applies to quotations only if its own example is one.
     let quotes = LazyCell::new(|| is_quotation(message));
-    let is_eligible = |rule: &Rule| !*quotes || is_quotation(&rule.example);
+    let is_eligible =
+        |rule: &Rule| !*quotes || *rule.example_quotes.get_or_init(|| is_quotation(&rule.example));
     let holds = |(rule, text): &Match<'_, '_>| text.len() == message.len() || !rule.excepts(message);
     let texts = [Some(output.message()), output.with_header()].into_iter().flatten();
     let matches = texts.filter_map(|line| Some((find(line.text, &is_eligible)?, line.text)));
@@ -292,17 +293,19 @@ fn is_finding(signal: &Signal) -> bool {
 }
 
 /// Whether a line begins with `file.ext:12:`, as most linters' do in any words, and is no mere remark.
+#[inline]
 fn points_into_source(text: &str) -> bool {
-    let text = text.trim_start();
+    let text = text.trim_ascii_start();
     let text = text.strip_prefix("--> ").unwrap_or(text);
-    let Some(colon) = memchr::memchr2(b':', b' ', text.as_bytes()).filter(|&at| text.as_bytes()[at] == b':')
-    else {
-        return false;
-    };
+    let first_stop = memchr::memchr2(b':', b' ', text.as_bytes());
+    first_stop
+        .is_some_and(|at| matches!(text.as_bytes()[at..], [b':', b'0'..=b'9', ..]) && is_finding_at(text, at))
+}
+
+fn is_finding_at(text: &str, colon: usize) -> bool {
     let (file, rest) = text.split_at(colon);
     let after_number = rest[1..].trim_start_matches(|it: char| it.is_ascii_digit());
-    after_number.len() + 1 < rest.len()
-        && after_number.starts_with(':')
+    after_number.starts_with(':')
         && file.rsplit_once('.').is_some_and(|(_, ending)| ending.bytes().all(|it| it.is_ascii_alphabetic()))
         && !["arning", "note:", ": in "].iter().any(|remark| rest.contains(remark))
 }

@@ -14,7 +14,8 @@ use super::{
 };
 use crate::rules::{Hit, Rules};
 
-const BLOCK_BYTES: usize = 2 * LINE_BYTES;
+/// What is read at a time. It passes through several stages, and should stay in the processor's cache.
+const BLOCK_BYTES: usize = 32 << 10;
 
 /// What splitting a log came to.
 #[derive(Debug, Default)]
@@ -32,15 +33,17 @@ pub fn for_each(
     mut visit: impl FnMut(Searched<'_>),
 ) -> io::Result<Totals> {
     let mut splitter = Splitter {
-        clean: Vec::with_capacity(BLOCK_BYTES),
+        clean: Vec::with_capacity(2 * BLOCK_BYTES),
         line_feeds: lines_before,
         totals: Totals { lines: lines_before, first_long_line: None },
         ..Splitter::default()
     };
-    let (mut buffer, mut held) = (vec![0; BLOCK_BYTES], 0);
+    let (mut buffer, mut held) = (Vec::new(), 0);
     loop {
-        held += fill(&mut log, &mut buffer[held..])?;
-        let at_end = held < BLOCK_BYTES;
+        buffer.resize(buffer.len().max(held + BLOCK_BYTES), 0);
+        let count = fill(&mut log, &mut buffer[held..held + BLOCK_BYTES])?;
+        let at_end = count < BLOCK_BYTES;
+        held += count;
         let used = splitter.split(&buffer[..held], at_end);
         buffer.copy_within(used..held, 0);
         held -= used;
@@ -141,11 +144,17 @@ impl Splitter {
         rules.search(&text[..ready_bytes], &mut self.hits);
         let (mut start, mut rest, mut hits) = (0, &*text, self.hits.as_mut_slice());
         for &(number, end) in &self.lines[..ready] {
-            let (line, own);
+            let line;
             (line, rest) = rest.split_at(end + 1 - start);
-            (own, hits) = hits.split_at_mut(hits.iter().take_while(|hit| hit.start < end).count());
-            own.iter_mut().for_each(|hit| (hit.start, hit.end) = (hit.start - start, hit.end - start));
-            visit(Searched { number, text: line.trim_ascii_end(), hits: own, ahead: Ahead(rest) });
+            let line = Searched { number, text: line.trim_ascii_end(), hits: &[], ahead: Ahead(rest) };
+            if hits.first().is_none_or(|hit| hit.start >= end) {
+                visit(line);
+            } else {
+                let own;
+                (own, hits) = hits.split_at_mut(hits.iter().take_while(|hit| hit.start < end).count());
+                own.iter_mut().for_each(|hit| (hit.start, hit.end) = (hit.start - start, hit.end - start));
+                visit(Searched { hits: own, ..line });
+            }
             start = end + 1;
         }
         if let Cow::Owned(text) = text {
@@ -160,9 +169,11 @@ impl Splitter {
 /// Text that is copied from a web page has no-break spaces.
 fn with_plain_spaces(text: Cow<'_, str>) -> Cow<'_, str> {
     const NO_BREAK: &str = "\u{a0}";
-    match memchr::memmem::find(text.as_bytes(), NO_BREAK.as_bytes()) {
-        Some(_) => Cow::Owned(text.replace(NO_BREAK, " ")),
-        None => text,
+    let mut possible = memchr::memchr_iter(NO_BREAK.as_bytes()[0], text.as_bytes());
+    if possible.any(|at| text[at..].starts_with(NO_BREAK)) {
+        Cow::Owned(text.replace(NO_BREAK, " "))
+    } else {
+        text
     }
 }
 

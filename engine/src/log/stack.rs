@@ -11,11 +11,6 @@ impl Frame {
         Some(Self { function: function.to_owned(), file: file.to_owned(), line })
     }
 
-    /// The file's name without its folders, which differ between rows.
-    fn file_name(&self) -> &str {
-        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
-    }
-
     /// Whether this is the frame of a test function, by pytest's default names.
     fn is_test(&self) -> bool {
         self.function.starts_with("test") && is_test_file(&self.file)
@@ -25,7 +20,7 @@ impl Frame {
 impl fmt::Display for Frame {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let function = if self.function.is_empty() { "?" } else { &self.function };
-        match (self.file_name(), self.line) {
+        match (file_name(&self.file), self.line) {
             ("", _) => formatter.write_str(function),
             (file, Some(line)) => write!(formatter, "{function} ({file}:{line})"),
             (file, None) => write!(formatter, "{function} ({file})"),
@@ -33,14 +28,19 @@ impl fmt::Display for Frame {
     }
 }
 
+/// A file's name without its folders, which differ between rows.
+fn file_name(file: &str) -> &str {
+    &file[file.bytes().rposition(|byte| matches!(byte, b'/' | b'\\')).map_or(0, |at| at + 1)..]
+}
+
 /// Whether a file is Python's mock library, which raises whatever a test tells it to.
 pub fn is_mock(file: &str) -> bool {
-    file.rsplit(['/', '\\']).next() == Some("mock.py")
+    file_name(file) == "mock.py"
 }
 
 /// Whether a file holds tests, by pytest's default names.
 pub fn is_test_file(file: &str) -> bool {
-    file.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("test") || name.ends_with("_test.py"))
+    file_name(file).starts_with("test") || file.ends_with("_test.py")
 }
 
 /// The file, line and function of a Python frame.

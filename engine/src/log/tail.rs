@@ -5,7 +5,7 @@ use super::{limits::QUOTE_BYTES, lines::Line};
 /// How many lines are kept.
 const LINES: usize = 100;
 /// How many are gathered before the old ones go.
-const GATHERED: usize = 8 * LINES;
+const GATHERED: usize = 4 * LINES;
 
 #[derive(Default)]
 pub struct Tail {

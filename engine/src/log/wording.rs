@@ -1,5 +1,7 @@
 //! What the wording of a line says about its worth as evidence.
 
+use crate::scan;
+
 /// How far into a line its level can be.
 const OPENING_BYTES: usize = 160;
 
@@ -68,7 +70,7 @@ pub fn is_aside(text: &str) -> bool {
     opening.make_ascii_lowercase();
     let opening = str::from_utf8(opening).unwrap_or_default();
     // Whichever comes first is the line's level: `error: unused import [-D warnings]` is an error.
-    let level = opening.find("error").map_or(opening, |at| &opening[..at]);
+    let level = scan::find(opening, "error").map_or(opening, |at| &opening[..at]);
     let is_word = |word: &str| {
         level.match_indices(word).any(|(at, _)| {
             !level[..at].ends_with(['/', '\\', '-', '_', '.'])
@@ -80,21 +82,36 @@ pub fn is_aside(text: &str) -> bool {
         || text.contains(". Retrying")
 }
 
+/// Whether a byte is a letter that is no hexadecimal digit.
+static IN_SHAPE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8 | 0x20, b'g'..=b'z' | 0x80..);
+        byte += 1;
+    }
+    table
+};
+
 /// A hash of a line's letters in order, without those that occur in numbers and hashes, which differ from run to run.
 pub fn shape(text: &str) -> u32 {
-    let letters = text.bytes().filter(|byte| matches!(byte | 0x20, b'g'..=b'z' | 0x80..));
-    letters.fold(0, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1).rotate_left(15))
+    let mix = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1).rotate_left(15);
+    // Each step of the hash waits for the one before, so the letters are picked out first, without a branch.
+    let mut letters = [0; 256];
+    text.as_bytes().chunks(u8::MAX.into()).fold(0, |hash, chunk| {
+        let mut count = 0_u8;
+        for &byte in chunk {
+            letters[usize::from(count)] = byte;
+            count += u8::from(IN_SHAPE[usize::from(byte)]);
+        }
+        letters[..count.into()].iter().fold(hash, mix)
+    })
 }
 
 /// The shape as the first parser gave it, in no order. A pruned log's facts cannot be made anew.
 pub fn first_format_shape(text: &str) -> u32 {
     let hash = |byte: u8| {
         let mixed = u32::from(byte).wrapping_mul(0x9e37_79b1);
-        if matches!(byte | 0x20, b'g'..=b'z' | 0x80..) {
-            (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
-        } else {
-            0
-        }
+        if IN_SHAPE[usize::from(byte)] { (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) } else { 0 }
     };
     text.bytes().map(hash).fold(0, u32::wrapping_add)
 }

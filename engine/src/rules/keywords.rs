@@ -1,186 +1,225 @@
-//! Finds any of a thousand keywords, in either case, at about one cycle a byte.
+//! Finds any of a thousand keywords, in either case, at a few instructions a byte.
 //!
 //! Aho-Corasick's SIMD searcher takes some dozens of patterns. Beyond that it walks an automaton, where each
-//! byte waits for the one before, and which takes longer to build than a log takes to read. This hashes four
-//! bytes at every second position into a table that fits the processor's cache, and compares only on a hit.
+//! byte waits for the one before, and which takes longer to build than a log takes to read.
+//!
+//! This looks at a *window* of eight bytes at every fourth position, and asks a Bloom filter about a hash of it.
+//! A word is entered under four neighbouring windows, so that one of them is looked at wherever the word lies.
 
-use std::ops::Range;
+use std::{array, iter::successors, mem, ops::Range};
 
-use rustc_hash::FxHashMap;
+use aho_corasick::AhoCorasick;
 
-/// The keyword length from which every second position can be passed over.
-pub(super) const FULL_SPEED: usize = GRAM + 1;
-const GRAM: usize = 4;
-const FILTER_BITS: u32 = 18;
-/// The bytes that are ruled out together.
-const RUN: usize = 16;
-/// The runs with a hit that are gathered before any is looked at.
-const BATCH: usize = 64;
-const NEIGHBOUR_SLOTS: usize = 1 << 13;
-/// Makes ASCII letters lower-case. It also confuses some other bytes, which the comparison sorts out.
-const FOLD: u32 = 0x2020_2020;
-const WIDE_FOLD: u64 = 0x2020_2020_2020_2020;
+const WINDOW: usize = 8;
+const STRIDE: usize = 4;
+/// The shortest word that covers the middle two bytes of four neighbouring windows.
+pub(super) const FULL_SPEED: usize = STRIDE + 1;
+/// The bits of a window that are hashed. None tells a letter's case. A window that sticks out of a short word
+/// is entered with every value of the bits outside it, so the outer bytes give few.
+const HASHED: u64 = 0x03_03_07_5f_5f_07_03_03;
+/// Makes ASCII letters lower-case. It also confuses some other bytes, which the last comparison sorts out.
+const FOLD: u64 = 0x20_20_20_20_20_20_20_20;
+/// With more, the filter would drive the text out of the processor's cache.
+const BUCKETS: usize = 1 << 14;
+/// The bytes whose windows are put to the filter together, without a branch.
+const RUN: usize = u32::BITS as usize * STRIDE;
+const NO_LINK: u32 = u32::MAX;
+
+/// The three bits that a hash takes in its bucket of the filter, by its lowest byte.
+static BITS: [u32; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0);
+    while byte < table.len() {
+        table[byte] = 1 << (byte % 32) | 1 << (byte / 8) | 1 << (byte * 37 / 4 % 32);
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Debug)]
 pub(super) struct Keywords {
     words: Vec<Box<[u8]>>,
-    filter: Box<[bool; 1 << FILTER_BITS]>,
-    /// For each gram, the bytes that some word has next to it.
-    neighbours: Vec<u64>,
-    /// For each gram, the words that are known by it.
-    places: FxHashMap<u32, Vec<Place>>,
-    /// The bytes of a gram that count.
-    mask: u32,
-    stride: usize,
+    entries: Vec<Entry>,
+    /// In each bucket, the bits that no hash has taken.
+    filter: Box<[u32; BUCKETS]>,
+    /// Each bucket's latest link.
+    heads: Box<[u32; BUCKETS]>,
+    links: Vec<Link>,
+    /// Words that are too short for the windows, which only a user's rules have, and their indices.
+    short: Option<(AhoCorasick, Vec<usize>)>,
 }
 
-/// Where a word has a gram. With the bytes around it, most false hits are dismissed without a look at the word.
+/// A window on a word.
 #[derive(Debug)]
-struct Place {
+struct Entry {
+    /// Its folded bytes, with zeros where it sticks out.
+    bytes: u64,
+    /// The bytes that lie inside the word.
+    inside: u64,
     word: u32,
-    offset: u32,
-    context: u64,
-    /// The bytes of the context that lie inside the word.
-    mask: u64,
+    /// How far into the word it starts.
+    offset: i32,
 }
 
-impl Place {
-    fn new(index: usize, word: &[u8], offset: usize) -> Self {
-        let mask = context(&vec![u8::MAX; word.len()], offset);
-        Self {
-            word: index as u32,
-            offset: offset as u32,
-            context: (context(word, offset) | WIDE_FOLD) & mask,
-            mask,
-        }
+/// One of an entry's hashes, in its bucket's list.
+#[derive(Clone, Copy, Debug)]
+struct Link {
+    hash: Hash,
+    entry: u32,
+    earlier: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Hash(u32);
+
+impl Hash {
+    #[inline]
+    fn of(window: u64) -> Self {
+        Self(((window & HASHED).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS) as u32)
+    }
+
+    #[inline]
+    fn bucket(self) -> usize {
+        (self.0 >> (u32::BITS - BUCKETS.ilog2())) as usize
+    }
+
+    #[inline]
+    fn bits(self) -> u32 {
+        BITS[usize::from(self.0 as u8)]
     }
 }
 
 impl Keywords {
     pub fn new(words: &[&str]) -> Self {
-        let window = words.iter().map(|word| word.len()).min().unwrap_or(0).clamp(1, FULL_SPEED);
-        let width = window.min(GRAM);
-        let mut keywords = Self {
-            words: words.iter().map(|word| word.to_ascii_lowercase().into_bytes().into()).collect(),
-            filter: vec![false; 1 << FILTER_BITS].try_into().expect("the lengths are the same"),
-            neighbours: vec![0; NEIGHBOUR_SLOTS],
-            places: FxHashMap::default(),
-            mask: u32::MAX >> (8 * (GRAM - width)),
-            stride: window - width + 1,
+        let (short, long): (Vec<_>, Vec<_>) = (0..words.len()).partition(|&at| words[at].len() < FULL_SPEED);
+        let automaton = || {
+            let built =
+                AhoCorasick::builder().ascii_case_insensitive(true).build(short.iter().map(|&at| words[at]));
+            built.expect("words of four bytes are within its limits")
         };
-        for (index, word) in words.iter().map(|word| word.as_bytes()).enumerate() {
-            let rarest = word.windows(window).enumerate().min_by_key(|(_, bytes)| commonness(bytes));
-            let Some((start, _)) = rarest else { continue };
-            for offset in start..start + keywords.stride {
-                let gram = keywords.gram(&word[offset..]);
-                keywords.filter[slot(gram)] = true;
-                let place = Place::new(index, word, offset);
-                keywords.neighbours[slot(gram) % NEIGHBOUR_SLOTS] |= neighbours(place.context, place.mask);
-                keywords.places.entry(gram).or_default().push(place);
-            }
+        let mut keywords = Self {
+            words: words.iter().map(|word| word.as_bytes().into()).collect(),
+            entries: Vec::with_capacity(STRIDE * long.len()),
+            filter: Box::new([u32::MAX; BUCKETS]),
+            heads: Box::new([NO_LINK; BUCKETS]),
+            links: Vec::with_capacity(BUCKETS),
+            short: (!short.is_empty()).then(automaton).map(|automaton| (automaton, short)),
+        };
+        for index in long {
+            let word = words[index].as_bytes();
+            let first = rarest_offset(word);
+            (first..first + STRIDE as isize).for_each(|offset| keywords.enter(index, word, offset));
         }
         keywords
     }
 
-    /// Calls `found` for each occurrence of a keyword, with its index and its bytes.
+    fn enter(&mut self, index: usize, word: &[u8], offset: isize) {
+        let byte = |step: usize| word.get(step.wrapping_add_signed(offset)).copied();
+        let inside = u64::from_le_bytes(array::from_fn(|step| byte(step).map_or(0, |_| u8::MAX)));
+        let bytes = u64::from_le_bytes(array::from_fn(|step| byte(step).unwrap_or(0)));
+        for hash in subsets(HASHED & !inside).map(|outside| Hash::of(bytes | outside)) {
+            self.filter[hash.bucket()] &= !hash.bits();
+            let earlier = mem::replace(&mut self.heads[hash.bucket()], self.links.len() as u32);
+            self.links.push(Link { hash, entry: self.entries.len() as u32, earlier });
+        }
+        self.entries.push(Entry {
+            bytes: (bytes | FOLD) & inside,
+            inside,
+            word: index as u32,
+            offset: offset as i32,
+        });
+    }
+
+    /// Calls `found` for each occurrence of a keyword, with its index and its bytes, in no particular order.
     pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, Range<usize>)) {
-        let mut at = 0;
-        while self.stride == 2 && text.len() - at >= RUN + GRAM {
-            // Hits come at random, so they are gathered without a branch, and most fall at their neighbours.
-            let (mut runs, mut count) = ([(0, 0); BATCH + 1], 0);
-            while let Some(run) = text[at..].first_chunk().filter(|_| count < BATCH) {
-                runs[count] = (at, self.hits_in(run));
-                count += usize::from(runs[count].1 != 0);
-                at += RUN;
+        let mut start = 0;
+        while let Some(run) = text[start..].first_chunk::<{ RUN + WINDOW }>() {
+            let mut passed = self.windows_passed(run);
+            while passed != 0 {
+                self.compare(text, start + STRIDE * passed.trailing_zeros() as usize, &mut found);
+                passed &= passed - 1;
             }
-            for &(start, mut hits) in &runs[..count] {
-                while hits != 0 {
-                    let at = start + 2 * hits.trailing_zeros() as usize;
-                    let around = context(text, at) | WIDE_FOLD;
-                    let wanted = neighbours(around, u64::MAX);
-                    if self.neighbours[slot((around >> 16) as u32) % NEIGHBOUR_SLOTS] & wanted == wanted {
-                        self.compare(text, at, &mut found);
-                    }
-                    hits &= hits - 1;
-                }
-            }
+            start += RUN;
         }
-        for at in (at..text.len()).step_by(self.stride) {
-            if self.filter[slot(self.gram(&text[at..]))] {
-                self.compare(text, at, &mut found);
-            }
+        for at in (start..text.len()).step_by(STRIDE).filter(|&at| self.may_have(window_at(text, at))) {
+            self.compare(text, at, &mut found);
+        }
+        if let Some((automaton, indices)) = &self.short {
+            automaton.find_overlapping_iter(text).for_each(|it| found(indices[it.pattern()], it.range()));
         }
     }
 
-    /// A bit for every second position of a run. With a known length this is unrolled, and has no bounds checks.
-    #[inline]
-    fn hits_in(&self, run: &[u8; RUN + GRAM]) -> u8 {
-        let hit = |half: usize| self.filter[slot(u32::from_le_bytes(padded(&run[2 * half..])) | FOLD)];
-        (0..RUN / 2).rev().fold(0, |hits, half| 2 * hits + u8::from(hit(half)))
-    }
-
+    /// A bit for each window of a run. A loop over eight is unrolled, and has no bounds checks.
     #[inline(never)]
+    fn windows_passed(&self, run: &[u8; RUN + WINDOW]) -> u32 {
+        let passes = |step: usize| u8::from(self.may_have(window_at(run, STRIDE * step)));
+        let eight = |first: usize| (first..first + 8).rev().fold(0, |bits, step| 2 * bits + passes(step));
+        u32::from_le_bytes([eight(0), eight(8), eight(16), eight(24)])
+    }
+
+    #[inline(always)]
+    fn may_have(&self, window: u64) -> bool {
+        let hash = Hash::of(window);
+        hash.bits() & self.filter[hash.bucket()] == 0
+    }
+
+    /// Finds the words that have the window at `at`.
+    #[inline(always)]
     fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, Range<usize>)) {
-        let Some(places) = self.places.get(&self.gram(&text[at..])) else { return };
-        let around = context(text, at) | WIDE_FOLD;
-        for place in places.iter().filter(|place| around & place.mask == place.context) {
-            let (word, offset) = (place.word as usize, place.offset as usize);
-            let bytes = &*self.words[word];
-            let Some(there) = at.checked_sub(offset).and_then(|start| text.get(start..start + bytes.len()))
-            else {
-                continue;
-            };
-            if there.iter().zip(bytes).all(|(byte, wanted)| byte.to_ascii_lowercase() == *wanted) {
-                found(word, at - offset..at - offset + bytes.len());
+        let window = window_at(text, at);
+        let (hash, link) = (Hash::of(window), |index: u32| self.links.get(index as usize));
+        for link in
+            successors(link(self.heads[hash.bucket()]), |it| link(it.earlier)).filter(|it| it.hash == hash)
+        {
+            let entry = &self.entries[link.entry as usize];
+            if (window | FOLD) & entry.inside == entry.bytes
+                && let Some(bytes) = self.place_of(entry, text, at)
+            {
+                found(entry.word as usize, bytes);
             }
         }
     }
 
-    #[inline]
-    fn gram(&self, bytes: &[u8]) -> u32 {
-        (u32::from_le_bytes(padded(bytes)) | FOLD) & self.mask
+    /// The bytes of an entry's word, if the text has it around the window at `at`.
+    #[inline(never)]
+    fn place_of(&self, entry: &Entry, text: &[u8], at: usize) -> Option<Range<usize>> {
+        let word = &self.words[entry.word as usize];
+        let start = at.checked_add_signed(-entry.offset as isize)?;
+        let there = text.get(start..start + word.len())?;
+        // Many words share a window, and few of those their ends.
+        let is_like = |at: usize| there[at] | FOLD as u8 == word[at] | FOLD as u8;
+        (is_like(0) && is_like(word.len() - 1) && there.eq_ignore_ascii_case(word))
+            .then(|| start..start + word.len())
     }
 }
 
-#[inline]
-fn slot(gram: u32) -> usize {
-    (gram.wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS)) as usize
+/// Zeros follow the text's end.
+#[inline(always)]
+fn window_at(text: &[u8], at: usize) -> u64 {
+    let padded = || array::from_fn(|step| text.get(at + step).copied().unwrap_or(0));
+    u64::from_le_bytes(text[at..].first_chunk().copied().unwrap_or_else(padded))
 }
 
-/// A bit for the byte before a gram and one for the byte after it, or every bit where `known` has no such byte.
-#[inline]
-fn neighbours(context: u64, known: u64) -> u64 {
-    let bits = |shift: u32| if (known >> shift) as u8 == 0 { u32::MAX } else { 1 << (context >> shift & 31) };
-    u64::from(bits(8)) << 32 | u64::from(bits(48))
+/// Every number whose bits are among these.
+fn subsets(bits: u64) -> impl Iterator<Item = u64> {
+    successors(Some(bits), move |subset| Some(subset.checked_sub(1)? & bits))
 }
 
-/// The gram at `at`, with two bytes on either side, and zeros where the text has none.
-#[inline]
-fn context(text: &[u8], at: usize) -> u64 {
-    let inside = text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk).copied();
-    let byte = |step: usize| *text.get((at + step).wrapping_sub(2)).unwrap_or(&0);
-    u64::from_le_bytes(inside.unwrap_or_else(|| std::array::from_fn(byte)))
+/// Where the first of a word's four windows starts, so that they stick out least and are rarest in logs.
+fn rarest_offset(word: &[u8]) -> isize {
+    let span = WINDOW + STRIDE - 1;
+    match word.windows(span).enumerate().min_by_key(|(_, bytes)| commonness(bytes)) {
+        Some((offset, _)) => offset as isize,
+        None => -(((span - word.len()) / 2) as isize),
+    }
 }
 
-#[inline]
-fn padded(bytes: &[u8]) -> [u8; GRAM] {
-    bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)))
-}
-
-/// A guess at how often these bytes occur in logs. The ends of two words together are rarer than a part of one.
-fn commonness(bytes: &[u8]) -> usize {
-    /// From `a` to `z`.
-    const LETTERS: [usize; 26] =
-        [22, 8, 17, 17, 26, 9, 10, 11, 22, 2, 6, 19, 13, 22, 22, 16, 1, 22, 23, 25, 14, 5, 7, 4, 7, 1];
-    let share = |byte: &u8| match byte.to_ascii_lowercase() {
-        letter @ b'a'..=b'z' => LETTERS[usize::from(letter - b'a')],
-        b' ' | b'.' | b'-' | b'=' | b'/' => 20,
-        _ => 10,
-    };
-    let is_rule = |run: &[u8]| run[0] == run[1] && !run[0].is_ascii_alphabetic();
-    let spans_words = bytes.get(2).is_some_and(|byte| !byte.is_ascii_alphanumeric());
-    let rules = bytes.windows(2).filter(|run| is_rule(run)).count();
-    bytes.iter().map(share).sum::<usize>() + 30 * rules + if spans_words { 0 } else { 60 }
+/// A guess at how often the windows on these bytes occur in logs.
+fn commonness(span: &[u8]) -> usize {
+    let common_words = span.windows(3).filter(|part| matches!(*part, b"rro" | b"ail" | b"est")).count();
+    let rails = span.windows(2).filter(|pair| pair[0] == pair[1] && !pair[0].is_ascii_alphabetic()).count();
+    // The ends of two words together are rarer than a part of one.
+    let is_one_word = span[STRIDE - 1..WINDOW].iter().all(u8::is_ascii_alphanumeric);
+    2 * common_words + rails + usize::from(is_one_word)
 }
 
 #[cfg(test)]
@@ -190,14 +229,15 @@ mod tests {
     use super::*;
 
     fn texts(lengths: std::ops::Range<usize>) -> impl Strategy<Value = String> {
-        vec(prop::sample::select(&['a', 'A', 'b', '@', '`'][..]), lengths).prop_map(String::from_iter)
+        vec(prop::sample::select(&['a', 'A', 'a', 'A', 'a', 'A', 'e', '@', '`'][..]), lengths)
+            .prop_map(String::from_iter)
     }
 
     proptest! {
         #[test]
         fn it_finds_what_a_plain_search_does(
-            words in (3..7_usize).prop_flat_map(|shortest| vec(texts(shortest..shortest + 2), 1..30)),
-            text in texts(0..200),
+            words in (3..13_usize).prop_flat_map(|shortest| vec(texts(shortest..shortest + 2), 1..30)),
+            text in texts(0..400),
         ) {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let mut counts = vec![0; words.len()];

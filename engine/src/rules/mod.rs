@@ -3,6 +3,7 @@
 mod calls;
 mod evidence;
 mod keywords;
+mod pattern;
 mod rule;
 
 use std::{iter::successors, ops::Range};
@@ -11,7 +12,7 @@ use firstfault_report::{Kind, Operation};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
-pub(crate) use self::rule::regex_fault;
+pub(crate) use self::pattern::regex_fault;
 use self::{
     calls::{Call, Calls},
     keywords::Keywords,
@@ -119,12 +120,13 @@ impl Rules {
         self.fingerprint
     }
 
-    /// Finds every keyword and cue in a text. The hits of one line come before those of the next.
+    /// Finds every keyword and cue in a text, in order.
     pub(crate) fn search(&self, text: &str, hits: &mut Vec<Hit>) {
         hits.clear();
         self.keywords.each(text.as_bytes(), |word, Range { start, end }| {
             hits.push(Hit { start, end, cue: self.cues[word] });
         });
+        hits.sort_by_key(|hit| hit.start);
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.

@@ -2,15 +2,13 @@
 
 use std::{
     cmp::Reverse,
-    fmt::Display,
     sync::{Arc, OnceLock},
 };
 
 use firstfault_report::{Category, Kind};
-use regex_automata::{meta::Regex, nfa::thompson::WhichCaptures, util::syntax};
 use serde::Deserialize;
 
-use super::Evidence;
+use super::{Evidence, pattern::Pattern};
 
 /// Where a rule applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -64,6 +62,9 @@ pub struct Rule {
     pub machine: bool,
     /// A line that it must match.
     pub example: String,
+    /// Whether the reader takes that line for a quotation. It asks often.
+    #[serde(skip)]
+    pub(crate) example_quotes: OnceLock<bool>,
 }
 
 fn no_weight() -> u8 {
@@ -73,7 +74,8 @@ fn no_weight() -> u8 {
 impl<'de> Deserialize<'de> for Rule {
     /// A rule with no weight of its own has that of its sort of evidence.
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let rule = Self::deserialize(deserializer)?;
+        let mut rule = Self::deserialize(deserializer)?;
+        rule.contains.iter_mut().for_each(|keyword| keyword.make_ascii_lowercase());
         let weight = if rule.weight == no_weight() { rule.evidence().weight() } else { rule.weight };
         Ok(Self { weight, ..rule })
     }
@@ -122,7 +124,7 @@ impl Rule {
             return Err(RuleError::Keywords);
         }
         for (field, pattern) in [("pattern", &self.pattern), ("unless", &self.unless)] {
-            if let Some(Err(error)) = pattern.as_ref().map(Pattern::compiled) {
+            if let Some(error) = pattern.as_ref().and_then(Pattern::fault) {
                 return Err(RuleError::Pattern(field, error.clone()));
             }
         }
@@ -130,12 +132,9 @@ impl Rule {
         matches.then_some(()).ok_or(RuleError::Example)
     }
 
-    /// Whether a line in lower case has one of the keywords, or needs none. This is the way without a search.
+    /// Whether a line in lower case has one of the keywords, or needs none.
     pub(super) fn has_keyword_in(&self, lower_case: &str) -> bool {
-        let has = |keyword: &String| match keyword.bytes().any(|byte| byte.is_ascii_uppercase()) {
-            true => lower_case.contains(&keyword.to_ascii_lowercase()),
-            false => lower_case.contains(keyword),
-        };
+        let has = |keyword: &String| lower_case.contains(keyword);
         self.contains.is_empty() || self.contains.iter().any(has)
     }
 
@@ -156,59 +155,4 @@ impl Rule {
         let flags = [heading, fallback, knock_on, &self.machine];
         format!("{name} {category} {kind:?} {contains:?} {patterns:?} {scope:?} {weight} {flags:?} {example}")
     }
-}
-
-/// A regular expression that is compiled on first use: most logs need only a few of them.
-#[derive(Debug, Deserialize)]
-#[serde(from = "Alternatives")]
-struct Pattern {
-    source: String,
-    compiled: OnceLock<Result<Regex, String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a regular expression, or a list of them")]
-enum Alternatives {
-    One(String),
-    Any(Vec<String>),
-}
-
-impl From<Alternatives> for Pattern {
-    fn from(alternatives: Alternatives) -> Self {
-        let source = match alternatives {
-            Alternatives::One(source) => source,
-            Alternatives::Any(all) => {
-                all.iter().map(|one| format!("(?:{one})")).collect::<Vec<_>>().join("|")
-            }
-        };
-        Self { source, compiled: OnceLock::new() }
-    }
-}
-
-impl Pattern {
-    fn compiled(&self) -> &Result<Regex, String> {
-        // Unicode's `\w` and `\b` take ten times as long to compile, so only patterns that need them get them.
-        self.compiled.get_or_init(|| self.compile(false).or_else(|_| self.compile(true)))
-    }
-
-    /// A pattern sees few lines, so compiling it costs more than running it. This builds only the lazy DFA.
-    fn compile(&self, unicode: bool) -> Result<Regex, String> {
-        let engines = Regex::config().auto_prefilter(false).onepass(false).backtrack(false).dfa(false);
-        Regex::builder()
-            .configure(engines.which_captures(WhichCaptures::Implicit).utf8_empty(false))
-            .syntax(syntax::Config::new().unicode(unicode).utf8(false))
-            .build(&self.source)
-            .map_err(|error| {
-                error.syntax_error().map_or_else(|| error.to_string(), |error| regex_fault(error))
-            })
-    }
-
-    fn is_match(&self, text: &str) -> bool {
-        self.compiled().as_ref().is_ok_and(|regex| regex.is_match(text))
-    }
-}
-
-/// What is wrong with a pattern, in one line. The error's other lines draw the pattern.
-pub(crate) fn regex_fault(error: &dyn Display) -> String {
-    error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
 }

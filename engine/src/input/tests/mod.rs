@@ -44,13 +44,27 @@ fn every_wrapping_of_one_log_gives_its_text() {
         zstd(LOG),
         [zstd(&LOG[..10]), zstd(&LOG[10..])].concat(),
         gzip(zstd(LOG)),
-        utf16(LOG, u16::to_le_bytes),
-        utf16(LOG, u16::to_be_bytes),
+        marked.clone().into(),
         utf16(&marked, u16::to_le_bytes),
         gzip(utf16(&marked, u16::to_be_bytes)),
     ];
     for form in forms {
         assert_eq!(contents(&form), [format!(" (): {LOG}")]);
+    }
+}
+
+#[test]
+fn ascii_in_utf16_with_no_mark_has_the_facts_of_its_text() {
+    let samples = [
+        include_str!("../../../tests/runners/unittest.log").replace('\n', "\r\n"),
+        include_str!("../../../tests/runners/junit-pytest.xml").to_owned(),
+        "a\tSet up job\t2026-01-02T03:04:05Z error: no\nb\tSet up job\t2026-01-02T03:04:05Z yes\n".to_owned(),
+    ];
+    let facts = |input: &[u8]| logs(input).into_iter().map(|log| log.facts.unwrap()).collect::<Vec<_>>();
+    for sample in samples {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(facts(&utf16(&sample, order)), facts(sample.as_bytes()));
+        }
     }
 }
 

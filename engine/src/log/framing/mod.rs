@@ -17,6 +17,7 @@ pub use self::{
     post::OPENING as POST_STEP,
 };
 use super::{Facts, Purpose, Step, Stop, limits::excerpt, lines::Line};
+use crate::scan;
 
 /// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
 const LONGEST_SCRIPT: u64 = 500;
@@ -97,7 +98,7 @@ enum State {
 }
 
 impl Framing {
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
         let may_be_framing =
             line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'$' | b'E' | b'R'));
@@ -362,7 +363,7 @@ fn unmarked_exit(line: &Line<'_>) -> Option<i64> {
 
 /// Whether a line says that all the tests which failed are quarantined.
 fn excuses_failures(text: &str) -> bool {
-    let claim = text.split_once(QUARANTINED).map(|(claim, _)| claim.to_ascii_lowercase());
+    let claim = scan::split_once(text, QUARANTINED).map(|(claim, _)| claim.to_ascii_lowercase());
     claim.is_some_and(|it| it.contains("all ") && it.contains("fail") && !it.contains("not "))
 }
 

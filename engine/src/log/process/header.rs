@@ -29,7 +29,7 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// How many of a line's bytes are its header.
-#[inline]
+#[inline(always)]
 pub fn length(text: &str) -> usize {
     // Most lines are ruled out by their first two bytes, and by having no bar.
     let may_have_field = match text.as_bytes() {
@@ -41,14 +41,13 @@ pub fn length(text: &str) -> usize {
     if may_have_field { length_of_fields(text) } else { 0 }
 }
 
-#[inline]
+/// With a known length and no early exit, this is a few SIMD instructions.
+#[inline(always)]
 fn may_have_bar(bytes: &[u8]) -> bool {
-    // With no early exit, and a known length, this is a few SIMD instructions.
-    let has_bar = |part: &[u8; 16]| part.iter().fold(false, |any, &byte| any | (byte == b'|'));
-    let start = &bytes[..bytes.len().min(LONGEST_NAME)];
-    start
-        .last_chunk()
-        .map_or_else(|| start.contains(&b'|'), |last| has_bar(last) | start.as_chunks().0.iter().any(has_bar))
+    match bytes.first_chunk::<LONGEST_NAME>() {
+        Some(start) => start.iter().fold(false, |any, &byte| any | (byte == b'|')),
+        None => memchr::memchr(b'|', bytes).is_some(),
+    }
 }
 
 fn length_of_fields(text: &str) -> usize {
@@ -80,32 +79,38 @@ fn after_tag(text: &str) -> Option<&str> {
     };
     let end = memchr::memchr(closing, &text.as_bytes()[..text.len().min(LONGEST_TAG)])?;
     let (tag, rest) = (&text[1..end], &text[end + 1..]);
-    let is_tag = if closing == b')' { tag.contains("pid=") } else { can_name_process(tag) };
+    if !(if closing == b')' { tag.contains("pid=") } else { can_name_process(tag) }) {
+        return None;
+    }
     if let Some(rest) = ["<stdout>:", "<stderr>:"].iter().find_map(|stream| rest.strip_prefix(stream)) {
-        return is_tag.then_some(rest);
+        return Some(rest);
     }
     let is_closed = rest.is_empty() || rest.starts_with([' ', ':', '[']);
-    (is_tag && is_closed).then(|| after_space(rest.strip_prefix(':').unwrap_or(rest)))
+    is_closed.then(|| after_space(rest.strip_prefix(':').unwrap_or(rest)))
 }
 
 fn can_name_process(tag: &str) -> bool {
     let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     // A build's progress, an HTTP status, or an xdist worker, whose lines are pytest's own.
-    let is_count = tag.split_once('/').is_some_and(|(done, all)| is_number(done) && is_number(all))
-        || tag.len() == 3 && is_number(tag) && tag >= "200"
-        || tag.strip_prefix("gw").is_some_and(is_number);
+    let is_count = || {
+        tag.split_once('/').is_some_and(|(done, all)| is_number(done) && is_number(all))
+            || tag.len() == 3 && is_number(tag) && tag >= "200"
+            || tag.strip_prefix("gw").is_some_and(is_number)
+    };
     tag.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && !is_level(tag)
         && !tag.ends_with(' ')
         && !tag.contains(['%', '\'', '"', '['])
-        && !is_count
-        && !is_level(tag)
+        && !is_count()
         && !NOT_TAGS.iter().any(|word| word.eq_ignore_ascii_case(tag))
 }
 
 fn after_clock(text: &str) -> Option<&str> {
     let may_be_clock = match text.as_bytes() {
         [b'0'..=b'9' | b'I' | b'W' | b'E' | b'F', b'0'..=b'9', ..] => true,
-        [b'A'..=b'Z', b'A'..=b'Z', ..] => text.split(' ').next().is_some_and(is_level),
+        [b'A'..=b'Z', b'A'..=b'Z', ..] => {
+            is_level(&text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()])
+        }
         [b'A'..=b'Z', _, _, b' ', ..] => is_month(&text[..3]),
         _ => false,
     };

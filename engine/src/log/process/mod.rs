@@ -27,6 +27,7 @@ pub(super) struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// `prefix_end` is where the line's learned prefix ends, or 0.
+    #[inline(always)]
     pub fn new(line: Line<'a>, prefix_end: usize) -> Self {
         Self { line, prefix_end, header_end: prefix_end + header::length(&line.text[prefix_end..]) }
     }

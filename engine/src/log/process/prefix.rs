@@ -132,10 +132,12 @@ fn steady_prefix(text: &str, end: usize, ahead: Ahead<'_>) -> Option<Prefix> {
     prefix.closing_spaces += usize::from(rest.is_empty());
     let witnesses = || ahead.lines().filter_map(|line| prefix.after_parts(line));
     // Spaces that another line does without are this line's indent.
-    let takes_indent = witnesses().any(|rest| {
-        !rest.is_empty() && !rest.starts_with('[') && prefix.spaces_in(rest) < prefix.closing_spaces
-    });
-    (witnesses().count() >= needed && !takes_indent).then_some(prefix)
+    let takes_indent = || {
+        witnesses().any(|rest| {
+            !rest.is_empty() && !rest.starts_with('[') && prefix.spaces_in(rest) < prefix.closing_spaces
+        })
+    };
+    (witnesses().nth(needed - 1).is_some() && !takes_indent()).then_some(prefix)
 }
 
 impl Prefix {
@@ -166,6 +168,12 @@ impl Prefix {
     }
 
     fn after_parts<'t>(&self, text: &'t str) -> Option<&'t str> {
+        // Nearly every other line differs at once.
+        if let Some(Part::Text(first)) = self.parts.first()
+            && text.trim_ascii_start().bytes().next() != first.bytes().next()
+        {
+            return None;
+        }
         let mut rest = text;
         for part in &self.parts {
             let (token, after) = split_token(rest)?;
@@ -182,7 +190,7 @@ impl Prefix {
 
 /// The number, word or other character that follows any padding, and the text after it.
 fn split_token(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_start_matches(PADDING);
+    let text = text.trim_ascii_start();
     let first = text.chars().next()?;
     let run = |belongs: fn(&u8) -> bool| text.bytes().take_while(belongs).count();
     Some(text.split_at(match first {

@@ -45,7 +45,7 @@ impl Ledger {
         {
             self.errors.insert(recorder.intern(&self.subject), (strength, error));
         }
-        self.subject.replace_range(.., test);
+        test.clone_into(&mut self.subject);
     }
 
     /// Records a failure, unless this test already has one, and starts on a report whose first line is its error.

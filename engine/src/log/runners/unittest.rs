@@ -11,8 +11,17 @@ use super::{
 };
 use crate::log::lines::Line;
 
-pub(super) const OPENINGS: &[&str] =
-    &[") ...", "FAIL: ", "ERROR: test", "ERROR: setUp", " test in ", " tests in "];
+pub(super) const OPENINGS: &[&str] = &[
+    ") ...",
+    " (test",
+    " (__main__.",
+    ".tests.",
+    "FAIL: ",
+    "ERROR: test",
+    "ERROR: setUp",
+    " test in ",
+    " tests in ",
+];
 
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {

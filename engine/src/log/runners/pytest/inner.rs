@@ -7,6 +7,7 @@ use crate::log::{
     lines::{Ahead, Line},
     process::Output,
 };
+use crate::scan;
 
 /// How far below its header a session names its root folder.
 const HEADER_LINES: usize = 6;
@@ -39,7 +40,7 @@ impl InnerSession {
             }
             return None;
         }
-        let header = (line.flagged && line.text.contains(HEADER)).then(|| line.text.find(HEADER)).flatten();
+        let header = line.flagged.then(|| scan::find(line.text, HEADER)).flatten();
         let Some(header) = header.filter(|_| runs_in_test_folder(ahead)) else { return Some(line) };
         self.0 = Some((output.process(), line.number));
         // The outer test's name comes first.

@@ -101,9 +101,12 @@ pub fn split_percent(text: &str) -> (&str, Option<u8>) {
 
 /// Reads ` 52%` or ` 13/25`.
 pub fn percent(text: &str) -> Option<u8> {
-    let (done, all) = text.split_once('/').or_else(|| Some((text.strip_suffix('%')?, "100")))?;
-    let [done, all] = [done, all].map(|number| number.trim().parse::<u32>().ok().map(u64::from));
-    (done? * 100).checked_div(all?).map(|percent| percent.min(100) as u8)
+    let number = |text: &str| text.trim_ascii().parse::<u32>().ok().map(u64::from);
+    let percent = match text.strip_suffix('%') {
+        Some(percent) => number(percent),
+        None => text.split_once('/').and_then(|(done, all)| (number(done)? * 100).checked_div(number(all)?)),
+    };
+    percent.map(|percent| percent.min(100) as u8)
 }
 
 /// Splits a line that starts with a node id. `ends_id` says whether a text could follow one, since
@@ -174,18 +177,22 @@ pub fn from_node_id(text: &str) -> &str {
 }
 
 /// The title between two runs of `rail`, as in `==== FAILURES ====`.
+#[inline]
 pub fn title(text: &str, rail: char) -> Option<&str> {
     let inner = text.strip_prefix(rail)?.trim_end().strip_suffix(rail)?.trim_matches(rail);
     inner.strip_prefix(' ')?.strip_suffix(' ').filter(|title| !title.is_empty())
 }
 
 /// Reads `1 failed, 2 passed in 0.12s`, with or without rails.
+#[inline]
 pub fn totals(text: &str) -> Option<Counts> {
     let start = text.bytes().position(|byte| byte != b'=' && byte != b' ')?;
-    if !matches!(text.as_bytes()[start..], [b'0'..=b'9', ..] | [b'n', b'o', b' ', ..]) {
-        return None;
-    }
-    let (items, time) = text[start..].rsplit_once(" in ")?;
+    let may_count = matches!(text.as_bytes()[start..], [b'0'..=b'9', ..] | [b'n', b'o', b' ', ..]);
+    may_count.then(|| counts(&text[start..]))?
+}
+
+fn counts(text: &str) -> Option<Counts> {
+    let (items, time) = text.rsplit_once(" in ")?;
     let unit = time
         .strip_prefix(|first: char| first.is_ascii_digit())?
         .trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');

@@ -126,7 +126,7 @@ impl TracebackReader {
     fn read_indented(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let words = line.text.trim_ascii_start();
         if let Some(name) = words.strip_prefix("def ").or_else(|| words.strip_prefix("async def ")) {
-            self.function.replace_range(.., name.split('(').next().unwrap_or_default());
+            name.split('(').next().unwrap_or_default().clone_into(&mut self.function);
         } else if let Some(member) = words.strip_prefix("| ").filter(|member| is_exception(member)) {
             // The members of an exception group follow the group.
             self.draft.headline(line.number, member, recorder);
@@ -192,10 +192,8 @@ pub fn crashed_worker(text: &str) -> Option<(&str, &str)> {
 
 /// Whether a line has the form `package.SomeError: message`.
 fn is_exception(text: &str) -> bool {
-    let name = text.split_once(": ").map_or("", |(name, _)| name);
-    name.len() > "Error".len()
-        && !name.contains(' ')
-        && (name.ends_with("Error") || name.ends_with("Exception"))
+    let name = text.split_once(' ').and_then(|(first, _)| first.strip_suffix(':')).unwrap_or_default();
+    name.len() > "Error".len() && (name.ends_with("Error") || name.ends_with("Exception"))
 }
 
 impl Traceback {
