@@ -20,7 +20,7 @@ const EXCUSES: [&str; 3] =
     ["Unable to find executable: ", "Unable to find required file: ", "Failed test dependencies: "];
 
 pub(super) const OPENINGS: &[&str] =
-    &[HEADER, "   Passed ", ".***Failed", "***Exception", "***Timeout", "***Not Run"];
+    &[HEADER, "....   Passed", ".***Failed", "***Exception", "***Timeout", "***Not Run"];
 
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {

@@ -5,7 +5,7 @@ use firstfault_report::{Counts, Status};
 use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
 use crate::log::lines::Line;
 
-pub(super) const OPENINGS: &[&str] = &[" FAILED", ") PASSED", ") SKIPPED"];
+pub(super) const OPENINGS: &[&str] = &[" FAILED", "() PASSED", "() SKIPPED"];
 
 #[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
