@@ -161,7 +161,8 @@ impl<'a> Downloader<'a> {
             messages = self.request_annotations(job).await?;
             if messages.is_none() {
                 let warning = "the token cannot read annotations, which explain timeouts and lost runners; \
-                               give it the permission checks=read";
+                               give a workflow's token checks=read. A fine-grained token cannot have that, \
+                               so use a classic one or an app's";
                 self.client.warn(warning.to_owned());
             }
             Ok::<_, Error>(messages.is_some())
