@@ -13,9 +13,9 @@ use crate::log::lines::Line;
 
 pub(super) const OPENINGS: &[&str] = &[
     ") ...",
-    " (test",
+    " (test_",
     " (__main__.",
-    ".tests.",
+    " (tests.",
     "FAIL: ",
     "ERROR: test",
     "ERROR: setUp",
