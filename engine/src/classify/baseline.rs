@@ -6,7 +6,7 @@ use firstfault_report::{Kind, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::test_function;
+use super::test_name::test_function;
 use crate::log::{Error, Facts, Turnout, first_format_shape, shape};
 
 /// Enough of an xfail's reason to know it from others by.
@@ -63,6 +63,7 @@ impl Baseline {
     }
 
     /// Learns that a test passed in a green log whose `Session::order` has been taken out.
+    #[doc(hidden)]
     pub fn learn_pass(&mut self, test: &str) {
         self.health_mut(test).passed += 1;
     }

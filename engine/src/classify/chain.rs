@@ -3,10 +3,10 @@
 use firstfault_report::{Category, Cause, Effect, Kind, Link, Role, Status};
 
 use super::{
-    observe::Observed,
+    events::Observed,
     rank::{Candidate, Source},
 };
-use crate::{Evidence, log::shape};
+use crate::{log::shape, rules::Evidence};
 
 /// A longer chain says no more.
 const MOST_LINKS: usize = 6;

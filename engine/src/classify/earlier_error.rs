@@ -3,11 +3,11 @@
 use firstfault_report::{Category, Kind, Status};
 
 use super::{
-    ending::Span,
-    observe::Observed,
+    events::Observed,
     rank::{Candidate, origin_near},
+    step_span::Span,
 };
-use crate::{Evidence, log::Signal};
+use crate::{log::Signal, rules::Evidence};
 
 /// How far above a death, or the end of a silent step, its reason can be.
 const NEAR: u64 = 150;

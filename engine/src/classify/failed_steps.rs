@@ -3,10 +3,12 @@
 use firstfault_report::Quote;
 
 use super::{
-    Baseline, Context,
-    ending::{Ending, Span, spans},
+    baseline::Baseline,
+    context::Context,
     gate::blames_others,
+    outcome::JobEnd,
     rank::{Candidate, rank},
+    step_span::{Span, spans},
 };
 use crate::log::{Facts, Purpose, Step, shape};
 
@@ -26,9 +28,9 @@ pub struct FailedStep<'a> {
 
 /// A job's failed steps, in order. Lines that the baseline has too are no errors.
 pub fn failed_steps<'a>(facts: &'a Facts, context: Context<'_>) -> Vec<FailedStep<'a>> {
-    let ending = Ending::of(facts, &context);
+    let job_end = JobEnd::of(facts, &context);
     let describe = |span: &Span<'a>| {
-        let has_cause = ending.covers(span.step.line);
+        let has_cause = job_end.covers(span.step.line);
         let is_usual = |text: &str| context.baseline.is_some_and(|it| it.has_line(text, shape(text)));
         let mut findings = span.part(&facts.findings, |finding| finding.line).to_vec();
         findings.retain(|finding| !is_usual(&finding.text));

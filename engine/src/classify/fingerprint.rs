@@ -2,7 +2,7 @@
 
 use firstfault_report::{Fingerprint, Kind, Operation, Quote};
 
-use super::observe::Observed;
+use super::events::Observed;
 use crate::{
     log::{Error, Facts, Instrument, Reading},
     sizes::{leading_size, size_after, size_before},

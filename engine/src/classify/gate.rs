@@ -1,6 +1,6 @@
 //! Jobs that exist only to fail when another does.
 
-use super::{ending::Span, rank::Candidate};
+use super::{rank::Candidate, step_span::Span};
 use crate::log::{Facts, Purpose};
 
 /// A gate has little to say.
@@ -15,13 +15,20 @@ const AWAITED: [&str; 3] = ["needed", "required", "matrix"];
 const KINDS_OF_JOB: [&str; 5] = ["check", "build", "test", "status", "workflow"];
 const FAILED: [&str; 6] = ["failed", "failure", "cancelled", "unsuccessful", "did not", "not all"];
 
-/// What shows that the job failed only because another did, as the end of a sentence.
+/// What shows that a job failed only because another did.
+#[derive(Clone, Copy)]
+pub(super) enum Sign {
+    ChecksResults,
+    OnlyExits,
+    BlamesOthers,
+}
+
 pub(super) fn sign(
     name: &str,
     span: Option<&Span<'_>>,
     ranked: &[Candidate<'_>],
     facts: &Facts,
-) -> Option<&'static str> {
+) -> Option<Sign> {
     let Span { step, .. } = span?;
     let has_own_error =
         ranked.first().is_some_and(|best| best.evidence.is_original() && best.category.is_some());
@@ -32,13 +39,13 @@ pub(super) fn sign(
     // The set-up is a step too.
     let does_nothing_else = facts.steps.len() <= 3;
     match step.purpose {
-        Purpose::CheckResults => Some("its script looks at the results of other jobs"),
+        Purpose::CheckResults => Some(Sign::ChecksResults),
         Purpose::Install | Purpose::Build | Purpose::Lint | Purpose::Test => None,
-        Purpose::Exit if does_nothing_else && step.output_lines == 0 => Some("it does nothing but exit"),
+        Purpose::Exit if does_nothing_else && step.output_lines == 0 => Some(Sign::OnlyExits),
         _ if (does_nothing_else || step.purpose == Purpose::Exit || is_gate_name(name))
             && ranked.iter().any(|it| blames_others(it.text)) =>
         {
-            Some("it says that other jobs failed")
+            Some(Sign::BlamesOthers)
         }
         _ => None,
     }

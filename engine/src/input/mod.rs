@@ -3,6 +3,7 @@
 //! [`read`] and [`open`] take the same walk through a file's layers (compression, archives, encoding, the
 //! prefixes of `gh run view --log`), so they agree on what its logs are and on how their lines are numbered.
 
+mod budget;
 mod error;
 mod form;
 mod gh;
@@ -19,19 +20,8 @@ mod xml;
 use std::io::{Read, Seek, Write};
 
 use self::sink::{Copier, Parser};
-pub use self::{error::Error, run_zip::repeats};
-use crate::{Rules, log::Facts};
-
-/// One log of an input.
-#[derive(Debug)]
-pub struct Log {
-    /// Which one: an archive's entry, or a job in `gh` output. Nested ones are joined by `!`.
-    pub entry: Option<String>,
-    /// The job's name, if the container gives one. A run's zip gives it without `/` and `:`.
-    pub name: Option<String>,
-    /// What it says, or why it could not be read.
-    pub facts: Result<Facts, Error>,
-}
+pub use self::{error::Error, run_zip::repeats, sink::Log};
+use crate::rules::Rules;
 
 /// Reads each log in a file. There is always at least one item: a file with no log gives an error.
 ///

@@ -2,8 +2,22 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Error, Log, xml};
-use crate::{Rules, log};
+use super::{error::Error, xml};
+use crate::{
+    log::{self, Facts, Truncation},
+    rules::Rules,
+};
+
+/// One log of an input.
+#[derive(Debug)]
+pub struct Log {
+    /// Which one: an archive's entry, or a job in `gh` output. Nested ones are joined by `!`.
+    pub entry: Option<String>,
+    /// The job's name, if the container gives one. A run's zip gives it without `/` and `:`.
+    pub name: Option<String>,
+    /// What it says, or why it could not be read.
+    pub facts: Result<Facts, Error>,
+}
 
 /// Where a log is in its input.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +62,7 @@ impl<'a> Parser<'a> {
         Self { rules, logs: Vec::new() }
     }
 
-    fn push(&mut self, place: &Place, facts: Result<log::Facts, Error>) {
+    fn push(&mut self, place: &Place, facts: Result<Facts, Error>) {
         self.logs.push(Log { entry: place.entry.clone(), name: place.job.clone(), facts });
     }
 }
@@ -74,8 +88,7 @@ impl Sink for Parser<'_> {
 
     fn cut_short(&mut self, format: &str) {
         if let Some(Log { facts: Ok(facts), .. }) = self.logs.last_mut() {
-            let sentence = format!("The {format} data is cut off or damaged, so only its start was read.");
-            facts.truncations.push(sentence);
+            facts.truncations.push(Truncation::DamagedData(format).to_string());
         }
     }
 }

@@ -19,8 +19,9 @@ impl<R: Read> Read for WithoutNuls<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let length = self.0.read(buffer)?;
-            let Some(mut kept) = memchr::memchr(0, &buffer[..length]) else { return Ok(length) };
-            for at in kept..length {
+            let Some(first) = memchr::memchr(0, &buffer[..length]) else { return Ok(length) };
+            let mut kept = first;
+            for at in first..length {
                 buffer[kept] = buffer[at];
                 kept += usize::from(buffer[at] != 0);
             }

@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use super::{
-    Error,
+    budget::{self, Budget, Packed, PackedFile, Rationed, Unpacked},
+    error::Error,
     form::{self, Form},
     gh,
-    limits::{self, Budget, MAX_NESTING, MAX_TAR_HEADERS, Packed, PackedFile, Rationed, Unpacked},
+    limits::{MAX_NESTING, MAX_TAR_HEADERS},
     line_feeds::LineFeeds,
     run_zip::{self, Member},
     sink::{Place, Sink, Text},
@@ -96,7 +97,7 @@ impl Walk<'_> {
             Form::Tar => self.tar(place, source),
             Form::Zip => {
                 let mut held = Vec::new();
-                limits::hold(source, &mut held)?;
+                budget::hold(source, &mut held)?;
                 self.zip(place, Cursor::new(held))
             }
             Form::Encoded => self.text(place, source),
@@ -159,7 +160,7 @@ impl Walk<'_> {
         for entry in tar::Archive::new(Rationed(source, &allowance)).entries()? {
             let mut entry = match entry {
                 Ok(entry) => entry,
-                Err(reason) if limits::is_damage(&reason) => return self.damaged(found, "tar", reason),
+                Err(reason) if budget::is_damage(&reason) => return self.damaged(found, "tar", reason),
                 Err(error) => return Err(error.into()),
             };
             self.budget.add_entries(1)?;
@@ -200,7 +201,7 @@ impl Walk<'_> {
         let (found, mut held, mut damage) = (self.found, Vec::new(), None);
         for &index in steps {
             let mut step = Unpacked::new(zip_entry(archive, index)?, self.budget);
-            limits::hold(&mut step, &mut held)?;
+            budget::hold(&mut step, &mut held)?;
             damage = damage.or(step.damage);
             if held.last().is_some_and(|&last| last != b'\n') {
                 held.push(b'\n');
@@ -248,7 +249,7 @@ fn zip_entry<R: Read + Seek>(archive: &mut ZipArchive<R>, index: usize) -> Resul
 
 fn zip_error(error: ZipError) -> Error {
     match error {
-        ZipError::Io(error) if !limits::is_damage(&error) => error.into(),
+        ZipError::Io(error) if !budget::is_damage(&error) => error.into(),
         ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {
             Error::Unsupported("a password or a rare zip method")
         }

@@ -10,15 +10,12 @@ use quick_xml::{
 };
 
 use super::{
-    Error,
+    error::Error,
     limits::{MAX_CASE_TEXT, MAX_XML_DEPTH, MAX_XML_NODE},
 };
 use crate::{
-    Rules,
-    log::{
-        Facts,
-        runners::junit::{Case, Child, Junit},
-    },
+    log::{Case, Child, Facts, Junit, Truncation},
+    rules::Rules,
 };
 
 /// Whether text that starts like this has `<testsuites>` or `<testsuite>` as its root.
@@ -55,16 +52,11 @@ pub fn read(source: impl Read, rules: &Rules) -> Result<Facts, Error> {
     let has_failures = cases.junit.has_failures();
     let mut facts = cases.junit.finish(reader.get_ref().line, result.is_ok());
     if cases.was_cut {
-        let limit = firstfault_report::size(MAX_CASE_TEXT as u64);
-        facts
-            .truncations
-            .push(format!("Only the first {limit} of a test case's text is read, and one has more."));
+        facts.truncations.push(Truncation::LongCase(MAX_CASE_TEXT).to_string());
     }
     match result {
         Err(Error::Xml { line, .. }) if has_failures => {
-            facts
-                .truncations
-                .push(format!("The XML is cut off or damaged at line {line}, so only its start was read."));
+            facts.truncations.push(Truncation::DamagedXml(line).to_string());
         }
         result => result?,
     }

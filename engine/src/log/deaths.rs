@@ -5,9 +5,9 @@ use std::sync::Arc;
 use firstfault_report::Category;
 
 use super::{
-    Death, Frame,
+    facts::{Death, Frame},
     limits::{REPORTS, excerpt},
-    lines::Line,
+    line::Line,
     process::{Output, are_related},
     tail::Tail,
 };
@@ -41,7 +41,7 @@ const SHELL_WORDS: [(&str, Category); 6] = [
 
 /// Follows a report from its first line to the end of its stacks.
 #[derive(Default)]
-pub struct Coroner {
+pub struct DeathReader {
     dump: Option<Dump>,
     /// The last line of the latest report.
     last_line: u64,
@@ -58,7 +58,7 @@ struct Dump {
     has_struck_thread: bool,
 }
 
-impl Coroner {
+impl DeathReader {
     pub fn is_in_dump(&self) -> bool {
         self.dump.is_some()
     }

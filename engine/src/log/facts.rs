@@ -7,8 +7,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use firstfault_report::{Category, Counts, Kind, Operation, Outcome, Phase, Platform, Quote, Status};
 use serde::{Deserialize, Serialize};
 
-use super::Order;
-use crate::Evidence;
+use super::test_order::Order;
+use crate::rules::Evidence;
 
 /// What [`read`](super::read) found in a log. Nothing in it depends on another job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,249 +1,48 @@
 //! Reads a log into [`Facts`], in one pass and in bounded memory.
 //!
-//! A line that is not the CI service's own framing is first traced to its process. It is then offered in turn
-//! to the GPU instruments, that process's test runner, the watch for fatal signals, and last the rules. The
-//! first that claims it keeps it from the rest.
+//! [`read`] takes plain text. For a file, which may be packed or hold several logs, use [`input::read`](crate::input::read).
 
 mod clean;
+mod collection_errors;
 mod deaths;
 mod facts;
+mod false_alarms;
 mod framing;
+mod gpu_readings;
+mod junit_merge;
+mod late_faults;
 mod limits;
-mod lines;
-mod order;
+mod line;
+mod prefix;
 mod process;
-mod readings;
-mod review;
-pub(crate) mod runners;
+mod reader;
+mod retry;
+mod runners;
+mod shape;
 mod signals;
 mod splitter;
 pub(crate) mod stack;
 mod streams;
-mod supplement;
 mod tail;
+mod test_order;
 mod traceback;
+mod truncation;
 mod versions;
-mod wording;
 
-use std::io::{self, Read};
-
-use firstfault_report::size;
-
-pub use self::{clean::push_clean, facts::*, order::*};
-use self::{
-    deaths::Coroner,
-    framing::{Framed, Framing},
-    lines::{Line, Searched},
-    process::Output,
-    readings::Readings,
-    runners::{GoEvent, Heard, InnerSession, Recorder},
-    signals::Signals,
-    streams::Streams,
-    versions::Versions,
+#[doc(hidden)]
+pub use self::clean::push_clean;
+pub use self::{
+    facts::{
+        Death, Error, Facts, Frame, Instrument, Purpose, Reading, Session, Signal, Step, Stop, TestResult,
+    },
+    reader::{PARSER_VERSION, read},
+    test_order::{Order, Reached, Turnout},
 };
 pub(crate) use self::{
     framing::{POST_STEP, exit_code_in, stop_in},
     process::are_related,
-    wording::{first_format_shape, shape},
+    reader::{cues, read_after},
+    runners::{Case, Child, Junit, outside_brackets},
+    shape::{first_format_shape, shape},
+    truncation::Truncation,
 };
-use crate::rules::{Cue, Hit, Rules};
-
-/// Raised whenever a change to this module can change the facts of a log, so that cached ones are made anew.
-pub const PARSER_VERSION: u32 = 2;
-
-/// The words that the reader's own parts need found, in the same search as the rules' keywords.
-pub(crate) fn cues<'a>() -> impl Iterator<Item = (Cue, &'a str)> {
-    let markers = MARKERS.iter().chain(versions::MARKERS).copied().chain(framing::markers());
-    let openings = process::openings().map(|word| (Cue::Opening, word));
-    markers
-        .map(|word| (Cue::Marker, word))
-        .chain(openings)
-        .map(|(cue, word)| -> (Cue, &'a str) { (cue, word) })
-}
-
-const MARKERS: &[&str] = &[
-    traceback::OPENING,
-    traceback::FRAME,
-    traceback::IGNORED,
-    "test session starts",
-    "= failures =",
-    "short test summary",
-    "=] running ",
-    "=== run ",
-    "test project ",
-    "fatal python error",
-    "windows fatal exception",
-    "+ timeout +",
-    "timeout (",
-    "segmentation fault",
-    "aborted",
-    "bus error",
-    "illegal instruction",
-    "floating point exception",
-    "killed",
-    "| nvidia-smi",
-    "driver mode verified",
-    "first cuda_error_out_of_memory",
-    "would exceed allowed memory",
-    "[firstfault]",
-];
-
-/// Reads a log of UTF-8 text. Bytes that are not UTF-8 are replaced.
-pub fn read(log: impl Read, rules: &Rules) -> io::Result<Facts> {
-    read_after(0, log, rules)
-}
-
-/// Reads a log that starts after so many lines of its file.
-pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io::Result<Facts> {
-    let mut reader = Reader {
-        rules,
-        facts: Facts::default(),
-        framing: Framing::default(),
-        readings: Readings::default(),
-        streams: Streams::default(),
-        inner_session: InnerSession::default(),
-        recorder: Recorder::new(rules),
-        coroner: Coroner::default(),
-        signals: Signals::new(rules),
-        versions: Versions::default(),
-    };
-    let totals = splitter::for_each(
-        lines_before,
-        log,
-        rules,
-        #[inline(always)]
-        |line| reader.read(line),
-    )?;
-    Ok(reader.finish(&totals))
-}
-
-struct Reader<'a> {
-    rules: &'a Rules,
-    facts: Facts,
-    framing: Framing,
-    readings: Readings,
-    streams: Streams,
-    inner_session: InnerSession,
-    recorder: Recorder<'a>,
-    coroner: Coroner,
-    signals: Signals<'a>,
-    versions: Versions,
-}
-
-impl Reader<'_> {
-    #[inline(always)]
-    fn read(&mut self, searched: Searched<'_>) {
-        let by_marker = searched.flagged_by(|cue| cue == Cue::Marker);
-        match self.framing.read(&by_marker, &mut self.facts) {
-            Framed::Output if !by_marker.flagged && self.is_ordinary(&searched) => {
-                self.read_ordinary(searched)
-            }
-            Framed::Output => self.read_output(searched, by_marker, false),
-            Framed::Error(text) => {
-                let hits = Hit::after(searched.text.len() - text.len(), searched.hits);
-                self.read_output(
-                    Searched { text, hits: &hits, ..searched },
-                    Line { text, ..by_marker },
-                    true,
-                );
-            }
-            Framed::Frame => {}
-            Framed::StepEnded(step, next_line) => {
-                // What seemed to be output has turned out to be the next script's echo.
-                self.signals.forget_from(next_line);
-                let deaths = &mut self.recorder.deaths;
-                deaths.truncate(deaths.partition_point(|death| death.line < next_line));
-                self.end_step(*step, false);
-            }
-        }
-    }
-
-    /// Whether a line with no marker is of interest only to a test runner and the rules, as nearly all are.
-    #[inline]
-    fn is_ordinary(&self, line: &Searched<'_>) -> bool {
-        let is_following = self.versions.is_in_list()
-            | self.inner_session.is_open()
-            | self.readings.is_under_way()
-            | self.coroner.is_in_dump();
-        !is_following && self.streams.is_plain(line) && !GoEvent::may_be(line.text)
-    }
-
-    /// What [`Self::read_output`] comes to for an ordinary line.
-    #[inline]
-    fn read_ordinary(&mut self, searched: Searched<'_>) {
-        let line = searched.flagged_by(|cue| cue != Cue::Opening);
-        if !self.streams.read_plain(&line, &mut self.recorder).is_claimed() {
-            self.signals.read(&Output::new(Line { flagged: false, ..line }, 0), searched.hits, false);
-        }
-    }
-
-    /// `by_marker` is the line, flagged if it has a marker. A rule's keyword means nothing to the parts that have those.
-    fn read_output(&mut self, searched: Searched<'_>, by_marker: Line<'_>, is_error: bool) {
-        let route = self.streams.route(&searched);
-        let output = Output::new(by_marker, route.prefix_end);
-        self.versions.read(&output.message());
-        let Some(Line { text, .. }) = self.inner_session.filter(&output, searched.ahead) else { return };
-        if let Some(event) = GoEvent::parse(output.message().text) {
-            return self.read_go_event(&event, searched);
-        }
-        if !self.readings.read(&output, &mut self.facts, &mut self.recorder) {
-            let line = Line { text, ..searched.flagged_by(|cue| cue != Cue::Opening) };
-            let heard = self.streams.read(&line, route, &mut self.recorder);
-            if text.len() == searched.text.len() {
-                self.read_after_runner(heard, &output, searched.hits, is_error);
-            }
-        }
-    }
-
-    fn read_go_event(&mut self, event: &GoEvent, wrapper: Searched<'_>) {
-        let mut hits = Vec::new();
-        for text in &mut event.lines() {
-            self.rules.search(&text, &mut hits);
-            let searched = Searched { text: &text, hits: &hits, ..wrapper };
-            let line = searched.flagged_by(|cue| cue != Cue::Opening);
-            let heard = self.streams.read_as(&event.package, &line, &mut self.recorder);
-            let output = Output::new(searched.flagged_by(|cue| cue == Cue::Marker), 0);
-            self.read_after_runner(heard, &output, &hits, false);
-        }
-    }
-
-    /// The line is flagged if it has a marker.
-    fn read_after_runner(&mut self, heard: Heard, output: &Output<'_>, hits: &[Hit], is_error: bool) {
-        match heard {
-            Heard::Mine | Heard::Last => {}
-            Heard::Other if self.coroner.read(output, &self.signals.tail, &mut self.recorder.deaths) => {}
-            Heard::Captured | Heard::Other | Heard::Over => self.signals.read(output, hits, is_error),
-        }
-    }
-
-    fn end_step(&mut self, step: Step, is_last: bool) {
-        self.readings.finish(&mut self.facts);
-        self.signals.end_step(step.failed() || is_last && !self.facts.complete, &self.streams.prefixes);
-        self.streams.close(&mut self.recorder);
-        (self.coroner, self.inner_session) = Default::default();
-        let is_gap = step.output_lines == 0 && step.command.is_empty() && !step.failed();
-        if !is_gap || is_last && self.facts.steps.is_empty() {
-            // The last steps are the ones that fail.
-            self.facts.steps.truncate(limits::SECTIONS - 1);
-            self.facts.steps.push(step);
-        }
-    }
-
-    fn finish(mut self, totals: &splitter::Totals) -> Facts {
-        let last = self.framing.finish();
-        self.end_step(last, true);
-        let mut facts = Facts { lines: totals.lines, versions: self.versions.finish(), ..self.facts };
-        self.signals.finish(&mut facts);
-        facts.truncations.extend(totals.first_long_line.map(|line| {
-            format!(
-                "Only the first {} of a line is read, and line {line} is longer.",
-                size(limits::LINE_BYTES as u64)
-            )
-        }));
-        self.recorder.finish(&mut facts);
-        review::mark_retries(&mut facts);
-        review::note_tests_before_faults(&mut facts);
-        review::sort_collection_errors(&mut facts, self.rules);
-        facts
-    }
-}

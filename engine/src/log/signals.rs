@@ -6,12 +6,14 @@ use firstfault_report::{Category, Kind, Quote};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Error, Facts, Signal,
+    facts::{Error, Facts, Signal},
+    false_alarms::{is_aside, is_quotation},
     limits::{FINDINGS, SHAPES, SIGNALS, STEP_SIGNALS, excerpt},
-    process::{Output, Prefixes},
+    prefix::Prefixes,
+    process::Output,
+    shape::shape,
     tail::Tail,
     traceback::{Part, Traceback, Tracebacks},
-    wording::{is_aside, is_quotation, shape},
 };
 use crate::rules::{Evidence, Hit, Rule, Rules, Scope};
 

@@ -10,7 +10,7 @@ use std::{
 use super::{
     clean::{find_control, push_clean, without_stamps},
     limits::LINE_BYTES,
-    lines::{Ahead, LOOKAHEAD, Searched},
+    line::{Ahead, LOOKAHEAD, Searched},
 };
 use crate::rules::{Hit, Rules};
 

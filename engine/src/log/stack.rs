@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Frame;
+use super::facts::Frame;
 
 impl Frame {
     /// Reads `File "a.py", line 3, in f`, or faulthandler's form of it, which has no second comma.

@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::{
     limits::STREAMS,
-    lines::{Line, Searched},
-    process::{Prefixes, write_name},
-    runners::{Heard, Parked, Recorder, Stream, opens_session},
+    line::{Line, Searched},
+    prefix::Prefixes,
+    process::write_name,
+    runners::{Claim, Parked, Recorder, Stream, opens_session},
 };
 use crate::rules::Cue;
 
@@ -44,7 +45,7 @@ impl Streams {
     }
 
     #[inline]
-    pub fn read_plain(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read_plain(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         self.plain.read(line, recorder)
     }
 
@@ -63,7 +64,7 @@ impl Streams {
             return Route { prefix_end: known, session_prefix_end };
         }
         // A session's own lines are many, and hold no other's first.
-        let may_learn = line.has(|cue| cue == Cue::Marker) || !host.is_open();
+        let may_learn = line.has(Cue::Marker) || !host.is_open();
         let prefix_end = may_learn.then(|| self.prefixes.learn(line, known)).flatten().unwrap_or(known);
         let opens = prefix_end > session_prefix_end.unwrap_or(0)
             && self.named.len() < STREAMS
@@ -71,7 +72,7 @@ impl Streams {
         Route { prefix_end, session_prefix_end: if opens { Some(prefix_end) } else { session_prefix_end } }
     }
 
-    pub fn read(&mut self, line: &Line<'_>, route: Route, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read(&mut self, line: &Line<'_>, route: Route, recorder: &mut Recorder<'_>) -> Claim {
         if let Some(end) = route.session_prefix_end {
             self.latest.0 = line.number;
             write_name(&line.text[..end], &mut self.latest.1);
@@ -80,26 +81,26 @@ impl Streams {
             // What follows a carriage return has no prefix of its own.
             end if self.latest.0 == line.number => {
                 let name = mem::take(&mut self.latest.1);
-                let heard = self.read_as(&name, &line.skip(end.unwrap_or(0)), recorder);
+                let claim = self.read_as(&name, &line.skip(end.unwrap_or(0)), recorder);
                 self.latest.1 = name;
-                heard
+                claim
             }
-            _ if route.prefix_end > 0 && !self.plain.is_open() => Heard::Other,
+            _ if route.prefix_end > 0 && !self.plain.is_open() => Claim::Other,
             _ => self.plain.read(line, recorder),
         }
     }
 
     /// Reads a line that this process printed.
-    pub fn read_as(&mut self, process: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read_as(&mut self, process: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let known = self.named.remove_entry(process);
         let (name, mut named) =
             known.unwrap_or_else(|| (process.into(), Box::new((Stream::default(), Parked::of(process)))));
         let (stream, parked) = &mut *named;
-        let heard = recorder.resume(parked, |recorder| stream.read(line, recorder));
+        let claim = recorder.resume(parked, |recorder| stream.read(line, recorder));
         if stream.is_open() && self.named.len() < STREAMS {
             self.named.insert(name, named);
         }
-        heard
+        claim
     }
 
     /// Ends every session under way, and forgets the prefixes.

@@ -1,6 +1,6 @@
 //! The last lines of a step, kept without an allocation for each.
 
-use super::{limits::QUOTE_BYTES, lines::Line};
+use super::{limits::QUOTE_BYTES, line::Line};
 
 /// How many lines are kept.
 const LINES: usize = 100;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{limits::VERSIONS, lines::Line};
+use super::{limits::VERSIONS, line::Line};
 
 /// The words without which a line neither gives a version nor opens a list of them.
 pub const MARKERS: &[&str] = &[

@@ -13,7 +13,7 @@ use aho_corasick::AhoCorasick;
 const WINDOW: usize = 8;
 const STRIDE: usize = 4;
 /// The shortest word that covers the middle two bytes of four neighbouring windows.
-pub(super) const FULL_SPEED: usize = STRIDE + 1;
+pub(crate) const FULL_SPEED: usize = STRIDE + 1;
 /// The bits of a window that are hashed. None tells a letter's case. A window that sticks out of a short word
 /// is entered with every value of the bits outside it, so the outer bytes give few.
 const HASHED: u64 = 0x03_03_07_5f_5f_07_03_03;

@@ -8,7 +8,7 @@ use std::{
 use firstfault_report::{Category, Kind};
 use serde::Deserialize;
 
-use super::{Evidence, pattern::Pattern};
+use super::{evidence::Evidence, pattern::Pattern};
 
 /// Where a rule applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -148,7 +148,7 @@ impl Rule {
     }
 
     /// Everything that can change what the rule makes of a line.
-    pub(super) fn definition(&self) -> String {
+    pub(crate) fn definition(&self) -> String {
         let Self { name, category, contains, scope, weight, heading, fallback, knock_on, example, .. } = self;
         let patterns = [&self.pattern, &self.unless].map(|pattern| pattern.as_ref().map(|it| &it.source));
         let kind = (self.kind(), self.evidence(), &self.poison);

@@ -2,8 +2,8 @@
 
 use firstfault_report::{Kind, Outcome, Role, Status};
 
-use super::lasting::is_failure;
-use crate::classify::{Baseline, observe::Observed};
+use super::persistence::is_failure;
+use crate::classify::{baseline::Baseline, events::Observed};
 
 /// Marks the errors that are there when the row is healthy too, and gives known victims their kind.
 pub fn mark(observed: &mut [Observed<'_>], baseline: Option<&Baseline>, outcome: Outcome) {

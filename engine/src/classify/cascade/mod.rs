@@ -1,17 +1,19 @@
 //! Tells background errors from cascades, and a cascade's onset from its victims.
 
 mod background;
-mod lasting;
+mod persistence;
 
 use std::collections::BTreeMap;
 
 use firstfault_report::{Kind, Operation, Outcome, Role, Status};
 use rustc_hash::FxHashSet;
 
-use self::lasting::{CASCADE, Failures, is_failure, position};
+use self::persistence::{CASCADE, Failures, is_failure, position};
 use super::{
-    Baseline, Context, fingerprint,
-    observe::{Membership, Observed},
+    baseline::Baseline,
+    context::Context,
+    events::{Membership, Observed},
+    fingerprint,
 };
 use crate::log::{Facts, Session};
 

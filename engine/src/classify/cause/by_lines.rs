@@ -3,14 +3,17 @@
 use firstfault_report::{Category, Cause, Event, Kind, Status};
 use rustc_hash::FxHashSet;
 
-use super::{Finding, Inquiry, fault, finding};
+use super::{
+    reason::Reason,
+    search::{Choice, Search, choice, fault},
+};
 use crate::{
-    Evidence,
     classify::{
-        observe::{self, Observed},
+        events::{self, Observed},
         rank::{Candidate, Source},
     },
     log::Purpose,
+    rules::Evidence,
 };
 
 /// How many of the lines that lost are shown by `--explain`.
@@ -22,30 +25,30 @@ const OUTAGE_LINES: u64 = 3;
 /// A lighter network error says only that a download failed, which a missing package explains too.
 const OUTAGE: u8 = 70;
 
-impl Inquiry<'_, '_> {
-    pub(super) fn by_lines(&mut self) -> Option<Finding> {
+impl Search<'_, '_> {
+    pub(super) fn by_lines(&mut self) -> Option<Choice> {
         let best = self.ranked.first()?.clone();
-        self.say(|| format!("Line {} wins. It {best}.", best.line));
+        self.explain(|| Reason::Won(best.clone()));
         if self.context.explain {
             let mut seen = FxHashSet::from_iter([best.line]);
             let others = self.ranked.iter().filter(|it| seen.insert(it.line));
-            self.explanation.extend(others.take(RUNNERS_UP).map(|it| format!("Line {} {it}.", it.line)));
+            self.reasons.extend(others.take(RUNNERS_UP).cloned().map(Reason::Lost));
         }
         let (category, inferred) = self.category_of_line(&best);
         let is_fault = !matches!(best.kind, Kind::Failure | Kind::Unknown);
         if is_fault && !matches!(best.source, Source::Death) {
-            observe::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
+            events::insert_in_order(self.observed, fault(&best, Event::default()), self.facts);
         }
         let deaths = self
             .facts
             .deaths
             .iter()
-            .filter(|it| it.line >= best.line && !it.announced && self.ending.covers(it.line));
-        deaths.for_each(|death| observe::add_death(self.observed, death, self.facts));
+            .filter(|it| it.line >= best.line && !it.announced && self.job_end.covers(it.line));
+        deaths.for_each(|death| events::add_death(self.observed, death, self.facts));
         let died =
             self.observed.iter().find(|it| it.event.status == Status::Died && it.event.line >= best.line);
         let test = died.and_then(Observed::test).map(Into::into);
-        Some(Finding { inferred, ..finding(Cause { test, ..(&best).into() }, category) })
+        Some(Choice { inferred, ..choice(Cause { test, ..(&best).into() }, category) })
     }
 
     /// A resolver that cannot reach its index says that the package does not exist.
@@ -62,13 +65,13 @@ impl Inquiry<'_, '_> {
     /// A line's own category, or else the one that the lines around it or the step's command suggest.
     fn category_of_line(&mut self, best: &Candidate<'_>) -> (Category, bool) {
         if let Some(line) = self.outage_before(best) {
-            self.say(|| format!("Line {line} shows that the network kept it from being found."));
+            self.explain(|| Reason::Outage(line));
             return (Category::Network, true);
         }
         if let Some(category) = best.category {
             return (category, best.is_category_guessed());
         }
-        let step = self.ending.step.as_ref().map(|span| span.step);
+        let step = self.job_end.step.as_ref().map(|span| span.step);
         // A command that could not be started did none of its work.
         let purpose = step.filter(|step| !matches!(step.exit, Some((126, _)))).map(|step| step.purpose);
         let by_command = match purpose.filter(|_| best.evidence != Evidence::Routine) {
@@ -89,11 +92,11 @@ impl Inquiry<'_, '_> {
         let lender = summary.or(close).filter(|_| by_command != Some(Category::Lint));
         match (lender.map(|(it, category)| (it.line, category)), by_command) {
             (Some((line, category)), _) => {
-                self.say(|| format!("Its category is taken from line {line}."));
+                self.explain(|| Reason::CategoryOfLine(line));
                 (category, false)
             }
             (None, Some(category)) => {
-                self.say(|| "Its category is taken from the step's command.".to_owned());
+                self.explain(|| Reason::CategoryOfCommand);
                 (category, true)
             }
             (None, None)

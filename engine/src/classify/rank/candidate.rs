@@ -1,14 +1,12 @@
 //! A line that could be the cause.
 
-use std::fmt;
-
 use firstfault_report::{Category, Cause, Kind};
 
 use super::weights::{self, Factor};
 use crate::{
-    Evidence,
-    classify::exit,
+    classify::exit_code,
     log::{Death, Facts, Signal, Step},
+    rules::Evidence,
 };
 
 /// A kill this near the step's exit line is what the exit code reports.
@@ -25,11 +23,12 @@ pub(in crate::classify) struct Candidate<'a> {
     pub kind: Kind,
     pub source: Source<'a>,
     /// The line that began its incident, unless that is this one, and why it is taken for a consequence.
-    pub origin: Option<(u64, &'static str)>,
+    pub origin: Option<(u64, Tie)>,
     /// The best score among its consequences, and that one's line.
-    pub(super) best_consequence: Option<(f32, u64)>,
-    pub(super) distance: f32,
-    pub(super) factors: Vec<&'static Factor>,
+    pub best_consequence: Option<(f32, u64)>,
+    pub distance: f32,
+    /// Each factor that applies, and its points.
+    pub factors: Vec<(Factor, f32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -38,6 +37,18 @@ pub(in crate::classify) enum Source<'a> {
     Death,
     #[default]
     Exit,
+}
+
+/// How a line follows from another.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::classify) enum Tie {
+    EarlierProcess,
+    FailedTest,
+    Announces,
+    PassesOn,
+    Death,
+    OnHeels,
+    SumsUp,
 }
 
 impl<'a> Candidate<'a> {
@@ -67,7 +78,7 @@ impl<'a> Candidate<'a> {
         let (code, quote) = step.exit.as_ref()?;
         let reports_own_kill = others.iter().any(|it| it.is_own_kill() && it.line + EXIT_LINES >= quote.line);
         let category =
-            exit::category(*code, facts).filter(|&it| it != Category::HostOom || !reports_own_kill);
+            exit_code::category(*code, facts).filter(|&it| it != Category::HostOom || !reports_own_kill);
         let (evidence, weight) = match (category, code) {
             (None, _) => (Evidence::Routine, weights::EXIT),
             // A missing command exits 127 too, and says so.
@@ -85,7 +96,7 @@ impl<'a> Candidate<'a> {
 
     /// What the line scores by itself.
     pub fn score(&self) -> f32 {
-        f32::from(self.weight) + self.distance + self.factors.iter().map(|factor| factor.points).sum::<f32>()
+        f32::from(self.weight) + self.distance + self.factors.iter().map(|(_, points)| points).sum::<f32>()
     }
 
     /// The best score of it and its consequences.
@@ -103,7 +114,7 @@ impl<'a> Candidate<'a> {
 
     /// Whether something shows that the job can live with it.
     pub fn is_harmless(&self) -> bool {
-        self.factors.iter().any(|factor| factor.shows_harmless)
+        self.factors.iter().any(|(factor, _)| factor.shows_harmless())
     }
 
     pub fn is_summary(&self) -> bool {
@@ -153,34 +164,6 @@ impl From<&Candidate<'_>> for Cause {
             text: it.text.to_owned(),
             test: None,
             process: it.process.map(Into::into),
-        }
-    }
-}
-
-impl fmt::Display for Candidate<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "scores {:.0}: {} ", self.score(), self.weight)?;
-        match (self.source, self.signal().and_then(|signal| signal.rule.as_deref())) {
-            (_, Some(rule)) => write!(formatter, "by the rule `{rule}`")?,
-            _ if self.is_own_kill() => formatter.write_str("as the script's own kill")?,
-            (Source::Death, _) => formatter.write_str("as the report of a fatal signal")?,
-            (Source::Exit, _) => formatter.write_str("as the exit code")?,
-            _ if self.evidence == Evidence::Error => formatter.write_str("as the end of a traceback")?,
-            _ if self.evidence == Evidence::Unspecific => {
-                formatter.write_str("as a line marked as an error")?
-            }
-            _ => formatter.write_str("as one of the step's last lines")?,
-        }
-        if self.distance <= -0.5 {
-            write!(formatter, ", {:+.0} for its distance from the step's end", self.distance)?;
-        }
-        self.factors.iter().try_for_each(|it| write!(formatter, ", {:+.0} {}", it.points, it.reason))?;
-        match (self.origin, self.best_consequence.filter(|&(score, _)| score > self.score())) {
-            (Some((line, reason)), _) => write!(formatter, "; it follows from line {line}, {reason}"),
-            (None, Some((score, line))) => {
-                write!(formatter, "; it explains line {line}, which scores {score:.0}")
-            }
-            (None, None) => Ok(()),
         }
     }
 }

@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use firstfault_report::{Category, Kind};
 
 use super::{
-    Candidate, Source,
-    weights::{self, BURST_GAP, DISTANCE, FAULT_DISTANCE, doublings},
+    candidate::{Candidate, Source, Tie},
+    score::{doublings, is_terse},
+    weights::{BURST_GAP, DISTANCE, FAULT_DISTANCE},
 };
-use crate::Evidence;
+use crate::rules::Evidence;
 
 /// How far apart two processes' errors can be, and still be one incident.
 const PEER_LINES: u64 = 300;
@@ -33,42 +34,40 @@ const QUOTED_LATER: f32 = -4.0;
 /// Finds the index of the line that explains the one at an index.
 type Finder = fn(&[Candidate<'_>], usize) -> Option<usize>;
 
-const ANNOUNCES: &str = "which it announces";
-
 /// The ways in which one line follows from another. The first that fits wins.
-const LINKS: [(Finder, &str); 7] = [
-    (earlier_process, "which another process printed first"),
-    (fault_behind_verdict, "which is why the test failed"),
-    (announced_error, ANNOUNCES),
-    (child_s_error, "which it only passes on"),
-    (reason_for_death, "which is why the process ended"),
-    (earlier_fault, "which it comes on the heels of"),
-    (reason_for_summary, "which it sums up"),
+const LINKS: [(Finder, Tie); 7] = [
+    (earlier_process, Tie::EarlierProcess),
+    (fault_behind_verdict, Tie::FailedTest),
+    (announced_error, Tie::Announces),
+    (child_s_error, Tie::PassesOn),
+    (reason_for_death, Tie::Death),
+    (earlier_fault, Tie::OnHeels),
+    (reason_for_summary, Tie::SumsUp),
 ];
 
 /// Gives each consequence its origin, and each origin the best score of its consequences.
 pub fn link(all: &mut [Candidate<'_>]) {
-    let mut parents: Vec<Option<(usize, &str)>> = vec![None; all.len()];
-    let root = |parents: &[Option<(usize, &str)>], at: usize| {
+    let mut parents: Vec<Option<(usize, Tie)>> = vec![None; all.len()];
+    let root = |parents: &[Option<(usize, Tie)>], at: usize| {
         std::iter::successors(Some(at), |&at| parents[at].map(|(parent, _)| parent)).last().unwrap_or(at)
     };
-    for (find, reason) in LINKS {
+    for (find, tie) in LINKS {
         for at in 0..all.len() {
             if parents[at].is_none() {
-                parents[at] = find(all, at).filter(|&it| root(&parents, it) != at).map(|it| (it, reason));
+                parents[at] = find(all, at).filter(|&it| root(&parents, it) != at).map(|it| (it, tie));
             }
         }
     }
     for at in 0..all.len() {
-        let Some((parent, reason)) = parents[at] else { continue };
+        let Some((parent, tie)) = parents[at] else { continue };
         let (origin, score, line) = (root(&parents, at), all[at].score(), all[at].line);
-        all[at].origin = Some((all[origin].line, reason));
+        all[at].origin = Some((all[origin].line, tie));
         if all[origin].best_consequence.is_none_or(|(best, _)| score > best) {
             all[origin].best_consequence = Some((score, line));
         }
         // Under a failing test, any error is that test's.
         let is_its_test = is_test_heading(&all[at]) && all[parent].evidence != Evidence::Fault;
-        if reason == ANNOUNCES && (all[parent].category.is_none() || is_its_test) {
+        if tie == Tie::Announces && (all[parent].category.is_none() || is_its_test) {
             all[parent].category = all[at].category;
         }
     }
@@ -228,7 +227,7 @@ fn reason_for_summary(all: &[Candidate<'_>], at: usize) -> Option<usize> {
     let above = first.line.saturating_sub(REASON_LINES)..first.line;
     let counts =
         |it: &Candidate<'_>| above.contains(&it.line) && !it.is_harmless() && all[at].line >= first.line;
-    let is_complaint = |it: &Candidate<'_>| it.evidence == Evidence::Complaint && !weights::is_terse(it);
+    let is_complaint = |it: &Candidate<'_>| it.evidence == Evidence::Complaint && !is_terse(it);
     let is_last_word = |it: &Candidate<'_>| it.evidence == Evidence::LastWords && first.category.is_none();
     let complaint = all.iter().position(|it| counts(it) && is_complaint(it));
     complaint.or_else(|| all.iter().rposition(|it| counts(it) && is_last_word(it)))

@@ -5,13 +5,15 @@
 
 mod candidate;
 mod links;
+mod score;
 mod weights;
 
 pub(super) use self::{
-    candidate::{Candidate, Source},
+    candidate::{Candidate, Source, Tie},
     links::origin_near,
+    weights::Factor,
 };
-use super::{Baseline, ending::Span};
+use super::{baseline::Baseline, step_span::Span};
 use crate::log::Facts;
 
 /// The step's candidates, best first. Of equals the first in the log wins.
@@ -20,7 +22,7 @@ pub(super) fn rank<'a>(span: &Span<'a>, facts: &'a Facts, baseline: Option<&Base
         span.part(&facts.deaths, |death| death.line).iter().map(|it| Candidate::of_death(it, span.step));
     let mut all: Vec<_> = span.signals().iter().map(Candidate::from).chain(deaths).collect();
     all.sort_by_key(|it| it.line);
-    weights::score(&mut all, span, baseline);
+    score::score(&mut all, span, baseline);
     all.extend(Candidate::of_exit(span.step, &all, facts));
     links::link(&mut all);
     all.sort_by(|a, b| {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use firstfault_report::Outcome;
 use memchr::memmem::Finder;
 
-use crate::log::Stop;
+use crate::log::facts::Stop;
 
 /// What a service's line says.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,12 +11,20 @@ use std::mem;
 
 use firstfault_report::Outcome;
 
-use self::{marks::Mark, post::PostSteps, script::Script};
+use self::{
+    marks::Mark,
+    post::{PostSteps, is_action},
+    script::Script,
+};
 pub use self::{
     marks::{exit_code_in, stop_in},
     post::OPENING as POST_STEP,
 };
-use super::{Facts, Purpose, Step, Stop, limits::excerpt, lines::Line};
+use super::{
+    facts::{Facts, Purpose, Step, Stop},
+    limits::excerpt,
+    line::Line,
+};
 use crate::scan;
 
 /// How far back an unmarked `Run` line can be from the `shell:` line that shows it to be a step's header.
@@ -369,11 +377,6 @@ fn excuses_failures(text: &str) -> bool {
 
 fn shell_in(text: &str) -> Option<&str> {
     text.trim_ascii_start().strip_prefix("shell: ").filter(|shell| shell.contains("{0}"))
-}
-
-/// Whether a command is `owner/repository@ref`.
-fn is_action(command: &str) -> bool {
-    !command.contains(' ') && command.split_once('@').is_some_and(|(action, _)| action.contains('/'))
 }
 
 /// Whether a line is `env:` or `with:`, or one of the `name: value` lines under them.

@@ -1,7 +1,5 @@
 //! What GitHub's post steps say about a job: some run only if it has succeeded.
 
-use super::is_action;
-
 /// How a post step begins. It does not name its action.
 pub const OPENING: &str = "Post job cleanup.";
 /// What the post steps that save a cache print.
@@ -17,6 +15,11 @@ const NEVER: [&str; 5] =
 /// Whether a line of a post step is one that only a green job prints.
 pub fn shows_success(text: &str) -> bool {
     SIGNS_OF_SUCCESS.iter().any(|sign| text.starts_with(sign))
+}
+
+/// Whether a command is `owner/repository@ref`.
+pub fn is_action(command: &str) -> bool {
+    !command.contains(' ') && command.split_once('@').is_some_and(|(action, _)| action.contains('/'))
 }
 
 /// Counts post steps against the most that a red job could have.

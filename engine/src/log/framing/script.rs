@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::log::Purpose;
+use crate::log::facts::Purpose;
 
 /// How much of a script, with its inputs and environment, is kept.
 const SCRIPT_BYTES: usize = 16 << 10;

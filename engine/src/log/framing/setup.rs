@@ -2,7 +2,7 @@
 
 use firstfault_report::Platform;
 
-use crate::log::{Facts, limits::excerpt};
+use crate::log::{facts::Facts, limits::excerpt};
 
 /// Reads a line of the set-up step.
 pub fn read(text: &str, facts: &mut Facts) {

@@ -1,20 +1,19 @@
 //! Tells which process printed a line, from what stands before its message.
 //!
-//! A launcher puts a *prefix* before every line that it passes on. That can be any text, so it is learned
+//! A launcher puts a *prefix* before every line that it passes on. That can be any text, so `prefix` learns it
 //! from the log. A logger puts a *header* before its own records. Headers come and go from line to line, and
 //! are known by their form.
 
 mod header;
 mod name;
-mod prefix;
 
 use std::sync::Arc;
 
 pub(super) use self::{
-    name::write_name,
-    prefix::{Prefixes, openings},
+    header::length as header_length,
+    name::{is_level, varies, write_name},
 };
-use super::lines::Line;
+use super::line::Line;
 
 /// A line of some process's output.
 #[derive(Clone, Copy)]

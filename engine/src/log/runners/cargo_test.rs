@@ -3,11 +3,13 @@
 use firstfault_report::{Category, Counts, Status};
 
 use super::{
-    Heard, Recorder, Runner, account,
-    ledger::{Ledger, record_death, struck},
-    totals,
+    crash::{crash_error, record_death},
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    test_output, totals,
 };
-use crate::log::{Error, lines::Line};
+use crate::log::{facts::Error, line::Line};
 
 const TOTALS: &str = "test result: ";
 
@@ -40,7 +42,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct CargoTest {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// The test that is known to be under way, and the line that says so. With several threads, few are.
     running: Option<(String, u64)>,
     /// Whether the failures' output is being replayed.
@@ -48,50 +50,50 @@ struct CargoTest {
     /// Whether it is that of passing tests instead, as `--show-output` has it.
     is_in_successes: bool,
     /// Cargo's word on how the process ended.
-    blow: Option<Error>,
+    crash: Option<Error>,
 }
 
 impl Runner for CargoTest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some(test) = heading(text) {
             self.is_replaying = true;
             if !self.is_in_successes {
-                self.ledger.fail_once(Status::Failed, test, line, recorder);
+                self.errors.fail_once(Status::Failed, test, line, recorder);
             }
-            self.ledger.turn_to(test, recorder);
+            self.errors.switch_to(test, recorder);
         } else if text.starts_with(TOTALS) && !self.is_quoting() {
             let [passed, failed, skipped] =
                 ["passed", "failed", "ignored"].map(|word| totals::before(text, word));
             recorder.session.counts = Counts { passed, failed, skipped, ..Counts::default() };
             recorder.session.finished = true;
-            return Heard::Last;
+            return Claim::Last;
         } else if text == "failures:" || text == "successes:" {
             self.is_in_successes = text == "successes:";
-            self.ledger.turn_to("", recorder);
+            self.errors.switch_to("", recorder);
         } else if self.is_replaying {
             self.read_output(line, recorder);
-            return Heard::Captured;
+            return Claim::Captured;
         } else {
             return self.read_progress(line, recorder);
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
         if !recorder.session.finished && !self.is_replaying {
             let (test, line) = self.running.unwrap_or_default();
-            match self.blow {
-                Some(blow) => {
-                    let line = Line { number: blow.line, text: &blow.text, flagged: false };
+            match self.crash {
+                Some(crash) => {
+                    let line = Line { number: crash.line, text: &crash.text, flagged: false };
                     if let Some(result) = recorder.result(Status::Died, &test, "", &line) {
-                        result.error = Some(blow.clone());
+                        result.error = Some(crash.clone());
                     }
                 }
                 None => drop(record_death(&test, line, recorder)),
             }
         }
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
@@ -102,10 +104,10 @@ impl Runner for CargoTest {
 impl CargoTest {
     /// Whether the lines are one test's replayed output, which may hold another test run's.
     fn is_quoting(&self) -> bool {
-        self.is_replaying && !self.ledger.subject().is_empty()
+        self.is_replaying && !self.errors.current().is_empty()
     }
 
-    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some((test, rest)) =
             progress(text).or_else(|| Some((text.strip_suffix(" --- FAILED")?, "FAILED")))
@@ -113,68 +115,68 @@ impl CargoTest {
             if !self.judge(test, rest, line, recorder) {
                 // With one thread the name comes first, and the test's own output follows it.
                 self.running = Some((test.to_owned(), line.number));
-                self.ledger.turn_to(test, recorder);
+                self.errors.switch_to(test, recorder);
                 self.read_output(&Line { text: rest, ..*line }, recorder);
-                return Heard::Other;
+                return Claim::Other;
             }
         } else if let Some((test, _)) = self.running.take_if(|_| matches!(text, "ok" | "FAILED")) {
             self.judge(&test, text, line, recorder);
         } else if let Some(planned) = planned(text) {
             if line.number != recorder.session.line {
-                return Heard::Over;
+                return Claim::Over;
             }
             recorder.session.planned = Some(planned);
-        } else if let Some(category) = blow(text) {
-            self.blow = Some(struck(category, line, recorder));
-            return Heard::Last;
+        } else if let Some(category) = crash_in(text) {
+            self.crash = Some(crash_error(category, line, recorder));
+            return Claim::Last;
         } else {
             if let Some(test) = in_trouble(text) {
                 self.running = Some((test.to_owned(), line.number));
-            } else if let Some((thread, _)) = account::panic(text).filter(|_| self.running.is_none()) {
-                self.ledger.turn_to(thread, recorder);
+            } else if let Some((thread, _)) = test_output::panic(text).filter(|_| self.running.is_none()) {
+                self.errors.switch_to(thread, recorder);
             }
             self.read_output(line, recorder);
-            return Heard::Other;
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     /// Records a result, if that is what `word` is.
     fn judge(&mut self, test: &str, word: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> bool {
         match word.split([' ', ',']).next() {
-            Some("FAILED") => drop(self.ledger.fail(Status::Failed, test, line, recorder)),
+            Some("FAILED") => drop(self.errors.fail(Status::Failed, test, line, recorder)),
             Some("ok" | "bench:") => recorder.passed(test, ""),
             Some("ignored") => recorder.skipped(test, ""),
             _ => return false,
         }
         if !word.starts_with("FAILED") {
-            self.ledger.acquit(test);
+            self.errors.forget(test);
         }
         self.running.take_if(|(running, _)| running == test);
         true
     }
 
     fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
-        read_libtest_output(&mut self.ledger.account, line, recorder);
+        read_libtest_output(&mut self.errors.output, line, recorder);
     }
 }
 
 /// Reads a test's output, in which the harness has two errors of its own besides a panic.
 pub(super) fn read_libtest_output(
-    account: &mut account::Account,
+    output: &mut test_output::TestOutput,
     line: &Line<'_>,
     recorder: &mut Recorder<'_>,
 ) {
     let words = line.text.trim_ascii_start();
     if words.starts_with("Error: ") || words.starts_with("note: test did not panic") {
-        account.state(line.number, words, recorder);
+        output.state(line.number, words, recorder);
     } else {
-        account.read(line, recorder);
+        output.read(line, recorder);
     }
 }
 
 /// Reads Cargo's word that the test binary did not exit by itself.
-fn blow(text: &str) -> Option<Category> {
+fn crash_in(text: &str) -> Option<Category> {
     let rest = text.trim_ascii_start().strip_prefix("process didn't exit successfully")?;
     let (_, status) = rest.rsplit_once("` (")?;
     Some(if status.contains("SIGKILL") { Category::HostOom } else { Category::Crash })

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use firstfault_report::{Category, Status};
 
 use super::{
-    Heard, Recorder, Runner,
-    account::Account,
-    ledger::{Ledger, cause_of_death, record_death, struck},
+    crash::{cause_of_death, crash_error, record_death},
+    errors_by_test::ErrorsByTest,
     nested::Nested,
+    recorder::Recorder,
+    runner::{Claim, Opener, Runner},
+    test_output::TestOutput,
     totals,
 };
-use crate::log::{Error, lines::Line};
+use crate::log::{facts::Error, line::Line};
 
 /// The most tests that are followed at once.
 const MOST_JOBS: usize = 1024;
@@ -23,18 +25,27 @@ pub(super) const OPENINGS: &[&str] =
     &[HEADER, "....   Passed", ".***Failed", "***Exception", "***Timeout", "***Not Run"];
 
 #[inline]
-pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
+pub(super) fn open(text: &str, inner: Opener) -> Option<Box<dyn Runner>> {
     let opens = match text.as_bytes() {
         [b'T', b'e', ..] => text.starts_with(HEADER),
         [.., b'e', b'c'] => Verdict::parse(text).is_some(),
         _ => false,
     };
-    opens.then(|| Box::<Ctest>::default() as _)
+    opens.then(|| {
+        Box::new(Ctest {
+            inner,
+            errors: ErrorsByTest::default(),
+            running: BTreeMap::new(),
+            failed: None,
+            excuse: None,
+        }) as _
+    })
 }
 
-#[derive(Default)]
 struct Ctest {
-    ledger: Ledger,
+    /// Finds the sessions of other runners in a test's output.
+    inner: Opener,
+    errors: ErrorsByTest,
     /// By CTest's number.
     running: BTreeMap<u32, Test>,
     /// The latest failure, whose output `--output-on-failure` prints next, and its place among the results.
@@ -47,7 +58,7 @@ struct Ctest {
 struct Test {
     name: String,
     line: u64,
-    account: Account,
+    output: TestOutput,
     nested: Nested,
 }
 
@@ -75,7 +86,7 @@ impl<'a> Verdict<'a> {
     }
 
     /// What struck the process, if it did not exit by itself.
-    fn blow(&self) -> Option<Category> {
+    fn crash(&self) -> Option<Category> {
         if self.words.starts_with("Timeout") {
             return Some(Category::Timeout);
         }
@@ -94,18 +105,18 @@ impl<'a> Verdict<'a> {
 }
 
 impl Runner for Ctest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if recorder.session.finished {
             let is_list = text.is_empty()
                 || ["\t", "The following tests", "Total Test time"].iter().any(|it| text.starts_with(it));
-            return if is_list { Heard::Mine } else { Heard::Over };
+            return if is_list { Claim::Mine } else { Claim::Over };
         }
         if let Some((test, text)) =
             numbered(text).and_then(|(number, text)| Some((self.running.get_mut(&number)?, text)))
         {
-            test.read(&Line { text, ..*line }, recorder);
-            return Heard::Captured;
+            test.read(&Line { text, ..*line }, self.inner, recorder);
+            return Claim::Captured;
         }
         if let Some(verdict) = Verdict::parse(text) {
             self.end_failure(recorder);
@@ -125,16 +136,16 @@ impl Runner for Ctest {
             recorder.session.finished = true;
         } else if text.starts_with("No tests were found") || text.starts_with("Total Tests: ") {
             recorder.session.finished = true;
-            return Heard::Over;
+            return Claim::Over;
         } else if text.starts_with(HEADER) && line.number != recorder.session.line && self.failed.is_none() {
-            return Heard::Over;
+            return Claim::Over;
         } else if let Some((test, _)) = &mut self.failed {
-            test.read(line, recorder);
-            return Heard::Captured;
+            test.read(line, self.inner, recorder);
+            return Claim::Captured;
         } else {
-            return Heard::Other;
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
@@ -158,7 +169,7 @@ impl Ctest {
     fn judge(&mut self, verdict: &Verdict<'_>, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let (name, test) = (verdict.test(), self.running.remove(&verdict.number).unwrap_or_default());
         recorder.session.planned = verdict.planned.or(recorder.session.planned);
-        self.ledger.retried(name, recorder);
+        self.errors.retried(name, recorder);
         let excuse = self.excuse.take();
         let status = match verdict.words {
             words if words.starts_with("Passed") => {
@@ -169,13 +180,14 @@ impl Ctest {
                 return recorder.skipped(name, "");
             }
             words if words.starts_with("Not Run") => Status::Error,
-            _ if verdict.blow().is_some() => Status::Died,
+            _ if verdict.crash().is_some() => Status::Died,
             _ => Status::Failed,
         };
         let has_run = status != Status::Error;
-        let error = if has_run { verdict.blow().map(|blow| struck(blow, line, recorder)) } else { excuse };
+        let error =
+            if has_run { verdict.crash().map(|crash| crash_error(crash, line, recorder)) } else { excuse };
         let index = recorder.session.results.len();
-        if let Some(result) = self.ledger.fail(status, name, line, recorder) {
+        if let Some(result) = self.errors.fail(status, name, line, recorder) {
             result.error = error;
             self.failed = has_run.then_some((test, index));
         }
@@ -183,22 +195,22 @@ impl Ctest {
 
     fn end_failure(&mut self, recorder: &mut Recorder<'_>) {
         let Some((test, index)) = self.failed.take() else { return };
-        let blow = recorder.session.results[index].error.take();
+        let crash = recorder.session.results[index].error.take();
         let printed =
-            test.nested.finish(blow.as_ref(), recorder).or_else(|| test.account.into_error(recorder));
+            test.nested.finish(crash.as_ref(), recorder).or_else(|| test.output.into_error(recorder));
         recorder.session.results[index].error =
-            if blow.is_some() { cause_of_death(blow, printed) } else { printed };
+            if crash.is_some() { cause_of_death(crash, printed) } else { printed };
     }
 }
 
 impl Test {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+    fn read(&mut self, line: &Line<'_>, inner: Opener, recorder: &mut Recorder<'_>) {
         let preamble =
             ["Test command: ", "Working Directory: ", "Test timeout computed", "Environment variables:"];
         if !preamble.iter().any(|opening| line.text.starts_with(opening)) {
-            self.nested.read(line, recorder);
-            self.account.read(line, recorder);
-            self.account.suggest(line.number, line.text);
+            self.nested.read(line, inner, recorder);
+            self.output.read(line, recorder);
+            self.output.suggest(line.number, line.text);
         }
     }
 }

@@ -4,14 +4,16 @@ use firstfault_report::{Category, Quote, Status};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Heard, Recorder, Runner,
-    account::is_gpu,
-    ledger::{Ledger, record_death, struck},
+    crash::{crash_error, record_death},
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    test_output::is_gpu,
 };
 use crate::log::{
-    Error, Frame,
+    facts::{Error, Frame},
     limits::{FRAMES, excerpt},
-    lines::Line,
+    line::Line,
 };
 
 const TIMEOUT: &str = "panic: test timed out after ";
@@ -31,8 +33,8 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct GoTest {
-    ledger: Ledger,
-    /// The line on which the ledger's subject last began to run, until it ends.
+    errors: ErrorsByTest,
+    /// The line on which the current test last began to run, until it ends.
     running_since: Option<u64>,
     /// The last line that it printed, in case it ends the process, as `log.Fatal` does.
     last_words: Quote,
@@ -49,7 +51,7 @@ struct Panic {
 }
 
 impl Runner for GoTest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if text.starts_with("ok  \t") || text.starts_with("FAIL\t") || text == "PASS" || text == "FAIL" {
             // A package's line also follows a process that exited in mid-test.
@@ -59,7 +61,7 @@ impl Runner for GoTest {
             if let Some(since) = exited_in {
                 self.record_exit(since, line, recorder);
             }
-            return Heard::Last;
+            return Claim::Last;
         }
         if let Some(panic) = &mut self.panic {
             panic.read(text);
@@ -67,29 +69,29 @@ impl Runner for GoTest {
             self.judge(word, test, line, recorder);
         } else if let Some((word, test)) = text.strip_prefix("=== ").and_then(|rest| rest.split_once(' ')) {
             self.running_since = (word != "PAUSE").then_some(line.number);
-            self.ledger.turn_to(test.trim_ascii(), recorder);
-        } else if let Some(category) = blow(text) {
+            self.errors.switch_to(test.trim_ascii(), recorder);
+        } else if let Some(category) = crash_in(text) {
             // A test that has ended is still the subject, and only a panic that the harness caught is its own.
             if self.running_since.is_none() && !text.contains("[recovered") {
-                self.ledger.turn_to("", recorder);
+                self.errors.switch_to("", recorder);
             }
-            let (error, test) = (struck(category, line, recorder), self.ledger.subject().to_owned());
+            let (error, test) = (crash_error(category, line, recorder), self.errors.current().to_owned());
             self.panic = Some(Panic { error, test, function: String::new(), frames: Vec::new() });
-            self.ledger.account.read(line, recorder);
+            self.errors.output.read(line, recorder);
         } else {
             self.read_output(line, recorder);
-            return Heard::Other;
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
         if let Some(panic) = self.panic.take() {
             self.record_panic(panic, recorder);
         } else if let Some(line) = self.running_since.filter(|_| !recorder.session.finished) {
-            record_death(self.ledger.subject(), line, recorder);
+            record_death(self.errors.current(), line, recorder);
         }
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
         drop_parents(recorder);
     }
 
@@ -104,17 +106,17 @@ impl GoTest {
         match word {
             "PASS" => recorder.passed(test, ""),
             "SKIP" => recorder.skipped(test, ""),
-            _ => drop(self.ledger.fail(Status::Failed, test, line, recorder)),
+            _ => drop(self.errors.fail(Status::Failed, test, line, recorder)),
         }
         if word != "FAIL" {
-            self.ledger.acquit(test);
+            self.errors.forget(test);
         }
         // Without `-v`, a failure's messages follow it.
-        self.ledger.turn_to(if word == "FAIL" { test } else { "" }, recorder);
+        self.errors.switch_to(if word == "FAIL" { test } else { "" }, recorder);
     }
 
     fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
-        let (account, words) = (&mut self.ledger.account, line.text.trim_ascii());
+        let (output, words) = (&mut self.errors.output, line.text.trim_ascii());
         if !words.is_empty() && !words.starts_with("exit status ") {
             self.last_words.line = line.number;
             self.last_words.text.replace_range(.., excerpt(words));
@@ -124,14 +126,14 @@ impl GoTest {
             .iter()
             .any(|mark| words.starts_with(mark))
         {
-            return account.state(line.number, words, recorder);
+            return output.state(line.number, words, recorder);
         }
         if words.len() < line.text.len()
             && words.split_once(": ").is_some_and(|(place, _)| place.contains(".go:"))
         {
-            account.suggest(line.number, words);
+            output.suggest(line.number, words);
         }
-        account.read(line, recorder);
+        output.read(line, recorder);
     }
 
     /// Records that the test that began on line `since` ended the process, of which `line` is the only sign.
@@ -142,7 +144,7 @@ impl GoTest {
             None if *spoken > since => recorder.error(*spoken, text),
             None => recorder.error_by(None, line.number, line.text),
         };
-        if let Some(result) = recorder.result(Status::Died, self.ledger.subject(), "", line) {
+        if let Some(result) = recorder.result(Status::Died, self.errors.current(), "", line) {
             result.error = Some(error);
         }
     }
@@ -154,7 +156,7 @@ impl GoTest {
         let result =
             match recorder.session.results.last_mut().filter(|last| last.test.as_deref() == Some(&test)) {
                 Some(last) => Some(last),
-                None => self.ledger.fail(
+                None => self.errors.fail(
                     Status::Died,
                     &test,
                     &Line { number, text: &text, flagged: false },
@@ -202,7 +204,7 @@ fn verdict(text: &str) -> Option<(&str, &str)> {
     (matches!(word, "PASS" | "FAIL" | "SKIP") && !is_quoted).then_some((word, test))
 }
 
-fn blow(text: &str) -> Option<Category> {
+fn crash_in(text: &str) -> Option<Category> {
     if text.starts_with(TIMEOUT) || text.starts_with("*** Test killed") {
         Some(Category::Timeout)
     } else if text == "signal: killed" || text.starts_with("fatal error: ") && text.contains("out of memory")

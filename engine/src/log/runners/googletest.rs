@@ -5,12 +5,14 @@ use std::mem;
 use firstfault_report::{Phase, Status};
 
 use super::{
-    Heard, Recorder, Runner,
-    account::{Account, assertion_place},
-    ledger::{Ledger, cause_of_death, record_death},
+    crash::{cause_of_death, record_death},
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    test_output::{TestOutput, assertion_place},
     totals,
 };
-use crate::log::lines::Line;
+use crate::log::line::Line;
 
 const BANNER: &str = "[==========] ";
 const SECTION: &str = "[----------] ";
@@ -43,8 +45,8 @@ fn is_header(text: &str) -> bool {
 
 #[derive(Default)]
 struct Googletest {
-    ledger: Ledger,
-    account: Account,
+    errors: ErrorsByTest,
+    output: TestOutput,
     /// The test under way, and the line on which it began.
     running: (String, u64),
     is_skipping: bool,
@@ -55,13 +57,13 @@ struct Googletest {
 }
 
 impl Runner for Googletest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if recorder.session.finished {
             return self.read_summary(line, recorder);
         }
         match tagged(line.text) {
             Some((BANNER, _)) if is_header(line.text) && line.number != recorder.session.line => {
-                return Heard::Over;
+                return Claim::Over;
             }
             Some((BANNER, rest)) => match rest.strip_prefix("Running ") {
                 Some(planned) => recorder.session.planned = totals::leading(planned),
@@ -79,21 +81,21 @@ impl Runner for Googletest {
                 self.end_hook(Phase::Setup, line, recorder);
                 self.running.0.replace_range(.., name(rest));
                 self.running.1 = line.number;
-                (self.account, self.is_skipping) = (Account::default(), false);
+                (self.output, self.is_skipping) = (TestOutput::default(), false);
             }
             Some((UCX_SKIP, _)) => self.is_skipping = true,
             Some((tag @ (OK | SKIPPED | FAILED), rest)) => self.end_test(tag, rest, line, recorder),
             _ => {
                 self.read_output(line, recorder);
-                return Heard::Other;
+                return Claim::Other;
             }
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
         if !recorder.session.finished {
-            let printed = self.account.into_error(recorder);
+            let printed = self.output.into_error(recorder);
             if let Some(result) = record_death(&self.running.0, self.running.1, recorder) {
                 result.error = cause_of_death(result.error.take(), printed);
             }
@@ -110,21 +112,21 @@ impl Googletest {
         // MSVC's form has the message on the same line.
         let message = line.text.split_once("): error: ").map(|(_, message)| message);
         match message {
-            Some(message) => self.account.state(line.number, message, recorder),
-            None => self.account.read(line, recorder),
+            Some(message) => self.output.state(line.number, message, recorder),
+            None => self.output.read(line, recorder),
         }
         let is_assertion = message.is_some() || assertion_place(line.text).is_some();
         self.has_failed_outside |= is_assertion && self.running.0.is_empty() && !self.section.is_empty();
     }
 
     fn end_test(&mut self, tag: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) {
-        let (test, account) = (name(rest), mem::take(&mut self.account));
+        let (test, output) = (name(rest), mem::take(&mut self.output));
         self.running.0.clear();
         self.has_failed_outside = false;
         match (tag, mem::take(&mut self.is_skipping)) {
             (FAILED, _) => {
-                let error = account.into_error(recorder);
-                if let Some(result) = self.ledger.fail(Status::Failed, test, line, recorder) {
+                let error = output.into_error(recorder);
+                if let Some(result) = self.errors.fail(Status::Failed, test, line, recorder) {
                     result.error = error;
                 }
             }
@@ -136,20 +138,20 @@ impl Googletest {
     /// Records the failure, if there was one, of the set-up or teardown that `line` follows.
     fn end_hook(&mut self, phase: Phase, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         if mem::take(&mut self.has_failed_outside) {
-            let error = mem::take(&mut self.account).into_error(recorder);
-            if let Some(result) = self.ledger.fail(Status::Error, &self.section, line, recorder) {
+            let error = mem::take(&mut self.output).into_error(recorder);
+            if let Some(result) = self.errors.fail(Status::Error, &self.section, line, recorder) {
                 (result.phase, result.error) = (Some(phase), error);
             }
         }
     }
 
     /// The closing lists have the totals, and the failures that a cut log has lost.
-    fn read_summary(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_summary(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let Some((tag @ (PASSED | SKIPPED | FAILED), rest)) = tagged(line.text) else {
             let is_trailer = line.text.is_empty()
                 || line.text.contains(" FAILED TEST")
                 || line.text.starts_with("  YOU HAVE");
-            return if is_trailer { Heard::Mine } else { Heard::Over };
+            return if is_trailer { Claim::Mine } else { Claim::Over };
         };
         let counts = &mut recorder.session.counts;
         match (tag, totals::leading(rest).filter(|_| rest.contains(" test"))) {
@@ -157,12 +159,12 @@ impl Googletest {
             (PASSED, Some(total)) if counts.skipped == 0 => counts.passed = total,
             (SKIPPED, Some(total)) => counts.skipped = total,
             (FAILED, None) => match rest.strip_suffix(": SetUpTestSuite or TearDownTestSuite") {
-                Some(suite) => self.ledger.fail_once(Status::Error, suite, line, recorder),
-                None => self.ledger.fail_once(Status::Failed, name(rest), line, recorder),
+                Some(suite) => self.errors.fail_once(Status::Error, suite, line, recorder),
+                None => self.errors.fail_once(Status::Failed, name(rest), line, recorder),
             },
             _ => {}
         }
-        Heard::Mine
+        Claim::Mine
     }
 }
 

@@ -2,8 +2,13 @@
 
 use firstfault_report::{Counts, Status};
 
-use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
-use crate::log::lines::Line;
+use super::{
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    totals,
+};
+use crate::log::line::Line;
 
 pub(super) const OPENINGS: &[&str] = &[" FAILED", "() PASSED", "() SKIPPED"];
 
@@ -15,17 +20,17 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Gradle {
-    ledger: Ledger,
+    errors: ErrorsByTest,
 }
 
 impl Runner for Gradle {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some((test, word)) = verdict(text) {
-            self.ledger.turn_to("", recorder);
-            self.ledger.retried(test, recorder);
+            self.errors.switch_to("", recorder);
+            self.errors.retried(test, recorder);
             match word {
-                "FAILED" => self.ledger.begin_report(Status::Failed, test, line, recorder),
+                "FAILED" => self.errors.begin_report(Status::Failed, test, line, recorder),
                 "PASSED" => recorder.passed(test, ""),
                 _ => recorder.skipped(test, ""),
             }
@@ -34,22 +39,22 @@ impl Runner for Gradle {
             let passed = run.saturating_sub(failed).saturating_sub(skipped);
             recorder.session.counts = Counts { passed, failed, skipped, ..recorder.session.counts };
             recorder.session.finished = true;
-            return Heard::Last;
+            return Claim::Last;
         } else if text.starts_with("BUILD ") || text.starts_with("FAILURE: Build ") {
             // It prints totals only if a test failed.
             recorder.session.finished = true;
-            return Heard::Over;
-        } else if !self.ledger.subject().is_empty() && text.starts_with([' ', '\t']) {
-            self.ledger.account.read(line, recorder);
+            return Claim::Over;
+        } else if !self.errors.current().is_empty() && text.starts_with([' ', '\t']) {
+            self.errors.output.read(line, recorder);
         } else {
-            self.ledger.turn_to("", recorder);
-            return Heard::Other;
+            self.errors.switch_to("", recorder);
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 
     fn may_have_ended(&self, _: &Recorder<'_>) -> bool {

@@ -2,8 +2,13 @@
 
 use firstfault_report::{Phase, Status};
 
-use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
-use crate::log::lines::Line;
+use super::{
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    totals,
+};
+use crate::log::line::Line;
 
 pub(super) const OPENINGS: &[&str] = &["PASS ", "FAIL "];
 
@@ -16,29 +21,29 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Jest {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// The file whose failures are being reported, or nothing.
     file: String,
 }
 
 impl Runner for Jest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some((has_failed, file)) = suite(text) {
             self.file.replace_range(.., if has_failed { file } else { "" });
-            self.ledger.turn_to("", recorder);
+            self.errors.switch_to("", recorder);
         } else if let Some(title) = text.strip_prefix("  ● ").filter(|_| !self.file.is_empty()) {
             match title.trim_ascii() {
-                "Console" => self.ledger.turn_to("", recorder),
+                "Console" => self.errors.switch_to("", recorder),
                 "Test suite failed to run" => {
-                    if !self.ledger.has_failed(&self.file)
-                        && let Some(result) = self.ledger.fail(Status::Error, &self.file, line, recorder)
+                    if !self.errors.has_failed(&self.file)
+                        && let Some(result) = self.errors.fail(Status::Error, &self.file, line, recorder)
                     {
                         result.phase = Some(Phase::Collect);
                     }
-                    self.ledger.begin_report(Status::Error, &self.file, line, recorder);
+                    self.errors.begin_report(Status::Error, &self.file, line, recorder);
                 }
-                title => self.ledger.begin_report(
+                title => self.errors.begin_report(
                     Status::Failed,
                     &format!("{} › {title}", self.file),
                     line,
@@ -50,18 +55,18 @@ impl Runner for Jest {
             [counts.passed, counts.failed, counts.skipped] =
                 ["passed", "failed", "skipped"].map(|it| totals::before(text, it));
             recorder.session.finished = true;
-            return Heard::Last;
-        } else if !self.ledger.subject().is_empty() && (text.is_empty() || text.starts_with("  ")) {
-            self.ledger.account.read(line, recorder);
+            return Claim::Last;
+        } else if !self.errors.current().is_empty() && (text.is_empty() || text.starts_with("  ")) {
+            self.errors.output.read(line, recorder);
         } else {
-            self.ledger.turn_to("", recorder);
-            return Heard::Other;
+            self.errors.switch_to("", recorder);
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 
     fn may_have_ended(&self, _: &Recorder<'_>) -> bool {

@@ -4,10 +4,14 @@ use std::iter;
 
 use firstfault_report::{Phase, Status};
 
-use super::{Recorder, account::Account, pytest::TracebackReader};
+use super::{pytest::TracebackReader, recorder::Recorder, test_output::TestOutput};
 use crate::{
-    Rules,
-    log::{Error, Facts, Step, limits::LINE_BYTES, lines::Line},
+    log::{
+        facts::{Error, Facts, Step},
+        limits::LINE_BYTES,
+        line::Line,
+    },
+    rules::Rules,
 };
 
 /// A `<testcase>`.
@@ -123,12 +127,12 @@ impl Case {
         let is_xfail = child.status() == Some(Status::Xfailed);
         let from_pytest = (self.is_pytest() && !is_xfail).then(|| self.traceback(child, recorder)).flatten();
         from_pytest.or_else(|| {
-            let mut account = Account::of_report();
+            let mut output = TestOutput::of_report();
             let message = child.message_lines().filter(|_| !child.repeats_message());
-            let output = self.children.iter().filter(|it| it.element.starts_with("system-") && !is_xfail);
-            let output = output.flat_map(|it| iter::once(line(it.line, "")).chain(it.body_lines()));
-            message.chain(child.body_lines()).chain(output).for_each(|line| account.read(&line, recorder));
-            account.into_error(recorder)
+            let streams = self.children.iter().filter(|it| it.element.starts_with("system-") && !is_xfail);
+            let printed = streams.flat_map(|it| iter::once(line(it.line, "")).chain(it.body_lines()));
+            message.chain(child.body_lines()).chain(printed).for_each(|line| output.read(&line, recorder));
+            output.into_error(recorder)
         })
     }
 

@@ -2,8 +2,13 @@
 
 use firstfault_report::{Counts, Status};
 
-use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
-use crate::log::lines::Line;
+use super::{
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    totals,
+};
+use crate::log::line::Line;
 
 const TOTALS: &str = "Tests run: ";
 const TIME: &str = "Time elapsed: ";
@@ -22,13 +27,13 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Maven {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// The class whose failures are being reported.
     class: String,
 }
 
 impl Runner for Maven {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let (is_logged, text) = without_level(line.text);
         if text.starts_with(TOTALS) && !text.contains(TIME) {
             let [run, failed, errors, skipped, rerun] =
@@ -37,28 +42,28 @@ impl Runner for Maven {
             let passed = [failed, errors, skipped].into_iter().fold(run, u32::saturating_sub);
             recorder.session.counts = Counts { passed, failed, errors, skipped, rerun, ..Counts::default() };
             recorder.session.finished = true;
-            return Heard::Last;
+            return Claim::Last;
         }
         if let Some(class) =
             text.strip_prefix("Running ").or_else(|| Some(text.strip_prefix(TOTALS)?.rsplit_once(" in ")?.1))
         {
             self.class.replace_range(.., class);
-            self.ledger.turn_to("", recorder);
+            self.errors.switch_to("", recorder);
         } else if let Some((status, name)) = failure(text).filter(|_| !text.starts_with(TOTALS)) {
-            self.ledger.begin_report(status, &self.qualified(name), line, recorder);
+            self.errors.begin_report(status, &self.qualified(name), line, recorder);
         } else if text.starts_with("BUILD ") {
-            return Heard::Over;
-        } else if !is_logged && !self.ledger.subject().is_empty() {
-            self.ledger.account.read(line, recorder);
+            return Claim::Over;
+        } else if !is_logged && !self.errors.current().is_empty() {
+            self.errors.output.read(line, recorder);
         } else {
-            self.ledger.turn_to("", recorder);
-            return Heard::Other;
+            self.errors.switch_to("", recorder);
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
         // With `rerunFailingTestsCount`, a try is reported like any failure.
         let session = &mut recorder.session;
         if session.finished && session.counts.failed == 0 && session.counts.errors == 0 {

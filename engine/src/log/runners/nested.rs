@@ -2,8 +2,12 @@
 
 use firstfault_report::Status;
 
-use super::{Heard, Parked, Recorder, Runner, ledger::cause_of_death, opened_by};
-use crate::log::{Error, lines::Line};
+use super::{
+    crash::cause_of_death,
+    recorder::{Parked, Recorder},
+    runner::{Claim, Opener, Runner},
+};
+use crate::log::{facts::Error, line::Line};
 
 /// The first session in a test's output.
 #[derive(Default)]
@@ -14,7 +18,7 @@ pub(super) struct Nested {
 }
 
 impl Nested {
-    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
+    pub fn read(&mut self, line: &Line<'_>, opened_by: Opener, recorder: &mut Recorder<'_>) {
         if self.runner.is_none() {
             // Without this exception, sessions could nest without end.
             let Some((name, runner)) = opened_by(line.text).filter(|&(name, _)| name != "ctest") else {
@@ -25,23 +29,23 @@ impl Nested {
             recorder.resume(&mut self.parked, |recorder| recorder.begin_session(name, line.number));
         }
         if let Some(runner) = self.runner.as_mut().filter(|_| !self.has_ended) {
-            let heard = recorder.resume(&mut self.parked, |recorder| {
+            let claim = recorder.resume(&mut self.parked, |recorder| {
                 recorder.session.end_line = line.number;
                 runner.read(line, recorder)
             });
-            self.has_ended = matches!(heard, Heard::Last | Heard::Over);
+            self.has_ended = matches!(claim, Claim::Last | Claim::Over);
         }
     }
 
-    /// Records the session and gives its first error. `blow` is what the outer runner says struck the process.
-    pub fn finish(mut self, blow: Option<&Error>, recorder: &mut Recorder<'_>) -> Option<Error> {
+    /// Records the session and gives its first error. `crash` is what the outer runner says struck the process.
+    pub fn finish(mut self, crash: Option<&Error>, recorder: &mut Recorder<'_>) -> Option<Error> {
         let runner = self.runner.take()?;
         recorder.resume(&mut self.parked, |recorder| {
             runner.finish(recorder);
             let results = &mut recorder.session.results;
-            for result in results.iter_mut().filter(|result| result.status == Status::Died && blow.is_some())
+            for result in results.iter_mut().filter(|result| result.status == Status::Died && crash.is_some())
             {
-                result.error = cause_of_death(blow.cloned(), result.error.take());
+                result.error = cause_of_death(crash.cloned(), result.error.take());
             }
             let error = results
                 .iter()

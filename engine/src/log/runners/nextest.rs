@@ -3,12 +3,14 @@
 use firstfault_report::{Category, Status};
 
 use super::{
-    Heard, Recorder, Runner,
     cargo_test::read_libtest_output,
-    ledger::{Ledger, record_death, struck},
+    crash::{crash_error, record_death},
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
     totals,
 };
-use crate::log::lines::Line;
+use crate::log::line::Line;
 
 /// Its words are aligned to the right of a column of this width.
 const COLUMN: usize = 12;
@@ -29,7 +31,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Nextest {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// The test that was last called slow and has not ended, and the line that says so.
     slow: Option<(String, u64)>,
 }
@@ -54,7 +56,7 @@ impl<'a> Report<'a> {
     }
 
     /// What struck the process, if it did not exit by itself.
-    fn blow(&self) -> Option<Category> {
+    fn crash(&self) -> Option<Category> {
         match self.word.strip_prefix("SIG").unwrap_or(self.word) {
             "TIMEOUT" | "TMT" => Some(Category::Timeout),
             "KILL" => Some(Category::HostOom),
@@ -65,25 +67,25 @@ impl<'a> Report<'a> {
 }
 
 impl Runner for Nextest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if let Some(report) = Report::parse(line.text) {
             return self.read_report(&report, line, recorder);
         }
         if let Some(planned) = planned(line.text) {
             if line.number != recorder.session.line {
-                return Heard::Over;
+                return Claim::Over;
             }
             recorder.session.planned = Some(planned);
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if line.text == "error: test run failed" {
-            return Heard::Last;
+            return Claim::Last;
         }
-        if self.ledger.subject().is_empty() {
-            return Heard::Other;
+        if self.errors.current().is_empty() {
+            return Claim::Other;
         }
-        read_libtest_output(&mut self.ledger.account, line, recorder);
-        Heard::Captured
+        read_libtest_output(&mut self.errors.output, line, recorder);
+        Claim::Captured
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
@@ -91,21 +93,21 @@ impl Runner for Nextest {
         if let Some((test, line)) = self.slow.filter(|_| !recorder.session.finished) {
             record_death(&test, line, recorder);
         }
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 }
 
 impl Nextest {
-    fn read_report(&mut self, report: &Report<'_>, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_report(&mut self, report: &Report<'_>, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let test = report.rest;
         self.slow.take_if(|(slow, _)| slow == test);
-        self.ledger.turn_to("", recorder);
+        self.errors.switch_to("", recorder);
         if report.is_retry && !recorder.session.finished {
-            self.ledger.retried(test, recorder);
+            self.errors.retried(test, recorder);
         }
         match report.word {
             "Summary" => return read_totals(report.rest, recorder),
-            word if word.contains("FAIL") || report.blow().is_some() => self.fail(report, line, recorder),
+            word if word.contains("FAIL") || report.crash().is_some() => self.fail(report, line, recorder),
             // After the totals, the results are only repeated.
             _ if recorder.session.finished => {}
             "PASS" | "LEAK" => recorder.passed(test, ""),
@@ -113,31 +115,31 @@ impl Nextest {
             "SLOW" => self.slow = Some((test.to_owned(), line.number)),
             _ => {}
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn fail(&mut self, report: &Report<'_>, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let counts = recorder.session.counts;
-        if !self.ledger.has_failed(report.rest) {
-            let error = report.blow().map(|blow| struck(blow, line, recorder));
+        if !self.errors.has_failed(report.rest) {
+            let error = report.crash().map(|crash| crash_error(crash, line, recorder));
             let status = if error.is_some() { Status::Died } else { Status::Failed };
-            if let Some(result) = self.ledger.fail(status, report.rest, line, recorder) {
+            if let Some(result) = self.errors.fail(status, report.rest, line, recorder) {
                 result.error = error;
             }
         }
         if recorder.session.finished {
             recorder.session.counts = counts;
         }
-        self.ledger.turn_to(report.rest, recorder);
+        self.errors.switch_to(report.rest, recorder);
     }
 }
 
-fn read_totals(text: &str, recorder: &mut Recorder<'_>) -> Heard {
+fn read_totals(text: &str, recorder: &mut Recorder<'_>) -> Claim {
     let counts = &mut recorder.session.counts;
     [counts.passed, counts.skipped] = ["passed", "skipped"].map(|word| totals::before(text, word));
     counts.failed = totals::before(text, "failed").saturating_add(totals::before(text, "timed out"));
     recorder.session.finished = true;
-    if counts.failed == 0 { Heard::Last } else { Heard::Mine }
+    if counts.failed == 0 { Claim::Last } else { Claim::Mine }
 }
 
 /// Reads `Starting 8 tests across 2 binaries`.

@@ -4,8 +4,13 @@ use std::sync::Arc;
 
 use firstfault_report::Status;
 
-use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
-use crate::log::lines::Line;
+use super::{
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    totals,
+};
+use crate::log::line::Line;
 
 const SEPARATOR: &str = " › ";
 
@@ -23,7 +28,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Playwright {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// Whether the closing list is now of the tests that passed on a retry.
     is_listing_flaky: bool,
     /// Those tests. Their reports come after their passes.
@@ -31,45 +36,45 @@ struct Playwright {
 }
 
 impl Runner for Playwright {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some((count, word)) = total(text) {
             self.read_total(count, word, recorder);
         } else if recorder.session.finished {
-            let Some(title) = text.strip_prefix("    ") else { return Heard::Over };
+            let Some(title) = text.strip_prefix("    ") else { return Claim::Over };
             if self.is_listing_flaky {
                 self.note_flaky(title.trim_end_matches(['─', ' ']), recorder);
             }
         } else if let Some(planned) = planned(text) {
             if line.number != recorder.session.line {
-                return Heard::Over;
+                return Claim::Over;
             }
             recorder.session.planned = Some(planned);
         } else if let Some(title) = heading(text) {
             // The heading goes on to name the step that failed.
             let mut tests = title.rmatch_indices(SEPARATOR).map(|(end, _)| &title[..end]);
-            let test = tests.find(|test| self.ledger.has_failed(test)).unwrap_or(title);
-            self.ledger.begin_report(Status::Failed, test, line, recorder);
+            let test = tests.find(|test| self.errors.has_failed(test)).unwrap_or(title);
+            self.errors.begin_report(Status::Failed, test, line, recorder);
         } else if let Some((has_passed, test)) = progress(text) {
-            self.ledger.turn_to("", recorder);
+            self.errors.switch_to("", recorder);
             if has_passed {
                 self.note_flaky(test, recorder);
                 recorder.passed(test, "");
             } else {
-                self.ledger.fail_once(Status::Failed, test, line, recorder);
+                self.errors.fail_once(Status::Failed, test, line, recorder);
             }
-        } else if !self.ledger.subject().is_empty() && (text.is_empty() || text.starts_with("    ")) {
-            self.ledger.account.read(line, recorder);
+        } else if !self.errors.current().is_empty() && (text.is_empty() || text.starts_with("    ")) {
+            self.errors.output.read(line, recorder);
         } else {
-            self.ledger.turn_to("", recorder);
-            return Heard::Other;
+            self.errors.switch_to("", recorder);
+            return Claim::Other;
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(mut self: Box<Self>, recorder: &mut Recorder<'_>) {
         let totals = recorder.session.finished.then_some(recorder.session.counts);
-        self.flaky.iter().for_each(|test| self.ledger.retried(test, recorder));
+        self.flaky.iter().for_each(|test| self.errors.retried(test, recorder));
         recorder.session.counts = totals.unwrap_or(recorder.session.counts);
         // `test.fail()` is shown with a cross, but only the totals say that it was expected.
         let session = &mut recorder.session;
@@ -78,7 +83,7 @@ impl Runner for Playwright {
         {
             result.status = Status::Xfailed;
         }
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 
     fn may_have_ended(&self, _: &Recorder<'_>) -> bool {
@@ -88,7 +93,7 @@ impl Runner for Playwright {
 
 impl Playwright {
     fn note_flaky(&mut self, test: &str, recorder: &mut Recorder<'_>) {
-        if self.ledger.has_failed(test) && recorder.has_room_for(size_of::<Arc<str>>()) {
+        if self.errors.has_failed(test) && recorder.has_room_for(size_of::<Arc<str>>()) {
             self.flaky.push(recorder.intern(test));
         }
     }

@@ -2,18 +2,20 @@
 
 use std::{mem, sync::Arc};
 
-use firstfault_report::{Category, Kind, Operation, Quote, Status, size};
+use firstfault_report::{Category, Kind, Operation, Quote, Status};
 use rustc_hash::FxHashSet;
 
-use super::draft::merely_mentions_errors;
 use crate::{
-    Evidence, Rule, Rules, Scope,
     log::{
-        Death, Error, Facts, Frame, Reached, Session, TestResult, Turnout,
+        facts::{Death, Error, Facts, Frame, Session, TestResult},
+        false_alarms::merely_mentions_errors,
         limits::{Budget, FRAMES, ORDER_BYTES, RESULT_BYTES, SECTIONS, excerpt},
-        lines::Line,
+        line::Line,
         process::are_related,
+        test_order::{Reached, Turnout},
+        truncation::Truncation,
     },
+    rules::{Evidence, Rule, Rules, Scope},
 };
 
 /// What a result costs besides its texts, here and later as an event.
@@ -155,7 +157,7 @@ impl<'a> Recorder<'a> {
         self.rules.operation(text)
     }
 
-    /// An error of one line. [`Draft`](super::Draft) builds one from several.
+    /// An error of one line. [`ErrorBuilder`](super::error_builder::ErrorBuilder) builds one from several.
     pub fn error(&mut self, line: u64, text: &str) -> Error {
         self.error_by(self.rule_for(text), line, text)
     }
@@ -233,22 +235,12 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn finish(self, facts: &mut Facts) {
-        let limits = [
-            (
-                self.result_budget.is_spent(),
-                format!("{} of failures; later ones are only counted", size(RESULT_BYTES as u64)),
-            ),
-            (
-                self.order_budget.is_spent(),
-                format!("{} of test names; later passes are only counted", size(ORDER_BYTES as u64)),
-            ),
-            (
-                self.sessions.len() == SECTIONS,
-                format!("{SECTIONS} test sessions; only the last of the rest is kept"),
-            ),
+        let reached = [
+            self.result_budget.is_spent().then_some(Truncation::TooManyFailures),
+            self.order_budget.is_spent().then_some(Truncation::TooManyNames),
+            (self.sessions.len() == SECTIONS).then_some(Truncation::TooManySessions),
         ];
-        let reached = limits.into_iter().filter(|(reached, _)| *reached);
-        facts.truncations.extend(reached.map(|(_, limit)| format!("The log reaches the limit of {limit}.")));
+        facts.truncations.extend(reached.iter().flatten().map(Truncation::to_string));
         facts.platform.os = self.os.map(Into::into).or(facts.platform.os.take());
         facts.sessions = self.sessions;
         facts.deaths = self.deaths;

@@ -5,11 +5,13 @@ use std::mem;
 use firstfault_report::{Counts, Phase, Status};
 
 use super::{
-    Heard, Recorder, Runner,
-    ledger::{Ledger, record_death},
+    crash::record_death,
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
     totals,
 };
-use crate::log::lines::Line;
+use crate::log::line::Line;
 
 pub(super) const OPENINGS: &[&str] = &[
     ") ...",
@@ -36,7 +38,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Unittest {
-    ledger: Ledger,
+    errors: ErrorsByTest,
     /// The test that `--verbose` has named and not yet judged, or nothing, and the line that names it.
     running: (String, u64),
     is_reporting: bool,
@@ -86,7 +88,7 @@ impl<'a> Named<'a> {
 }
 
 impl Runner for Unittest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some(ran) = self.ran {
             return read_totals(ran, text, recorder);
@@ -97,23 +99,23 @@ impl Runner for Unittest {
         } else if let Some((status, named)) = heading(text) {
             (self.is_reporting, self.follows_heading) = (true, true);
             let test = named.id();
-            if !self.ledger.has_failed(&test) {
+            if !self.errors.has_failed(&test) {
                 self.fail(status, &test, named.phase(), line, recorder);
             }
-            self.ledger.turn_to(&test, recorder);
+            self.errors.switch_to(&test, recorder);
         } else if !self.is_reporting {
             return self.read_progress(line, recorder);
         } else if !follows_heading || text.starts_with("Traceback ") {
-            self.ledger.account.read(line, recorder);
+            self.errors.output.read(line, recorder);
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
         if !recorder.session.finished && !self.is_reporting {
             record_death(&self.running.0, self.running.1, recorder);
         }
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {
@@ -122,7 +124,7 @@ impl Runner for Unittest {
 }
 
 impl Unittest {
-    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let named = Named::parse(line.text.trim_ascii_start())
             .filter(|it| it.rest.is_empty() || it.rest.contains(" ..."));
         if let Some(named) = &named {
@@ -134,7 +136,7 @@ impl Unittest {
         let word = word.split_once(" (").filter(|_| word.ends_with("s)")).map_or(word, |(word, _)| word);
         let phase = named.and_then(|named| named.phase());
         match word {
-            _ if test.is_empty() => return Heard::Other,
+            _ if test.is_empty() => return Claim::Other,
             "ok" => recorder.passed(&test, ""),
             "FAIL" => self.fail(Status::Failed, &test, phase, line, recorder),
             "ERROR" => self.fail(Status::Error, &test, phase, line, recorder),
@@ -143,10 +145,10 @@ impl Unittest {
             _ if word.starts_with("skipped ") || word.starts_with("skip: ") => recorder.skipped(&test, ""),
             _ => {
                 self.running.0 = test;
-                return Heard::Other;
+                return Claim::Other;
             }
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn fail(
@@ -157,7 +159,7 @@ impl Unittest {
         line: &Line<'_>,
         recorder: &mut Recorder<'_>,
     ) {
-        if let Some(result) = self.ledger.fail(status, test, line, recorder) {
+        if let Some(result) = self.errors.fail(status, test, line, recorder) {
             result.phase = phase;
         }
     }
@@ -180,9 +182,9 @@ fn ran(text: &str) -> Option<u32> {
 }
 
 /// Reads `OK (skipped=1)` or `FAILED (failures=2, errors=1)`.
-fn read_totals(ran: u32, text: &str, recorder: &mut Recorder<'_>) -> Heard {
+fn read_totals(ran: u32, text: &str, recorder: &mut Recorder<'_>) -> Claim {
     if !text.starts_with("OK") && !text.starts_with("FAILED (") {
-        return if text.is_empty() { Heard::Mine } else { Heard::Over };
+        return if text.is_empty() { Claim::Mine } else { Claim::Over };
     }
     let others = ["(failures=", "errors=", "skipped=", "expected failures=", "successes="]
         .map(|it| totals::after(text, it));
@@ -190,5 +192,5 @@ fn read_totals(ran: u32, text: &str, recorder: &mut Recorder<'_>) -> Heard {
     // Subtests and set-ups add failures without adding tests, so passes that were seen are the better count.
     let passed = others.into_iter().fold(ran, u32::saturating_sub).max(recorder.session.counts.passed);
     recorder.session.counts = Counts { passed, failed, errors, skipped, xfailed, xpassed, rerun: 0 };
-    Heard::Last
+    Claim::Last
 }

@@ -2,8 +2,13 @@
 
 use firstfault_report::Status;
 
-use super::{Heard, Recorder, Runner, ledger::Ledger, totals};
-use crate::log::{Frame, lines::Line};
+use super::{
+    errors_by_test::ErrorsByTest,
+    recorder::Recorder,
+    runner::{Claim, Runner},
+    totals,
+};
+use crate::log::{facts::Frame, line::Line};
 
 const RULE: char = '⎯';
 
@@ -21,39 +26,39 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
 
 #[derive(Default)]
 struct Vitest {
-    ledger: Ledger,
+    errors: ErrorsByTest,
 }
 
 impl Runner for Vitest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let (text, words) = (line.text, line.text.trim_ascii());
         if let Some(test) = text.strip_prefix(" FAIL ") {
             // A file that did not load is named twice: `a.test.js [ a.test.js ]`.
             match test.split_once(" [ ").filter(|_| !test.contains(" > ")) {
-                Some((file, _)) => self.ledger.begin_report(Status::Error, file.trim_ascii(), line, recorder),
-                None => self.ledger.begin_report(Status::Failed, test.trim_ascii(), line, recorder),
+                Some((file, _)) => self.errors.begin_report(Status::Error, file.trim_ascii(), line, recorder),
+                None => self.errors.begin_report(Status::Failed, test.trim_ascii(), line, recorder),
             }
         } else if text.starts_with(RULE) {
-            self.ledger.turn_to("", recorder);
+            self.errors.switch_to("", recorder);
         } else if words.starts_with("Tests  ") {
             let counts = &mut recorder.session.counts;
             [counts.passed, counts.failed, counts.skipped] =
                 ["passed", "failed", "skipped"].map(|it| totals::before(text, it));
             recorder.session.finished = true;
-            return Heard::Last;
-        } else if self.ledger.subject().is_empty() {
-            return Heard::Other;
+            return Claim::Last;
+        } else if self.errors.current().is_empty() {
+            return Claim::Other;
         } else if let Some(frame) = words.strip_prefix("❯ ") {
             let (function, place) = frame.rsplit_once(' ').unwrap_or(("", frame));
-            self.ledger.account.frame(Frame::at(function, place), line);
+            self.errors.output.frame(Frame::at(function, place), line);
         } else {
-            self.ledger.account.read(line, recorder);
+            self.errors.output.read(line, recorder);
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn finish(self: Box<Self>, recorder: &mut Recorder<'_>) {
-        self.ledger.finish(recorder);
+        self.errors.finish(recorder);
         // Tests with the same error are listed together above one copy of it.
         let mut below = None;
         for result in recorder.session.results.iter_mut().rev() {

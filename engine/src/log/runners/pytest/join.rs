@@ -9,7 +9,7 @@ use super::{
     summary::Entry,
     traceback::{Traceback, crashed_worker},
 };
-use crate::log::{Error, TestResult};
+use crate::log::facts::{Error, TestResult};
 
 pub struct Joiner<'a> {
     results: Vec<TestResult>,

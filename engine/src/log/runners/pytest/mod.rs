@@ -3,12 +3,12 @@
 //! A session says each thing in a different place: the order in its progress, the errors in its
 //! tracebacks, and whole names in its summary. Each has a reader, and `join` puts them together.
 
-mod excused;
-mod inner;
 mod join;
 mod letters;
 mod progress;
-mod restyled;
+mod pytester;
+mod quarantine;
+mod sugar_and_pretty;
 mod summary;
 mod syntax;
 mod traceback;
@@ -17,14 +17,22 @@ use std::mem;
 
 use firstfault_report::{Category, Counts, Kind, Phase, Status};
 
-pub(in crate::log) use self::inner::InnerSession;
+pub(in crate::log) use self::pytester::InnerSession;
 pub(crate) use self::syntax::outside_brackets;
 pub(super) use self::traceback::TracebackReader;
-use self::{excused::Excused, join::Joiner, progress::Progress, summary::Summary, traceback::Traceback};
-use super::{Heard, Recorder, Runner};
-use crate::log::{Death, Error, TestResult, lines::Line, stack};
-
-const HEADER: &str = "test session starts";
+use self::{
+    join::Joiner, progress::Progress, quarantine::Excused, summary::Summary, syntax::HEADER,
+    traceback::Traceback,
+};
+use super::{
+    recorder::Recorder,
+    runner::{Claim, Runner},
+};
+use crate::log::{
+    facts::{Death, Error, TestResult},
+    line::Line,
+    stack,
+};
 
 pub(super) const OPENINGS: &[&str] = &[
     HEADER,
@@ -35,7 +43,7 @@ pub(super) const OPENINGS: &[&str] = &[
     "= passes =",
     "= xpasses =",
     "= short test summary",
-    excused::TITLE,
+    quarantine::TITLE,
     " passed in ",
     " passed, ",
     " failed in ",
@@ -59,7 +67,7 @@ pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
                     !matches!(Section::titled(title), Section::Other) || syntax::totals(title).is_some()
                 })
         }
-        [b'T', b'e', .., b')'] => text.starts_with(restyled::SUGAR_HEADER),
+        [b'T', b'e', .., b')'] => text.starts_with(sugar_and_pretty::SUGAR_HEADER),
         [.., b']'] | [b'[', b'g', ..] => progress::is_progress(text),
         [b'1'..=b'9', .., b's' | b')'] => text.contains(" passed") && syntax::totals(text).is_some(),
         _ => false,
@@ -105,56 +113,56 @@ impl Section {
             "XFAILURES" => Self::Tracebacks(Status::Xfailed),
             "PASSES" | "XPASSES" => Self::Passes,
             "short test summary info" => Self::Summary,
-            excused::TITLE => Self::Excused,
+            quarantine::TITLE => Self::Excused,
             _ => Self::Other,
         }
     }
 }
 
 impl Runner for Pytest {
-    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         let is_replay = self.section == Section::Passes
             || self.reader.as_ref().is_some_and(TracebackReader::is_replaying_output);
         if self.section == Section::Totals {
-            return if restyled::read_total(text, &mut recorder.session.counts) {
-                Heard::Mine
+            return if sugar_and_pretty::read_total(text, &mut recorder.session.counts) {
+                Claim::Mine
             } else {
-                Heard::Over
+                Claim::Over
             };
         }
         if self.nested {
             self.nested = syntax::totals(text).is_none();
-            return Heard::Captured;
+            return Claim::Captured;
         }
         if text.ends_with('=') && text.contains(HEADER) && line.number != recorder.session.line {
             self.nested = is_replay;
-            return if is_replay { Heard::Captured } else { Heard::Over };
+            return if is_replay { Claim::Captured } else { Claim::Over };
         }
         if let Some(counts) = syntax::totals(text) {
             (recorder.session.counts, recorder.session.finished) = (counts, true);
-            return Heard::Last;
+            return Claim::Last;
         }
-        if restyled::opens_totals(text) {
+        if sugar_and_pretty::opens_totals(text) {
             (recorder.session.counts, recorder.session.finished) = (Counts::default(), true);
             self.section = Section::Totals;
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if let Some(title) = syntax::title(text, '=').filter(|title| self.ends_section(title, is_replay)) {
             self.end_traceback(recorder);
             self.section = Section::titled(title);
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if self.section == Section::Progress && recorder.reached == 0 && self.read_header(text, recorder) {
             // Having nothing to run fails a session, and no result will say so.
-            return if recorder.session.planned == Some(0) { Heard::Captured } else { Heard::Mine };
+            return if recorder.session.planned == Some(0) { Claim::Captured } else { Claim::Mine };
         }
         match self.section {
             // With `-q`, no header parts a session that died from the next.
             Section::Progress
                 if recorder.session_death().is_some() && self.progress.is_restarted_by(text) =>
             {
-                Heard::Over
+                Claim::Over
             }
             Section::Progress => self.read_progress(line, recorder),
             Section::Tracebacks(status) => self.read_traceback(status, line, recorder),
@@ -162,13 +170,13 @@ impl Runner for Pytest {
             Section::Summary => {
                 self.summary.read(line, recorder);
                 if line.flagged && syntax::leading_word(text).is_none() {
-                    Heard::Captured
+                    Claim::Captured
                 } else {
-                    Heard::Mine
+                    Claim::Mine
                 }
             }
-            Section::Passes | Section::Totals => Heard::Mine,
-            Section::Other => Heard::Captured,
+            Section::Passes | Section::Totals => Claim::Mine,
+            Section::Other => Claim::Captured,
         }
     }
 
@@ -209,9 +217,9 @@ impl Pytest {
         if let Some(root) = text.strip_prefix("rootdir: ") {
             self.root = root.split(", ").next().map(|root| root.trim_end().to_owned());
         } else if let Some(platform) =
-            text.strip_prefix("platform ").or_else(|| text.strip_prefix(restyled::SUGAR_HEADER))
+            text.strip_prefix("platform ").or_else(|| text.strip_prefix(sugar_and_pretty::SUGAR_HEADER))
         {
-            self.progress.is_sugared |= text.starts_with(restyled::SUGAR_HEADER);
+            self.progress.is_sugared |= text.starts_with(sugar_and_pretty::SUGAR_HEADER);
             let known = [("linux", "linux"), ("win32", "windows"), ("darwin", "macos")];
             recorder.os = known.iter().find(|(python, _)| platform.starts_with(python)).map(|&(_, os)| os);
         } else if let Some(planned) = planned(text) {
@@ -223,7 +231,7 @@ impl Pytest {
     }
 
     /// instafail and sugar print each traceback at once, between the lines of progress.
-    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_progress(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if let Some(title) = self.inline_heading(line.text, recorder) {
             self.end_traceback(recorder);
             let status = if title.starts_with("ERROR ") && !self.progress.is_sugared {
@@ -232,7 +240,7 @@ impl Pytest {
                 Status::Failed
             };
             self.reader = Some(TracebackReader::new(status, title, line.number));
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if let Some(reader) = &mut self.reader {
             let is_last_words =
@@ -247,19 +255,19 @@ impl Pytest {
 
     fn inline_heading<'t>(&self, text: &'t str, recorder: &Recorder<'_>) -> Option<&'t str> {
         if self.progress.is_sugared {
-            return syntax::title(text, restyled::SUGAR_RAIL);
+            return syntax::title(text, sugar_and_pretty::SUGAR_RAIL);
         }
         let title = syntax::title(text, '_').filter(|title| !title.starts_with("_ _"))?;
         let latest = recorder.session.results.last()?;
         (latest.status.is_failure() && latest.position + 1 == recorder.reached).then_some(title)
     }
 
-    fn read_traceback(&mut self, status: Status, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_traceback(&mut self, status: Status, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         if let Some(title) = syntax::title(text, '_').filter(|title| !title.starts_with("_ _")) {
             self.end_traceback(recorder);
             self.reader = Some(TracebackReader::new(status, title, line.number));
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if let Some(reader) = &mut self.reader {
             return reader.read(line, recorder);
@@ -274,7 +282,7 @@ impl Pytest {
                 recorder,
             );
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     fn end_traceback(&mut self, recorder: &mut Recorder<'_>) {

@@ -4,13 +4,13 @@ use firstfault_report::{Phase, Status};
 
 use super::{
     letters::Row,
-    restyled,
+    sugar_and_pretty,
     syntax::{self, Word},
 };
 use crate::log::{
-    Error,
-    lines::Line,
-    runners::{Heard, Recorder},
+    facts::Error,
+    line::Line,
+    runners::{recorder::Recorder, runner::Claim},
 };
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ fn split_verbose(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Progress {
-    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if self.is_sugared {
             return self.read_sugar(line, recorder);
         }
@@ -69,13 +69,13 @@ impl Progress {
         if self.running_since.is_some() {
             return self.read_late_word(text, percent, line, recorder);
         }
-        if self.verbose { Heard::Other } else { self.read_letters(text, percent, line, recorder) }
+        if self.verbose { Claim::Other } else { self.read_letters(text, percent, line, recorder) }
     }
 
     /// Whether a line is progress again, after a traceback that was printed at once.
     pub fn resumes_with(&self, text: &str) -> bool {
         if self.is_sugared {
-            return restyled::Row::parse(text).is_some();
+            return sugar_and_pretty::Row::parse(text).is_some();
         }
         // A lone `E` is a blank line of an error's message.
         let is_letters = || text != "E" && Row::parse(text, false).is_some_and(|row| !row.letters.is_empty());
@@ -96,7 +96,7 @@ impl Progress {
             && (percent < self.percent || self.verbose != split_verbose(body).is_some())
     }
 
-    fn read_named(&mut self, test: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    fn read_named(&mut self, test: &str, rest: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         self.verbose = true;
         if test != self.test {
             self.called = false;
@@ -107,7 +107,7 @@ impl Progress {
         match word {
             Some((word, after)) => {
                 self.record(word, after, "", line, recorder);
-                if is_remark(after) { Heard::Mine } else { Heard::Other }
+                if is_remark(after) { Claim::Mine } else { Claim::Other }
             }
             None => {
                 self.running_since = Some(line.number);
@@ -123,7 +123,7 @@ impl Progress {
         percent: Option<u8>,
         line: &Line<'_>,
         recorder: &mut Recorder<'_>,
-    ) -> Heard {
+    ) -> Claim {
         let alone = syntax::leading_word(text).filter(|(_, after)| is_remark(after));
         let run_into = || {
             syntax::trailing_word(text).filter(|&word| {
@@ -132,26 +132,26 @@ impl Progress {
                     || !text.ends_with(" ERROR") && !text.ends_with("_ERROR")
             })
         };
-        let Some((word, after)) = alone.or_else(|| Some((run_into()?, ""))) else { return Heard::Other };
+        let Some((word, after)) = alone.or_else(|| Some((run_into()?, ""))) else { return Claim::Other };
         self.percent = percent.or(self.percent);
         self.record(word, after, "", line, recorder);
-        if alone.is_some() { Heard::Mine } else { Heard::Other }
+        if alone.is_some() { Claim::Mine } else { Claim::Other }
     }
 
-    fn read_worker(&mut self, text: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
-        let Some((worker, mut rest)) = text[1..].split_once("] ") else { return Heard::Other };
+    fn read_worker(&mut self, text: &str, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
+        let Some((worker, mut rest)) = text[1..].split_once("] ") else { return Claim::Other };
         if rest.starts_with("node down: ") && recorder.has_room_for(text.len()) {
             self.workers_down.push(worker.to_owned());
-            return Heard::Mine;
+            return Claim::Mine;
         }
         if let Some((progress, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once("] "))
             && let Some(percent) = syntax::percent(progress)
         {
             (self.percent, rest) = (Some(percent), after);
         }
-        let Some((mut word, after)) = syntax::leading_word(rest) else { return Heard::Other };
+        let Some((mut word, after)) = syntax::leading_word(rest) else { return Claim::Other };
         let Some((test, after)) = syntax::split_node_id(syntax::from_node_id(after), str::is_empty) else {
-            return Heard::Other;
+            return Claim::Other;
         };
         if word == Word::Other(Status::Failed)
             && self.workers_down.extract_if(.., |down| down == worker).count() > 0
@@ -162,12 +162,13 @@ impl Progress {
         self.verbose = true;
         test.clone_into(&mut self.test);
         self.record(word, "", worker, line, recorder);
-        if after.is_empty() { Heard::Mine } else { Heard::Other }
+        if after.is_empty() { Claim::Mine } else { Claim::Other }
     }
 
-    fn read_sugar(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
-        let Some(restyled::Row { name, latest, percent }) = restyled::Row::parse(line.text) else {
-            return Heard::Other;
+    fn read_sugar(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
+        let Some(sugar_and_pretty::Row { name, latest, percent }) = sugar_and_pretty::Row::parse(line.text)
+        else {
+            return Claim::Other;
         };
         let test = name.split_once("::").map(|(file, test)| format!("{file}::{}", syntax::with_colons(test)));
         self.test = test.unwrap_or_default();
@@ -180,7 +181,7 @@ impl Progress {
         }
         self.percent = Some(percent);
         self.record(latest, "", "", line, recorder);
-        Heard::Mine
+        Claim::Mine
     }
 
     fn read_letters(
@@ -189,9 +190,9 @@ impl Progress {
         percent: Option<u8>,
         line: &Line<'_>,
         recorder: &mut Recorder<'_>,
-    ) -> Heard {
+    ) -> Claim {
         let Some(Row { file, letters, is_interrupted }) = Row::parse(text, percent.is_some()) else {
-            return Heard::Other;
+            return Claim::Other;
         };
         if let Some(file) = file.filter(|file| recorder.has_room_for(file.len())) {
             self.files.push((recorder.session.results.len(), file.to_owned()));
@@ -203,7 +204,7 @@ impl Progress {
             self.percent = percent.map(share).or(self.percent);
             self.record(word, "", "", line, recorder);
         }
-        if is_interrupted { Heard::Other } else { Heard::Mine }
+        if is_interrupted { Claim::Other } else { Claim::Mine }
     }
 
     fn record(

@@ -6,9 +6,10 @@ use firstfault_report::Status;
 
 use super::syntax::{self, Word};
 use crate::log::{
-    Error,
-    lines::Line,
-    runners::{Draft, Recorder, draft::merely_mentions_errors},
+    facts::Error,
+    false_alarms::merely_mentions_errors,
+    line::Line,
+    runners::{error_builder::ErrorBuilder, recorder::Recorder},
 };
 
 pub struct Entry {
@@ -25,7 +26,7 @@ pub struct Entry {
 pub struct Summary {
     entries: Vec<Entry>,
     /// The last entry's message, which on CI goes on over the following lines.
-    draft: Option<Draft>,
+    builder: Option<ErrorBuilder>,
     /// Whether those lines only explain an assertion.
     explaining: bool,
 }
@@ -35,12 +36,12 @@ impl Summary {
         let entry = syntax::leading_word(line.text)
             .and_then(|(word, rest)| Some((word, rest, split_entry(word, rest)?)));
         let Some((word, rest, (test, message))) = entry else {
-            if let Some(draft) = self
-                .draft
+            if let Some(builder) = self
+                .builder
                 .as_mut()
                 .filter(|_| line.flagged && !self.explaining && !line.text.starts_with(' '))
             {
-                draft.detail(line.number, line.text, recorder);
+                builder.detail(line.number, line.text, recorder);
             }
             return;
         };
@@ -57,7 +58,7 @@ impl Summary {
             error: None,
         });
         self.explaining = merely_mentions_errors(message);
-        self.draft.insert(Draft::default()).headline(line.number, message, recorder);
+        self.builder.insert(ErrorBuilder::default()).headline(line.number, message, recorder);
     }
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Vec<Entry> {
@@ -66,9 +67,9 @@ impl Summary {
     }
 
     fn end_entry(&mut self, recorder: &mut Recorder<'_>) {
-        if let (Some(draft), Some(entry)) = (self.draft.take(), self.entries.last_mut()) {
+        if let (Some(builder), Some(entry)) = (self.builder.take(), self.entries.last_mut()) {
             entry.error =
-                draft.finish(recorder).map(|error| Error { cut: error.text.ends_with("..."), ..error });
+                builder.finish(recorder).map(|error| Error { cut: error.text.ends_with("..."), ..error });
         }
     }
 }

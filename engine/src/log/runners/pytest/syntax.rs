@@ -2,6 +2,8 @@
 
 use firstfault_report::{Counts, Status};
 
+pub const HEADER: &str = "test session starts";
+
 /// What a status word or a progress letter says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {

@@ -6,9 +6,10 @@ use firstfault_report::{Kind, Phase, Status};
 
 use super::syntax::{outside_brackets, with_colons};
 use crate::log::{
-    Error, Frame,
-    lines::Line,
-    runners::{Draft, Heard, Recorder, draft::merely_mentions_errors},
+    facts::{Error, Frame},
+    false_alarms::merely_mentions_errors,
+    line::Line,
+    runners::{error_builder::ErrorBuilder, recorder::Recorder, runner::Claim},
     stack,
 };
 
@@ -29,7 +30,7 @@ pub struct Traceback {
 /// A report that is being read.
 pub struct TracebackReader {
     traceback: Traceback,
-    draft: Draft,
+    builder: ErrorBuilder,
     part: Part,
     /// The function whose source the long style is listing.
     function: String,
@@ -61,39 +62,45 @@ impl TracebackReader {
         let heading = heading.to_owned();
         let traceback =
             Traceback { status, phase, heading, file: None, crashed: None, error: None, lines: (line, line) };
-        Self { traceback, draft: Draft::default(), part: Part::Frames, function: String::new(), plain: None }
+        Self {
+            traceback,
+            builder: ErrorBuilder::default(),
+            part: Part::Frames,
+            function: String::new(),
+            plain: None,
+        }
     }
 
     pub fn is_replaying_output(&self) -> bool {
         self.part == Part::Captured
     }
 
-    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         self.traceback.lines.1 = line.number;
         let text = line.text;
         if text.starts_with('-') && text.contains("- Captured ") {
             self.part = Part::Captured;
         }
         match text.as_bytes() {
-            _ if self.part == Part::Captured => return Heard::Captured,
+            _ if self.part == Part::Captured => return Claim::Captured,
             [b'E'] | [] => {}
             [b'E', b' ', b' ', ..] => self.read_message(&text[1..], line, recorder),
             [b'>', b' ', ..] => {
                 // What came before was the test's arguments, in case the log is cut before the error.
                 self.plain = None;
-                self.draft.source(line.number, text);
+                self.builder.source(line.number, text);
             }
             [b' ', ..] => self.read_indented(line, recorder),
             _ => self.read_unindented(line, recorder),
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Traceback {
-        if let Some((line, text)) = self.plain.filter(|_| self.draft.is_empty()) {
-            self.draft.headline(line, &text, recorder);
+        if let Some((line, text)) = self.plain.filter(|_| self.builder.is_empty()) {
+            self.builder.headline(line, &text, recorder);
         }
-        let mut error = self.draft.finish(recorder);
+        let mut error = self.builder.finish(recorder);
         if let Some(error) = error.as_mut().filter(|_| self.traceback.crashed.is_some()) {
             error.kind = Kind::Crash;
         }
@@ -110,12 +117,12 @@ impl TracebackReader {
             }
             Part::Frames | Part::NativeFrames => {
                 self.part = Part::Message(indent);
-                self.draft.headline(line.number, words, recorder);
+                self.builder.headline(line.number, words, recorder);
             }
             Part::Message(own) if indent > own => self.python_frame(line, words),
             // A wrapper, such as a child process's traceback, ends in the exception that matters.
-            Part::Message(_) if is_exception(words) => self.draft.headline(line.number, words, recorder),
-            Part::Message(_) if line.flagged => self.draft.detail(line.number, words, recorder),
+            Part::Message(_) if is_exception(words) => self.builder.headline(line.number, words, recorder),
+            Part::Message(_) if line.flagged => self.builder.detail(line.number, words, recorder),
             _ => {}
         }
         if merely_mentions_errors(words) {
@@ -129,7 +136,7 @@ impl TracebackReader {
             name.split('(').next().unwrap_or_default().clone_into(&mut self.function);
         } else if let Some(member) = words.strip_prefix("| ").filter(|member| is_exception(member)) {
             // The members of an exception group follow the group.
-            self.draft.headline(line.number, member, recorder);
+            self.builder.headline(line.number, member, recorder);
         } else if self.part == Part::NativeFrames {
             self.python_frame(line, words);
         }
@@ -138,12 +145,12 @@ impl TracebackReader {
     fn read_unindented(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let text = line.text;
         if text.starts_with("Traceback (most recent call last)") {
-            self.draft.next_exception();
+            self.builder.next_exception();
             self.part = Part::NativeFrames;
         } else if text.starts_with("The above exception was")
             || text.starts_with("During handling of the above")
         {
-            self.draft.next_exception();
+            self.builder.next_exception();
             self.part = Part::Frames;
         } else if let Some((file, number, rest)) = location(text) {
             let function =
@@ -151,7 +158,7 @@ impl TracebackReader {
             self.frame(Frame { function, file: file.to_owned(), line: Some(number) }, line);
         } else if let Some((worker, test)) = crashed_worker(text) {
             self.traceback.crashed = Some((recorder.intern(test), recorder.intern(worker)));
-            self.draft.headline(line.number, text, recorder);
+            self.builder.headline(line.number, text, recorder);
         } else if matches!(self.part, Part::NativeFrames | Part::Message(0)) {
             self.read_message(text, line, recorder);
         } else if self.plain.is_none() && !text.starts_with("[gw") {
@@ -173,7 +180,7 @@ impl TracebackReader {
         if is_test || self.traceback.file.is_none() && stack::is_test_file(&frame.file) {
             self.traceback.file = Some(frame.file.clone());
         }
-        self.draft.frame(frame, line.number, line.text);
+        self.builder.frame(frame, line.number, line.text);
     }
 }
 

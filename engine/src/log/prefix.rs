@@ -4,16 +4,11 @@
 //! a prefix, if the next lines have it too. So no launcher needs to be known by name.
 
 use super::{
-    header,
-    name::{is_level, varies},
+    line::{Ahead, Searched},
+    process::{header_length, is_level, varies},
+    runners::{self, opens_session},
 };
-use crate::{
-    log::{
-        lines::{Ahead, Searched},
-        runners::{self, opens_session},
-    },
-    rules::Cue,
-};
+use crate::rules::Cue;
 
 const LONGEST_PREFIX: usize = 160;
 /// The prefixes kept of a step. All the ranks of a launcher share one.
@@ -68,11 +63,11 @@ impl Prefixes {
     /// only if it has a marker too.
     pub fn learn(&mut self, line: &Searched<'_>, known: usize) -> Option<usize> {
         let Searched { text, ahead, .. } = *line;
-        let has_marker = line.has(|cue| cue == Cue::Marker);
+        let has_marker = line.has(Cue::Marker);
         let may_have_prefix = || {
             text.bytes().next() == ahead.first_byte()
                 || text.starts_with(|first: char| first.is_ascii_digit())
-                || header::length(text) > 0
+                || header_length(text) > 0
         };
         if !(has_marker || Self::may_be_shown_by(line) && may_have_prefix()) || self.0.len() == MOST_PREFIXES
         {
@@ -98,7 +93,7 @@ pub fn openings() -> impl Iterator<Item = &'static str> {
 #[inline]
 fn may_have_opening(line: &Searched<'_>) -> bool {
     // pytest's progress has no word that is long enough to search for.
-    line.has(|cue| cue == Cue::Opening) || line.text.ends_with("%]")
+    line.has(Cue::Opening) || line.text.ends_with("%]")
 }
 
 /// Whether a prefix could end here: after punctuation or a clock, or with `at_any_space` after any word.

@@ -2,16 +2,21 @@
 
 use firstfault_report::Status;
 
-use super::{Facts, Purpose, Session, TestResult, Turnout};
+use super::{
+    facts::{Facts, Purpose, Session, TestResult},
+    test_order::Turnout,
+};
 
 impl Facts {
     /// Whether a JUnit report could tell more: the log shows no session, or one that lacks names or errors.
+    #[doc(hidden)]
     pub fn lacks_tests(&self) -> bool {
         self.sessions.is_empty() || self.sessions.iter().any(is_lacking)
     }
 
     /// Takes in the facts of JUnit reports. Each comes with the number of lines that go before it, since its
     /// errors are cited as if it followed the log. What the log itself says is kept.
+    #[doc(hidden)]
     pub fn supplement(&mut self, reports: impl IntoIterator<Item = (u64, Facts)>) {
         let reports = reports.into_iter().flat_map(|(offset, facts)| {
             facts.sessions.into_iter().map(move |session| moved_down(session, offset))

@@ -44,14 +44,24 @@ pub struct Searched<'a> {
 
 impl<'a> Searched<'a> {
     #[inline]
-    pub fn has(&self, counts: impl Fn(Cue) -> bool) -> bool {
-        self.hits.iter().any(|hit| counts(hit.cue))
+    pub fn has(&self, cue: Cue) -> bool {
+        self.hits.iter().any(|hit| hit.cue == cue)
     }
 
-    /// The line, flagged if it has a cue that counts.
+    /// The line, flagged if it has a marker. A rule's keyword means nothing to the parts that have those.
     #[inline]
-    pub fn flagged_by(&self, counts: impl Fn(Cue) -> bool) -> Line<'a> {
-        Line { number: self.number, text: self.text, flagged: self.has(counts) }
+    pub fn by_marker(&self) -> Line<'a> {
+        Line { number: self.number, text: self.text, flagged: self.has(Cue::Marker) }
+    }
+
+    /// The line, flagged if it has a marker or a rule's keyword.
+    #[inline]
+    pub fn by_any_keyword(&self) -> Line<'a> {
+        Line {
+            number: self.number,
+            text: self.text,
+            flagged: self.hits.iter().any(|hit| hit.cue != Cue::Opening),
+        }
     }
 }
 

@@ -2,17 +2,17 @@
 
 use firstfault_report::{Kind, Quote};
 
-use super::{Draft, Recorder};
+use super::{error_builder::ErrorBuilder, recorder::Recorder};
 use crate::log::{
-    Error, Frame,
+    facts::{Error, Frame},
     limits::{FRAMES, excerpt},
-    lines::Line,
+    line::Line,
 };
 
 /// The output of one test, so far.
 #[derive(Default)]
-pub(super) struct Account {
-    draft: Draft,
+pub(super) struct TestOutput {
+    builder: ErrorBuilder,
     expecting: Expecting,
     /// Frames of a stack that is printed innermost first.
     frames: Vec<(Frame, Quote)>,
@@ -55,8 +55,8 @@ enum Expecting {
 const ASSERTION: &str = "assertion";
 const COMPLAINTS: [&str; 9] = ["error", "Error", "ERROR", "fail", "FAIL", "want", "xpected", "ssert", "got "];
 
-impl Account {
-    /// An account whose first line of text is the error.
+impl TestOutput {
+    /// Output whose first line of text is the error.
     pub fn of_report() -> Self {
         Self { expecting: Expecting::Headline, ..Self::default() }
     }
@@ -72,13 +72,13 @@ impl Account {
             }
             _ if words.is_empty() => {}
             Expecting::Traceback(outer) if indent > outer => match Frame::python(words) {
-                Some(frame) => self.draft.frame(frame, line.number, words),
-                None if words.contains(char::is_alphabetic) => self.draft.source(line.number, words),
+                Some(frame) => self.builder.frame(frame, line.number, words),
+                None if words.contains(char::is_alphabetic) => self.builder.source(line.number, words),
                 None => {}
             },
             Expecting::Traceback(_) if is_quotation(words) => self.state(line.number, words, recorder),
             Expecting::Traceback(_) => {
-                self.draft.headline(line.number, words, recorder);
+                self.builder.headline(line.number, words, recorder);
                 self.expecting = Expecting::Message;
             }
             // A wrapper's message goes on with the child's stack, and ends in the child's exception.
@@ -96,7 +96,7 @@ impl Account {
             Expecting::Headline | Expecting::Streamed => self.state(line.number, words, recorder),
             _ if !line.flagged || is_quotation(words) => {}
             Expecting::Message if is_operand(words, indent) => {}
-            Expecting::Message => self.draft.detail(line.number, words, recorder),
+            Expecting::Message => self.builder.detail(line.number, words, recorder),
             Expecting::Anything => self.weigh(line.number, words, recorder),
         }
     }
@@ -110,7 +110,7 @@ impl Account {
         recorder: &mut Recorder<'_>,
     ) -> bool {
         if words == "Traceback (most recent call last):" {
-            self.draft.next_exception();
+            self.builder.next_exception();
             self.expecting = Expecting::Traceback(indent);
         } else if let Some((_, rest)) = panic(words).filter(|(_, rest)| !rest.ends_with(':')) {
             self.state(line.number, rest, recorder);
@@ -122,8 +122,8 @@ impl Account {
             if self.frames.first().is_none_or(|(frame, _)| frame.function != ASSERTION) {
                 self.frame(Frame::in_brackets(frame), line);
             }
-        } else if words.starts_with("Caused by: ") && !self.draft.is_empty() {
-            self.draft.detail(line.number, words, recorder);
+        } else if words.starts_with("Caused by: ") && !self.builder.is_empty() {
+            self.builder.detail(line.number, words, recorder);
         } else {
             return false;
         }
@@ -132,11 +132,11 @@ impl Account {
 
     /// Offers a line that the test framework gives as an error. The first one stands, unless a rule knows a later one.
     pub fn state(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
-        match (self.draft.is_empty(), is_quotation(text)) {
-            (true, true) => self.draft.plain_headline(line, text, recorder),
-            (true, false) => self.draft.headline(line, text, recorder),
+        match (self.builder.is_empty(), is_quotation(text)) {
+            (true, true) => self.builder.plain_headline(line, text, recorder),
+            (true, false) => self.builder.headline(line, text, recorder),
             (false, true) => {}
-            (false, false) => self.draft.detail(line, text, recorder),
+            (false, false) => self.builder.detail(line, text, recorder),
         }
         self.expecting = Expecting::Message;
     }
@@ -176,16 +176,16 @@ impl Account {
     }
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Option<(Strength, Error)> {
-        let strength = if self.draft.is_empty() { self.remark_strength } else { Strength::Stated };
+        let strength = if self.builder.is_empty() { self.remark_strength } else { Strength::Stated };
         if self.remark_strength == Strength::Gpu {
-            self.draft.library_error(self.remark.line, &self.remark.text, recorder);
-        } else if self.draft.is_empty() {
-            self.draft.headline(self.remark.line, &self.remark.text, recorder);
+            self.builder.library_error(self.remark.line, &self.remark.text, recorder);
+        } else if self.builder.is_empty() {
+            self.builder.headline(self.remark.line, &self.remark.text, recorder);
         }
         for (frame, Quote { line, text }) in self.frames.into_iter().rev() {
-            self.draft.frame(frame, line, &text);
+            self.builder.frame(frame, line, &text);
         }
-        let error = self.draft.finish(recorder)?;
+        let error = self.builder.finish(recorder)?;
         Some((if is_gpu(error.kind) { Strength::Gpu } else { strength }, error))
     }
 

@@ -3,7 +3,7 @@
 use firstfault_report::Status;
 use rustc_hash::FxHashSet;
 
-use crate::classify::{fingerprint, observe::Observed, test_function};
+use crate::classify::{events::Observed, fingerprint, test_name::test_function};
 
 /// The fewest failures that make a cascade.
 pub const CASCADE: usize = 3;

@@ -4,8 +4,14 @@ use std::sync::Arc;
 
 use firstfault_report::{Category, Cause, Event, Kind, Message, Outcome, Quote, Role, Status};
 
-use super::{Baseline, Context, baseline::Recalled, ending::Ending, exit};
-use crate::log::{Death, Error, Facts, Session, Step, Stop, TestResult, runners::outside_brackets, stack};
+use super::{
+    baseline::{Baseline, Recalled},
+    context::Context,
+    exit_code,
+    outcome::JobEnd,
+    test_name::is_same_test,
+};
+use crate::log::{Death, Error, Facts, Session, Step, Stop, TestResult, stack};
 
 /// An event, with the facts behind it.
 pub(super) struct Observed<'a> {
@@ -73,24 +79,12 @@ impl Observed<'_> {
     }
 }
 
-/// A test's name without its parameters.
-pub fn test_function(test: &str) -> &str {
-    let first = memchr::memchr3(b'[', b'{', b'(', test.as_bytes()).unwrap_or(test.len());
-    match outside_brackets(&test[first..]).find(|&(_, character)| character == '[').map(|(at, _)| first + at)
-    {
-        Some(at) if at > 0 && test.ends_with(']') => &test[..at],
-        _ => test,
-    }
-}
-
-/// On Windows, pytest's progress can spell a path with backslashes where its plugins use slashes.
-fn is_same_test(a: &str, b: &str) -> bool {
-    let unify = |byte| if byte == b'\\' { b'/' } else { byte };
-    a.bytes().map(unify).eq(b.bytes().map(unify))
-}
-
 /// The job's events, in execution order, with no roles yet.
-pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Ending<'_>) -> Vec<Observed<'a>> {
+pub(super) fn observe<'a>(
+    facts: &'a Facts,
+    context: &Context<'_>,
+    job_end: &JobEnd<'_>,
+) -> Vec<Observed<'a>> {
     let mut observed = Vec::with_capacity(facts.sessions.iter().map(|session| session.results.len()).sum());
     for (index, session) in (0..).zip(&facts.sessions) {
         let first = observed.len();
@@ -100,7 +94,7 @@ pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Endi
             .last_mut()
             .filter(|last| last.event.status == Status::Died && !session.finished);
         if stopped.is_some_and(|last| {
-            ending.outcome == Outcome::Passed || !explain_stop(last, session, ending, facts)
+            job_end.outcome == Outcome::Passed || !explain_stop(last, session, job_end, facts)
         }) {
             observed.pop();
         }
@@ -109,11 +103,11 @@ pub(super) fn observe<'a>(facts: &'a Facts, context: &Context<'_>, ending: &Endi
         observed.iter_mut().for_each(|it| restore(it, baseline));
     }
     // With no failing test, `cause` weighs the deaths against the step's other lines.
-    if observed.iter().any(|it| it.event.status.is_failure() && ending.covers(it.event.line)) {
+    if observed.iter().any(|it| it.event.status.is_failure() && job_end.covers(it.event.line)) {
         let is_unclaimed = |death: &&Death| {
             let mut sessions = facts.sessions.iter();
             !death.announced
-                && ending.covers(death.line)
+                && job_end.covers(death.line)
                 && !sessions.any(|it| (it.line..=it.end_line).contains(&death.line))
         };
         facts.deaths.iter().filter(is_unclaimed).for_each(|death| add_death(&mut observed, death, facts));
@@ -196,13 +190,13 @@ fn attach_instrument_errors<'a>(observed: &mut [Observed<'a>], session: &Session
 }
 
 /// Works out what stopped a session that left no dump. False if nothing did, and the log merely ends.
-fn explain_stop(last: &mut Observed<'_>, session: &Session, ending: &Ending<'_>, facts: &Facts) -> bool {
+fn explain_stop(last: &mut Observed<'_>, session: &Session, job_end: &JobEnd<'_>, facts: &Facts) -> bool {
     if last.error.is_some() {
         return true;
     }
     let step = step_at(facts, session.end_line);
     let in_step = |line: u64| step_at(facts, line).map(|step| step.line) == step.map(|step| step.line);
-    let timeout = match ending.stop.as_ref().filter(|_| ending.covers(session.end_line)) {
+    let timeout = match job_end.stop.as_ref().filter(|_| job_end.covers(session.end_line)) {
         Some((Stop::Timeout, cause)) => Some(Message { line: cause.line, text: cause.text.as_str().into() }),
         // Whichever test was running is not to blame for a cancellation or a lost runner.
         Some(_) => return false,
@@ -213,7 +207,7 @@ fn explain_stop(last: &mut Observed<'_>, session: &Session, ending: &Ending<'_>,
     let exit = step.and_then(|step| step.exit.as_ref());
     let (category, message) = match (timeout, exit) {
         (Some(message), _) => (Category::Timeout, Some(message)),
-        (None, Some((code, quote))) => match exit::category(*code, facts) {
+        (None, Some((code, quote))) => match exit_code::category(*code, facts) {
             // Where the log names no test, the exit code's line is all that there is to quote.
             Some(category) => (
                 category,

@@ -4,22 +4,22 @@ use std::{collections::VecDeque, mem};
 
 use firstfault_report::{Kind, Quote};
 
-use super::Recorder;
+use super::recorder::Recorder;
 use crate::{
-    Evidence,
     log::{
-        Error, Frame,
+        facts::{Error, Frame},
         limits::{FRAMES, excerpt},
         stack::is_mock,
     },
+    rules::Evidence,
 };
 
-/// The best account so far of why a test failed.
+/// The best error so far for a failing test.
 ///
 /// The first line that a rule knows wins, because wrappers and clean-up errors bury the real one.
 /// Failing that, the latest headline does, unless it is only a wrapper of an earlier one.
 #[derive(Default)]
-pub(crate) struct Draft {
+pub(crate) struct ErrorBuilder {
     error: Option<Error>,
     /// The innermost frames, outermost first, each with the line that shows it.
     frames: VecDeque<(Frame, Quote)>,
@@ -31,7 +31,7 @@ pub(crate) struct Draft {
     settled: bool,
 }
 
-impl Draft {
+impl ErrorBuilder {
     /// Offers the line that states an error.
     pub fn headline(&mut self, line: u64, text: &str, recorder: &mut Recorder<'_>) {
         if self.is_known() || text.trim().is_empty() {
@@ -119,22 +119,5 @@ impl Draft {
         self.error
             .as_ref()
             .is_some_and(|error| error.rule.is_some() && !error.knock_on && !error.evidence.is_secondhand())
-    }
-}
-
-/// Whether a line is an assertion about an error, and not the error itself.
-pub(super) fn merely_mentions_errors(text: &str) -> bool {
-    let text = text.trim_start();
-    let claim = text.strip_prefix("AssertionError: ").unwrap_or(text);
-    match claim.strip_prefix("assert ") {
-        // The driver's bindings return their errors, so `assert result == SUCCESS` is how those surface.
-        Some(condition) => !condition
-            .rsplit_once(" == ")
-            .is_some_and(|(_, wanted)| wanted.to_ascii_lowercase().contains("success")),
-        None => {
-            ["Regex pattern", "Failed: DID NOT ", "expected call not found", "Calls not found", "Expected '"]
-                .iter()
-                .any(|opening| claim.starts_with(opening))
-        }
     }
 }

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{HEADER, restyled, syntax};
-use crate::log::{
-    lines::{Ahead, Line},
-    process::Output,
+use super::{
+    sugar_and_pretty,
+    syntax::{self, HEADER},
 };
-use crate::scan;
+use crate::{
+    log::{
+        line::{Ahead, Line},
+        process::Output,
+    },
+    scan,
+};
 
 /// How far below its header a session names its root folder.
 const HEADER_LINES: usize = 6;
@@ -33,7 +38,7 @@ impl InnerSession {
             }
             let text = output.message().text;
             if syntax::totals(text).is_some()
-                || restyled::opens_totals(text)
+                || sugar_and_pretty::opens_totals(text)
                 || line.number > first_line + LONGEST
             {
                 self.0 = None;

@@ -6,14 +6,16 @@ use firstfault_report::{Operation, Phase};
 use serde::Deserialize;
 
 use super::{
-    Facts, Instrument, Reading,
+    facts::{Facts, Instrument, Reading},
     limits::{REPORTS, excerpt},
-    lines::Line,
+    line::Line,
     process::Output,
     runners::Recorder,
 };
-use crate::scan;
-use crate::sizes::{leading_size, size_after};
+use crate::{
+    scan,
+    sizes::{leading_size, size_after},
+};
 
 /// Past this, a banner has lost its closing rule.
 const LONGEST_BANNER: u64 = 60;

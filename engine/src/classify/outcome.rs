@@ -1,13 +1,15 @@
 //! How a job ended, and in which step.
 
-use std::ops::RangeInclusive;
+use firstfault_report::{Category, Cause, Counts, Outcome};
 
-use firstfault_report::{Category, Cause, Counts, Outcome, Status};
-
-use super::{Context, rank};
+use super::{
+    context::Context,
+    rank,
+    step_span::{Span, spans},
+};
 use crate::{
-    Evidence,
-    log::{Facts, POST_STEP, Purpose, Session, Signal, Step, Stop, TestResult, are_related, stop_in},
+    log::{Facts, POST_STEP, Purpose, Signal, Stop, are_related, stop_in},
+    rules::Evidence,
 };
 
 /// An error this near the end of a log without framing is taken as its last word.
@@ -18,78 +20,41 @@ const PLAIN_FAILURE: f32 = 60.0;
 const PROBE_LINES: u64 = 30;
 
 /// How a job ended.
-pub(super) struct Ending<'a> {
+pub(super) struct JobEnd<'a> {
     pub outcome: Outcome,
-    /// What shows that, as the end of a sentence.
-    pub basis: &'static str,
+    /// What shows that.
+    pub basis: Basis,
     /// The step in which to look for the cause.
     pub step: Option<Span<'a>>,
     /// What stopped the job from outside, and the line or annotation that says so.
     pub stop: Option<(Stop, Cause)>,
 }
 
-/// A step, with all the lines up to the next.
-#[derive(Clone)]
-pub(super) struct Span<'a> {
-    pub step: &'a Step,
-    pub lines: RangeInclusive<u64>,
-    facts: &'a Facts,
-}
-
-impl<'a> Span<'a> {
-    pub fn signals(&self) -> &'a [Signal] {
-        self.part(&self.facts.signals, |signal| signal.line)
-    }
-
-    pub fn sessions(&self) -> &'a [Session] {
-        self.part(&self.facts.sessions, |session| session.line)
-    }
-
-    /// The items that lie in the step, of a list that is in order.
-    pub fn part<T>(&self, items: &'a [T], line: fn(&T) -> u64) -> &'a [T] {
-        let items = &items[items.partition_point(|item| line(item) < *self.lines.start())..];
-        &items[..items.partition_point(|item| line(item) <= *self.lines.end())]
-    }
-
-    fn failures(&self) -> impl Iterator<Item = &'a TestResult> + use<'a> {
-        let results = self.sessions().iter().flat_map(|session| &session.results);
-        // A test that died of nothing was merely running when the log was cut.
-        results.filter(|it| it.status.is_failure() && (it.status != Status::Died || it.error.is_some()))
-    }
-
-    pub fn has_failing_tests(&self) -> bool {
-        self.failures().any(|failure| !failure.passed_later)
-    }
-
-    fn sets_up(&self) -> bool {
-        ["actions/checkout@", "actions/setup-"].iter().any(|action| self.step.command.starts_with(action))
-    }
-
-    /// How plainly the step shows what is wrong.
-    fn evidence(&self) -> u8 {
-        let is_telling = |signal: &Signal| {
-            (signal.evidence().is_original() || signal.evidence().is_secondhand()) && !signal.aside
-        };
-        if self.has_failing_tests() || !self.part(&self.facts.deaths, |death| death.line).is_empty() {
-            3
-        } else if self.step.purpose == Purpose::Aftermath {
-            0
-        } else {
-            1 + u8::from(self.signals().iter().any(is_telling) || self.step.stop.is_some())
-        }
-    }
+/// What shows a job's outcome.
+#[derive(Clone, Copy)]
+pub(super) enum Basis {
+    GitHub,
+    Service,
+    Stopped,
+    FailedStep,
+    FailedContainer,
+    NoFailedStep,
+    NoSign,
+    FailedTest,
+    LastError,
+    PassedTests,
 }
 
 /// How the job ended, as far as its log shows.
 pub fn outcome(facts: &Facts) -> Outcome {
-    Ending::of(facts, &Context::default()).outcome
+    JobEnd::of(facts, &Context::default()).outcome
 }
 
-impl<'a> Ending<'a> {
+impl<'a> JobEnd<'a> {
     pub fn of(facts: &'a Facts, context: &Context<'_>) -> Self {
         let given = context.outcome.filter(|&outcome| outcome != Outcome::Unknown);
         let declared = given.or(facts.declared);
-        let basis = if given.is_some() { "GitHub says so" } else { "the CI service says so" };
+        let basis = if given.is_some() { Basis::GitHub } else { Basis::Service };
         if declared == Some(Outcome::Passed) {
             return Self { outcome: Outcome::Passed, basis, step: None, stop: None };
         }
@@ -103,20 +68,19 @@ impl<'a> Ending<'a> {
         let ending = |outcome, basis| Self { outcome, basis, step: step.cloned(), stop: stop.clone() };
         match (stop.as_ref().map(|(stop, _)| *stop), declared) {
             (Some(Stop::Refused | Stop::Timeout | Stop::RunnerLost), _) => {
-                ending(Outcome::Failed, "it was stopped")
+                ending(Outcome::Failed, Basis::Stopped)
             }
             // A job can be cancelled while it tidies up after a failure.
             (Some(_), Some(Outcome::Failed)) if failing.is_some_and(|span| span.step.stop.is_none()) => {
                 Self { outcome: Outcome::Failed, basis, step: failing.cloned(), stop: None }
             }
-            (Some(_), _) => ending(Outcome::Cancelled, "it was stopped"),
+            (Some(_), _) => ending(Outcome::Cancelled, Basis::Stopped),
             (None, Some(outcome)) => ending(outcome, basis),
-            (None, None) if failing.is_some() => ending(Outcome::Failed, "a step failed"),
-            (None, None) if let Some(span) = failed_container(&spans) => Self {
-                step: Some(span.clone()),
-                ..ending(Outcome::Failed, "its last step is a container that ends in an error")
-            },
-            (None, None) if facts.complete => ending(Outcome::Passed, "no step failed it"),
+            (None, None) if failing.is_some() => ending(Outcome::Failed, Basis::FailedStep),
+            (None, None) if let Some(span) = failed_container(&spans) => {
+                Self { step: Some(span.clone()), ..ending(Outcome::Failed, Basis::FailedContainer) }
+            }
+            (None, None) if facts.complete => ending(Outcome::Passed, Basis::NoFailedStep),
             (None, None) => {
                 let (outcome, basis) = spans.last().map_or(UNTOLD, |last| by_content(last, facts, context));
                 Self { step: spans.last().cloned(), ..ending(outcome, basis) }
@@ -130,12 +94,7 @@ impl<'a> Ending<'a> {
     }
 }
 
-const UNTOLD: (Outcome, &str) = (Outcome::Unknown, "the log ends with no sign of success or failure");
-
-pub(super) fn spans(facts: &Facts) -> Vec<Span<'_>> {
-    let ends = facts.steps.iter().skip(1).map(|next| next.line.saturating_sub(1)).chain([u64::MAX]);
-    facts.steps.iter().zip(ends).map(|(step, end)| Span { step, lines: step.line..=end, facts }).collect()
-}
+const UNTOLD: (Outcome, Basis) = (Outcome::Unknown, Basis::NoSign);
 
 /// Of the steps that failed, the one that failed the job.
 ///
@@ -146,13 +105,13 @@ fn failing_step<'s, 'a>(spans: &'s [Span<'a>], job_is_red: bool) -> Option<&'s S
         return Some(fatal);
     }
     // Nobody checks out code or sets up a toolchain for a job that is already lost.
-    let last_work = spans.iter().rev().find(|span| !span.sessions().is_empty() || span.sets_up());
+    let last_work = spans.iter().rev().find(|span| !span.sessions().is_empty() || sets_up(span));
     let failed = || spans.iter().filter(|span| span.step.failed());
     let is_allowed = |span: &Span<'_>| {
         span.step.fatal == Some(false) || last_work.is_some_and(|work| was_passed_over(span, work))
     };
     let rank = |span: &&Span<'_>| {
-        let evidence = span.evidence();
+        let evidence = evidence(span);
         // Tests that failed twice are read from their first run. Otherwise the step that did the most is the one.
         (evidence, if evidence == 3 { 0 } else { span.step.output_lines.max(1).ilog(4) })
     };
@@ -183,7 +142,7 @@ fn job_stop(span: &Span<'_>, failing: Option<&Span<'_>>) -> Option<(Stop, Cause)
 }
 
 fn annotated_stops(context: &Context<'_>) -> impl DoubleEndedIterator<Item = (Stop, Cause)> {
-    context.annotations.iter().filter_map(|text| Some((stop_in(text)?, super::cause::from_annotation(text))))
+    context.annotations.iter().filter_map(|text| Some((stop_in(text)?, from_annotation(text))))
 }
 
 /// A container action that ends in an error, unless a later step or a post step shows that the job went on.
@@ -198,13 +157,13 @@ fn failed_container<'s, 'a>(spans: &'s [Span<'a>]) -> Option<&'s Span<'a>> {
 /// Where to look in a red job whose log marks no step: a container action fails without a word.
 fn last_working_step<'s, 'a>(spans: &'s [Span<'a>]) -> Option<&'s Span<'a>> {
     let is_cut = spans.last().filter(|last| !last.facts.complete && last.facts.declared.is_none());
-    is_cut.or_else(|| spans.iter().max_by_key(|span| (span.evidence(), !span.signals().is_empty())))
+    is_cut.or_else(|| spans.iter().max_by_key(|span| (evidence(span), !span.signals().is_empty())))
 }
 
 /// The outcome of a log that was cut short, or that never had any framing.
-fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome, &'static str) {
+fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome, Basis) {
     if last.has_failing_tests() {
-        return (Outcome::Failed, "a test failed");
+        return (Outcome::Failed, Basis::FailedTest);
     }
     let finished = last.sessions().last().filter(|session| session.finished);
     // A coverage check reports just above the totals.
@@ -221,10 +180,33 @@ fn by_content(last: &Span<'_>, facts: &Facts, context: &Context<'_>) -> (Outcome
             && (is_plain || !is_bystander_s && (is_last || is_fatal && !it.is_harmless()))
     };
     if rank::rank(last, facts, context.baseline).iter().any(shows_failure) {
-        (Outcome::Failed, "the log ends in an error")
+        (Outcome::Failed, Basis::LastError)
     } else if finished.is_some() && last.sessions().iter().any(|it| it.counts != Counts::default()) {
-        (Outcome::Passed, "its last tests passed, and no error follows")
+        (Outcome::Passed, Basis::PassedTests)
     } else {
         UNTOLD
     }
+}
+
+fn sets_up(span: &Span<'_>) -> bool {
+    ["actions/checkout@", "actions/setup-"].iter().any(|action| span.step.command.starts_with(action))
+}
+
+/// How plainly the step shows what is wrong.
+fn evidence(span: &Span<'_>) -> u8 {
+    let is_telling = |signal: &Signal| {
+        (signal.evidence().is_original() || signal.evidence().is_secondhand()) && !signal.aside
+    };
+    if span.has_failing_tests() || !span.part(&span.facts.deaths, |death| death.line).is_empty() {
+        3
+    } else if span.step.purpose == Purpose::Aftermath {
+        0
+    } else {
+        1 + u8::from(span.signals().iter().any(is_telling) || span.step.stop.is_some())
+    }
+}
+
+/// The first line of an annotation, as a cause.
+pub(super) fn from_annotation(text: &str) -> Cause {
+    Cause { line: None, text: text.trim().lines().next().unwrap_or_default().to_owned(), ..Cause::default() }
 }

@@ -7,8 +7,8 @@ use super::{
     traceback::{Traceback, TracebackReader},
 };
 use crate::log::{
-    lines::Line,
-    runners::{Heard, Recorder},
+    line::Line,
+    runners::{recorder::Recorder, runner::Claim},
 };
 
 pub const TITLE: &str = "firstfault quarantine";
@@ -20,7 +20,7 @@ pub struct Excused {
 }
 
 impl Excused {
-    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Heard {
+    pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if let Some(title) = syntax::title(line.text, '_').filter(|title| !title.starts_with("_ _")) {
             self.end_traceback(recorder);
             self.reader = Some(TracebackReader::new(Status::Xfailed, title, line.number));
@@ -31,7 +31,7 @@ impl Excused {
         {
             recorder.session.quarantined.extend(ids.split_whitespace().map(str::to_owned));
         }
-        Heard::Mine
+        Claim::Mine
     }
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Vec<Traceback> {

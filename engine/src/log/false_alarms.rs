@@ -1,4 +1,4 @@
-//! What the wording of a line says about its worth as evidence.
+//! Lines that have an error's words, and are not that error.
 
 use crate::scan;
 
@@ -82,50 +82,26 @@ pub fn is_aside(text: &str) -> bool {
         || text.contains(". Retrying")
 }
 
-/// Whether a byte is a letter that is no hexadecimal digit.
-static IN_SHAPE: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
-    while byte < table.len() {
-        table[byte] = matches!(byte as u8 | 0x20, b'g'..=b'z' | 0x80..);
-        byte += 1;
-    }
-    table
-};
-
-/// A hash of a line's letters in order, without those that occur in numbers and hashes, which differ from run to run.
-pub fn shape(text: &str) -> u32 {
-    let mix = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1).rotate_left(15);
-    // Each step of the hash waits for the one before, so the letters are picked out first, without a branch.
-    let mut letters = [0; 256];
-    text.as_bytes().chunks(u8::MAX.into()).fold(0, |hash, chunk| {
-        let mut count = 0_u8;
-        for &byte in chunk {
-            letters[usize::from(count)] = byte;
-            count += u8::from(IN_SHAPE[usize::from(byte)]);
+/// Whether a line is an assertion about an error, and not the error itself.
+pub fn merely_mentions_errors(text: &str) -> bool {
+    let text = text.trim_start();
+    let claim = text.strip_prefix("AssertionError: ").unwrap_or(text);
+    match claim.strip_prefix("assert ") {
+        // The driver's bindings return their errors, so `assert result == SUCCESS` is how those surface.
+        Some(condition) => !condition
+            .rsplit_once(" == ")
+            .is_some_and(|(_, wanted)| wanted.to_ascii_lowercase().contains("success")),
+        None => {
+            ["Regex pattern", "Failed: DID NOT ", "expected call not found", "Calls not found", "Expected '"]
+                .iter()
+                .any(|opening| claim.starts_with(opening))
         }
-        letters[..count.into()].iter().fold(hash, mix)
-    })
-}
-
-/// The shape as the first parser gave it, in no order. A pruned log's facts cannot be made anew.
-pub fn first_format_shape(text: &str) -> u32 {
-    let hash = |byte: u8| {
-        let mixed = u32::from(byte).wrapping_mul(0x9e37_79b1);
-        if IN_SHAPE[usize::from(byte)] { (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) } else { 0 }
-    };
-    text.bytes().map(hash).fold(0, u32::wrapping_add)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_shape_ignores_numbers_and_hashes_but_not_words() {
-        assert_eq!(shape("cache 3fa9c1 missed after 12 ms"), shape("  cache 77b0e2 missed after 340 ms"));
-        assert_ne!(shape("cache 3fa9c1 missed"), shape("cache 3fa9c1 found"));
-        assert_ne!(shape("copy from host to gpu"), shape("copy from gpu to host"));
-    }
 
     #[test]
     fn a_line_s_level_is_its_first() {

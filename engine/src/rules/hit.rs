@@ -1,0 +1,29 @@
+//! What the search for keywords finds.
+
+/// Why a word is searched for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cue {
+    /// The rule at this index may match.
+    Rule(usize),
+    /// One of the reader's own parts may have a use for the line.
+    Marker,
+    /// The line may be one that begins at the margin, so that whatever stands before it is a prefix.
+    Opening,
+}
+
+/// A word that the search has found, and its bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hit {
+    pub start: usize,
+    pub end: usize,
+    pub cue: Cue,
+}
+
+impl Hit {
+    /// The hits of a line that has lost its first bytes.
+    pub fn after(bytes: usize, hits: &[Self]) -> Vec<Self> {
+        let moved =
+            |hit: &Self| Some(Self { start: hit.start.checked_sub(bytes)?, end: hit.end - bytes, ..*hit });
+        hits.iter().filter_map(moved).collect()
+    }
+}
