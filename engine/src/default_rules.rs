@@ -129,6 +129,16 @@ mod tests {
     }
 
     #[test]
+    fn a_user_s_short_keyword_is_found_on_its_own_line() {
+        let rule = "name = 'xid'\ncategory = 'gpu_fault'\ncontains = ['Xid']\nexample = 'XID 79'";
+        let log =
+            "starting\nNVRM: XID 79\nNo space left on device\n##[error]Process completed with exit code 1.\n";
+        let facts = log::read(log.as_bytes(), &Rules::with(vec![toml::from_str(rule).unwrap()])).unwrap();
+        let own = facts.signals.iter().filter(|signal| signal.rule.as_deref() == Some("xid"));
+        assert_eq!(own.map(|signal| signal.line).collect::<Vec<_>>(), [2]);
+    }
+
+    #[test]
     fn a_user_s_rule_replaces_its_namesake_and_changes_the_fingerprint() {
         let rule = "name = 'pool-oom'\ncategory = 'other'\ncontains = ['pool gone']\nexample = 'Pool gone'";
         let rules = Rules::with(vec![toml::from_str(rule).unwrap()]);

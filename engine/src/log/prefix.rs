@@ -47,10 +47,6 @@ impl Prefixes {
         self.0.iter().filter_map(move |prefix| prefix.end_in(text))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Whether a line could show a prefix: by what follows it, or by standing alone.
     #[inline]
     pub fn may_be_shown_by(line: &Searched<'_>) -> bool {

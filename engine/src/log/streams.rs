@@ -39,7 +39,7 @@ impl Streams {
     /// Whether a line with no marker is sure to have no prefix, and so needs no route.
     #[inline]
     pub fn is_plain(&self, line: &Searched<'_>) -> bool {
-        self.prefixes.is_empty()
+        self.prefixes.ends_in(line.text).next().is_none()
             && self.latest.0 != line.number
             && (self.plain.is_open() || !Prefixes::may_be_shown_by(line))
     }

@@ -129,7 +129,13 @@ impl Keywords {
         });
     }
 
-    /// Calls `found` for each occurrence of a keyword, with its index and its bytes, in no particular order.
+    pub fn are_all_long(&self) -> bool {
+        self.short.is_none()
+    }
+
+    /// Calls `found` for each occurrence of a keyword, with its index and its bytes.
+    ///
+    /// Those of one line come before those of the next, if the words [are all long](Self::are_all_long).
     pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, Range<usize>)) {
         let mut start = 0;
         while let Some(run) = text[start..].first_chunk::<{ RUN + WINDOW }>() {
@@ -148,12 +154,18 @@ impl Keywords {
         }
     }
 
-    /// A bit for each window of a run. A loop over eight is unrolled, and has no bounds checks.
-    #[inline(never)]
+    /// A bit for each window of a run.
+    #[inline]
     fn windows_passed(&self, run: &[u8; RUN + WINDOW]) -> u32 {
-        let passes = |step: usize| u8::from(self.may_have(window_at(run, STRIDE * step)));
-        let eight = |first: usize| (first..first + 8).rev().fold(0, |bits, step| 2 * bits + passes(step));
-        u32::from_le_bytes([eight(0), eight(8), eight(16), eight(24)])
+        let eight =
+            |part: usize| run[part * 8 * STRIDE..].first_chunk().map_or(0, |it| self.eight_passed(it));
+        u32::from_le_bytes([eight(0), eight(1), eight(2), eight(3)])
+    }
+
+    /// This much is unrolled, has no bounds checks, and fits the registers.
+    #[inline(never)]
+    fn eight_passed(&self, bytes: &[u8; 8 * STRIDE + WINDOW]) -> u8 {
+        (0..8).rev().fold(0, |bits, step| 2 * bits + u8::from(self.may_have(window_at(bytes, STRIDE * step))))
     }
 
     #[inline(always)]

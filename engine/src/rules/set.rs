@@ -50,13 +50,15 @@ impl Rules {
         self.fingerprint
     }
 
-    /// Finds every keyword and cue in a text, in order.
+    /// Finds every keyword and cue in a text, line by line.
     pub(crate) fn search(&self, text: &str, hits: &mut Vec<Hit>) {
         hits.clear();
         self.keywords.each(text.as_bytes(), |word, Range { start, end }| {
             hits.push(Hit { start, end, cue: self.cues[word] });
         });
-        hits.sort_by_key(|hit| hit.start);
+        if !self.keywords.are_all_long() {
+            hits.sort_by_key(|hit| hit.start);
+        }
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.
