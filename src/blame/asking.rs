@@ -7,7 +7,11 @@ use super::{
     commits::add_commits,
     owners::{Owners, add_owners},
 };
-use crate::{config::Config, github, github::Github, store::Store};
+use crate::{
+    config::Config,
+    github::{self, Github},
+    store::Store,
+};
 
 /// The most comparisons that one report asks for. The next goes on from there.
 const MOST_REQUESTS: u32 = 60;

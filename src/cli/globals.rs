@@ -9,8 +9,7 @@ use crate::{
     config::Config,
     github::{Api, Github, Listener, RepositoryName},
     quarantine::File,
-    store,
-    store::Store,
+    store::{self, Store},
 };
 
 /// The options that every command takes.

@@ -11,7 +11,11 @@ use firstfault_hygiene::{Checked, Error, Finding};
 use firstfault_report::{SCHEMA, plural};
 use serde::Serialize;
 
-use super::{exit::Exit, globals::Globals, output, output::Output};
+use super::{
+    exit::Exit,
+    globals::Globals,
+    output::{self, Output},
+};
 
 /// Check Python tests for leaked CUDA memory pools
 ///

@@ -9,10 +9,8 @@ use super::{
     exit::Exit,
     fetch::FetchOptions,
     globals::Globals,
-    output,
-    output::Output,
-    why,
-    why::{Inquiry, Telling, asking_run},
+    output::{self, Output},
+    why::{self, Inquiry, Telling, asking_run},
 };
 use crate::{github::Target, rerun::Limits, store};
 

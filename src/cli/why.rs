@@ -16,8 +16,7 @@ use super::{
     exit::Exit,
     fetch::FetchOptions,
     globals::Globals,
-    output,
-    output::{Format, Output},
+    output::{self, Format, Output},
 };
 
 /// Say of each failed job of a run or pull request whether it is known, or new and probably yours

@@ -1,10 +1,8 @@
 //! One repository's part of the store, and how it writes files. The other modules each add what they keep.
 
 use std::{
-    fs,
-    fs::File,
-    io,
-    io::Write,
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 

@@ -1,8 +1,7 @@
 //! Opens and locks one repository's part of the store.
 
 use std::{
-    fs,
-    fs::{File, TryLockError},
+    fs::{self, File, TryLockError},
     path::{Path, PathBuf},
 };
 
@@ -10,9 +9,9 @@ use super::{
     attempts,
     error::{IoContext, Result},
     handle::Store,
-    index::{self, Index},
-    locate,
-    locate::ORIGIN,
+    index,
+    index::Index,
+    locate::{self, ORIGIN},
     records::Origin,
 };
 

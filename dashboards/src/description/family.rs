@@ -5,7 +5,12 @@ use firstfault_report::{
     plural, short_sha,
 };
 
-use super::{Depth, Depth::*, Describer, Description, event, job, lookup::probe, next, seen, words};
+use super::{
+    Depth::{self, *},
+    Describer, Description, event, job,
+    lookup::probe,
+    next, seen, words,
+};
 use crate::{
     phrase::{Phrase, Tone, code, dim, join, plain, sentence, strong, toned},
     strip::Strip,

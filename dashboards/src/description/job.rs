@@ -7,8 +7,7 @@ use firstfault_report::{
 };
 
 use super::{
-    Depth,
-    Depth::*,
+    Depth::{self, *},
     Describer, Description, chain,
     event::{located, new_message, position, stack},
     words,

@@ -2,7 +2,10 @@
 
 use firstfault_report::{Event, ExpectedFailure, Report, Role, Row, plural};
 
-use super::{Depth, Depth::*, Describer, Description};
+use super::{
+    Depth::{self, *},
+    Describer, Description,
+};
 use crate::phrase::{Phrase, Tone, code, plain, toned};
 
 /// Each row's xfails, as indexes of the row and of the xfail: hidden OOMs, those that now pass, the rest.

@@ -5,8 +5,7 @@ use firstfault_report::Report;
 use super::parts::{class, inline};
 use crate::{
     description::{job, rows},
-    grid,
-    grid::{Attempt, Fate, Grid},
+    grid::{self, Attempt, Fate, Grid},
     phrase::{code, dim, join},
     safe,
 };

@@ -1,9 +1,9 @@
 //! A device or pinned pool is closed, whatever becomes of its test.
 
 use super::{
-    context::{self, Context, Found},
-    flow,
-    flow::is_meant_to_fail,
+    context,
+    context::{Context, Found},
+    flow::{self, is_meant_to_fail},
     holders::{is_closing, is_returned, mentions},
 };
 use crate::syntax::Node;

@@ -9,8 +9,7 @@ use firstfault_report::Report;
 use crate::{
     cli::{exit::Exit, output},
     inputs::{Loaded, key},
-    quarantine,
-    quarantine::File,
+    quarantine::{self, File},
 };
 
 #[derive(Debug, clap::Args)]

@@ -7,7 +7,14 @@ use std::{collections::HashMap, path::PathBuf};
 use anyhow::{Context as _, Result};
 
 use self::excuses::Excuses;
-use super::{dash, exit::Exit, fetch::progress_bar, gate::Gate, globals::Globals, output, output::Output};
+use super::{
+    dash,
+    exit::Exit,
+    fetch::progress_bar,
+    gate::Gate,
+    globals::Globals,
+    output::{self, Output},
+};
 use crate::{
     config::Config,
     github::Link,

@@ -6,9 +6,12 @@ use firstfault_report::{Category, answer::JobRef};
 
 use super::{Printing, Stored};
 use crate::{
-    answers,
-    answers::Query,
-    cli::{exit::Exit, globals::Globals, output, output::Format},
+    answers::{self, Query},
+    cli::{
+        exit::Exit,
+        globals::Globals,
+        output::{self, Format},
+    },
     history,
 };
 

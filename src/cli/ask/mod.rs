@@ -16,8 +16,7 @@ use super::{
     exit::Exit,
     fetch::parse_since,
     globals::Globals,
-    output,
-    output::{Format, Output},
+    output::{self, Format, Output},
 };
 use crate::{history::History, store::Store};
 

@@ -8,10 +8,7 @@ use crate::{
     answers::Sources,
     cli::{fetch::progress_bar, globals::Globals, output},
     github::Issue,
-    publish::{
-        family_issue,
-        family_issue::{FAMILY_MARKER, Mark, Step},
-    },
+    publish::family_issue::{self, FAMILY_MARKER, Mark, Step},
     store::Store,
 };
 

@@ -10,8 +10,7 @@ use jiff::{Span, civil::Date};
 use super::location::{Location, report};
 use crate::{
     cli::{exit::Exit, globals::Globals, output, source::Source},
-    quarantine,
-    quarantine::{Entry, File},
+    quarantine::{self, Entry, File},
 };
 
 /// Add a flaky family to the quarantine file. A regression, a cascade and a mere guess are refused

@@ -14,8 +14,7 @@ use crate::{
         globals::Globals,
     },
     github::{Github, Link, Target},
-    history,
-    history::{History, Question},
+    history::{self, History, Question},
     store::{Attempt, Store},
 };
 

@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     description::{Depth, job, rows},
-    grid,
-    grid::{Attempt, Fate},
+    grid::{self, Attempt, Fate},
     phrase::{Phrase, code, dim, join, plain, spaces, strong},
     text::layout,
     tui::{

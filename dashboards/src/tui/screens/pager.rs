@@ -16,8 +16,7 @@ use crate::{
     text::layout,
     tui::{
         canvas::{Canvas, inset, take_top},
-        keys,
-        keys::Action,
+        keys::{self, Action},
         model::Model,
     },
 };
