@@ -88,7 +88,7 @@ fn no_guilty_change_is_run_again_or_given_a_passing_status() {
     ] {
         let pull = Pull::new(main_with_a_flake(), own);
         let ran = pull.github.run(&pull.scratch, &["rerun", &format!("{WEB}/actions/runs/31"), "--status"]);
-        assert_says(&ran, 1, "not re-running run 31. No attempt can mend");
+        assert_says(&ran, 1, "not re-running run 31. No attempt can fix");
         assert_eq!((pull.states(), pull.github.world().reruns), (vec![json!("failure")], 0));
     }
     let pull = Pull::new(main_broken_in(20..99), [push(31, [Job::failed(LINUX)])]);

@@ -150,7 +150,7 @@ mod in_a_terminal {
     }
 
     #[test]
-    fn the_demo_leads_from_its_costliest_family_to_the_log() {
+    fn the_demo_leads_from_its_first_family_to_the_log() {
         let scratch = Scratch::new();
         let mut terminal = Terminal::start(&scratch.command(&["demo"]));
         terminal.expect("", "›1 FLAKY");

@@ -297,7 +297,7 @@ fn a_stopped_search_goes_on_and_verify_fails_until_the_fix_needs_pytest() {
     assert_eq!((unfixed.code, result(&unfixed).reproduced), (Some(1), true));
     checkout.scratch.write("fixed", "");
     let summary = result(&verify().succeeded()).summary;
-    assert!(summary.ends_with("struck in 6 of 6 runs before, so this is 99% sure."), "{summary}");
+    assert!(summary.ends_with("occurred in 6 of 6 runs before, so this is 99% sure."), "{summary}");
     checkout.scratch.write("broken", "");
     assert_eq!(verify().code, Some(1), "another failure is no fix");
 }
@@ -338,8 +338,14 @@ fn a_test_that_the_checkout_lacks_or_a_lost_plugin_is_named_needs_pytest() {
         &checkout.try_with(&format!("job.log -- {PYTEST} --bogus")),
         "unrecognized arguments: --bogus",
     );
+    let without =
+        "import os, subprocess, sys\ndel os.environ[sys.argv[1]]\nsys.exit(subprocess.call(sys.argv[2:]))";
+    checkout.scratch.write("without.py", without);
     for lost in ["PYTEST_PLUGINS", "PYTHONPATH"] {
-        assert_refused(&checkout.try_with(&format!("job.log -- env -u {lost} {PYTEST}")), "must pass on");
+        assert_refused(
+            &checkout.try_with(&format!("job.log -- python3 without.py {lost} {PYTEST}")),
+            "must pass on",
+        );
     }
     checkout.variables.push(("TESTS", "38".into()));
     let notes = checkout.reproduce("--max-runs 1").notes;
@@ -413,7 +419,10 @@ fn a_log_or_a_command_that_cannot_be_replayed_gets_a_clear_line() {
         ("junit.xml -- true", "give the job's log"),
         ("old.json -- true", "no test order"),
         ("job.log --test test_b -- true", "test_b has not failed"),
-        ("job.log -- echo hello", "ran no pytest (exit status: 0, and said `hello`)"),
+        (
+            if cfg!(windows) { "job.log -- cmd /C echo hello" } else { "job.log -- echo hello" },
+            "0, and said `hello`)",
+        ),
         ("job.log -- ./missing", "cannot run ./missing"),
     ] {
         assert_refused(&checkout.try_with(args), words);

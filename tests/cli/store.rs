@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use crate::{
     fetch::{Stored, history, undisturbed},
     github::{Github, Job, Log, REPOSITORY, Run, days_ago},
-    support::{Ran, Scratch},
+    support::Scratch,
 };
 
 /// Each file under a folder, by its path from there.
@@ -97,7 +97,8 @@ fn a_write_that_finds_no_room_loses_nothing() {
     let (scratch, github) = (Scratch::new(), Github::serving(runs()));
     let mut cramped = github.aim(scratch.program("/bin/sh"));
     cramped.args(["-c", "trap '' XFSZ; ulimit -f 8; exec \"$@\"", "-", crate::support::BINARY]);
-    Ran::from(cramped.args(["fetch", REPOSITORY])).refused(&["11000.log.zst", "free some space"]);
+    crate::support::Ran::from(cramped.args(["fetch", REPOSITORY]))
+        .refused(&["11000.log.zst", "free some space"]);
     assert_eq!(Stored::of(&scratch).logs(), [21000]);
     assert!(scratch.report(&["report"]).coverage.partial && files(&file_in(&scratch, "tmp")).is_empty());
 
@@ -111,7 +112,7 @@ fn a_prune_that_can_write_nothing_loses_nothing_and_does_not_advise_a_prune() {
     let (scratch, expected) = undisturbed(vec![Run::new(1, [Job::failed("a")])]);
     let mut cramped = scratch.program("/bin/sh");
     cramped.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "-", crate::support::BINARY]);
-    let ran = Ran::from(cramped.args(["prune", "--max-size", "1"]));
+    let ran = crate::support::Ran::from(cramped.args(["prune", "--max-size", "1"]));
     ran.refused(&["File too large", "--forget"]);
     assert!(!ran.stderr.contains("prune"), "{}", ran.stderr);
     assert!(!expected.store.lacks_log(11000));

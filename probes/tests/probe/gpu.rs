@@ -4,7 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, json, tests_with};
+#[cfg(target_os = "linux")]
+use crate::support::tests_with;
+use crate::support::{Scratch, json};
 
 /// One test's processes would be another's co-tenants.
 fn device() -> (MutexGuard<'static, ()>, Scratch) {

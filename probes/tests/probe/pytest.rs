@@ -9,9 +9,11 @@ use std::{
 
 use serde_json::{Value, json};
 
+#[cfg(unix)]
+use crate::support::tests_with;
 use crate::{
     faults::eventually,
-    support::{Scratch, json, stdout, tests_with},
+    support::{Scratch, json, stdout},
 };
 
 /// Five of the suite's pools fit.
