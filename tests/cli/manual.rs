@@ -1,6 +1,10 @@
 //! The commands in the docs do what the docs show, every `--help` has an example, and no flag is lost.
 
-use std::{collections::BTreeSet, env, fs, path::Path};
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use crate::support::Scratch;
 
@@ -107,13 +111,28 @@ fn no_command_or_flag_is_lost() {
     assert!(recorded == found, "there are new flags; run `UPDATE_EXPECTED=1 cargo test no_command_or_flag`");
 }
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let entries =
+        ["", "docs"].into_iter().flat_map(|folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap());
+    entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "md"))
+}
+
+#[test]
+fn every_source_file_that_a_page_names_exists() {
+    const FOLDERS: [&str; 9] =
+        [".ci/", "dashboards/", "engine/", "examples/", "hygiene/", "probes/", "report/", "scripts/", "src/"];
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let quoted = text.split('`').skip(1).step_by(2).filter_map(|code| code.split(' ').next());
+        for path in quoted.filter(|code| FOLDERS.iter().any(|folder| code.starts_with(folder))) {
+            assert!(Path::new(ROOT).join(path).exists(), "{}: {path}", page.display());
+        }
+    }
+}
+
 #[test]
 fn every_link_between_pages_leads_somewhere() {
-    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs
-        .chain([Path::new(ROOT).join("README.md")])
-        .filter(|path| path.extension().is_some_and(|it| it == "md"));
-    for page in pages {
+    for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
         for link in text
             .split("](")
