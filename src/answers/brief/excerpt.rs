@@ -154,6 +154,10 @@ impl Window {
         let (first, last) = step.map_or((1, u64::MAX), |step| (step.line, step.end_line));
         let traceback = self.python_traceback(error);
         let before = if traceback.is_empty() { CONTEXT.0 } else { 0 };
+        // What other processes print next is in the chain.
+        let prefix = traceback.first().and_then(|&opening| self.text(opening).split_once(OPENING));
+        let prefix = prefix.map(|(prefix, _)| prefix.trim()).filter(|it| self.text(error).starts_with(it));
+        let is_own = |&line: &u64| self.text(line).starts_with(prefix.unwrap_or_default());
         let is_stack = |&line: &u64| {
             let text = self.text(line);
             text.is_empty()
@@ -162,7 +166,7 @@ impl Window {
         };
         let stack_end = (error + 1..error + REACH).take_while(is_stack).last().unwrap_or(error);
         let near = error.saturating_sub(before).max(first)..=stack_end.max(error + CONTEXT.1).min(last);
-        traceback.into_iter().chain(near).collect()
+        traceback.into_iter().chain(near.filter(is_own)).collect()
     }
 
     /// The lines of the traceback that ends in this one, and of those that it is chained to. Where processes
