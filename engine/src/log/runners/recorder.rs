@@ -138,6 +138,10 @@ impl<'a> Recorder<'a> {
             worker,
             ..TestResult::default()
         };
+        if self.session.results.is_empty() {
+            // Most sessions have one at most, and a vector would begin with room for four.
+            self.session.results.reserve_exact(1);
+        }
         self.session.results.push(result);
         self.session.results.last_mut()
     }

@@ -81,7 +81,8 @@ struct Pytest {
     root: Option<String>,
     progress: Progress,
     tracebacks: Vec<Traceback>,
-    reader: Option<TracebackReader>,
+    /// Boxed, as thousands of processes can each have a session open.
+    reader: Option<Box<TracebackReader>>,
     summary: Summary,
     excused: Excused,
     /// Whether a failing test's captured output is replaying a session of its own.
@@ -123,7 +124,7 @@ impl Runner for Pytest {
     fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
         let is_replay = self.section == Section::Passes
-            || self.reader.as_ref().is_some_and(TracebackReader::is_replaying_output);
+            || self.reader.as_deref().is_some_and(TracebackReader::is_replaying_output);
         if self.section == Section::Totals {
             return if sugar_and_pretty::read_total(text, &mut recorder.session.counts) {
                 Claim::Mine
@@ -239,7 +240,7 @@ impl Pytest {
             } else {
                 Status::Failed
             };
-            self.reader = Some(TracebackReader::new(status, title, line.number));
+            self.reader = Some(Box::new(TracebackReader::new(status, title, line.number)));
             return Claim::Mine;
         }
         if let Some(reader) = &mut self.reader {
@@ -266,7 +267,7 @@ impl Pytest {
         let text = line.text;
         if let Some(title) = syntax::title(text, '_').filter(|title| !title.starts_with("_ _")) {
             self.end_traceback(recorder);
-            self.reader = Some(TracebackReader::new(status, title, line.number));
+            self.reader = Some(Box::new(TracebackReader::new(status, title, line.number)));
             return Claim::Mine;
         }
         if let Some(reader) = &mut self.reader {

@@ -16,14 +16,14 @@ pub const TITLE: &str = "firstfault quarantine";
 #[derive(Default)]
 pub struct Excused {
     tracebacks: Vec<Traceback>,
-    reader: Option<TracebackReader>,
+    reader: Option<Box<TracebackReader>>,
 }
 
 impl Excused {
     pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         if let Some(title) = syntax::title(line.text, '_').filter(|title| !title.starts_with("_ _")) {
             self.end_traceback(recorder);
-            self.reader = Some(TracebackReader::new(Status::Xfailed, title, line.number));
+            self.reader = Some(Box::new(TracebackReader::new(Status::Xfailed, title, line.number)));
         } else if let Some(reader) = &mut self.reader {
             reader.read(line, recorder);
         } else if let Some(ids) = line.text.strip_prefix("In force: ")

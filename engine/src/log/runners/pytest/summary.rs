@@ -26,7 +26,7 @@ pub struct Entry {
 pub struct Summary {
     entries: Vec<Entry>,
     /// The last entry's message, which on CI goes on over the following lines.
-    builder: Option<ErrorBuilder>,
+    builder: Option<Box<ErrorBuilder>>,
     /// Whether those lines only explain an assertion.
     explaining: bool,
 }
@@ -58,7 +58,7 @@ impl Summary {
             error: None,
         });
         self.explaining = merely_mentions_errors(message);
-        self.builder.insert(ErrorBuilder::default()).headline(line.number, message, recorder);
+        self.builder.insert(Box::default()).headline(line.number, message, recorder);
     }
 
     pub fn finish(mut self, recorder: &mut Recorder<'_>) -> Vec<Entry> {
