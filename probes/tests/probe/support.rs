@@ -50,7 +50,7 @@ pub fn json(command: &mut Command) -> Value {
 }
 
 /// The tests to which a trace gave this fate, for address space.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 pub fn tests_with<'a>(trace: &'a Value, fate: &str) -> Vec<&'a str> {
     let entries = trace["entries"].as_array().unwrap().iter();
     let entries = entries.filter(|entry| entry["fate"] == fate && entry["resource"] == "address_space");
