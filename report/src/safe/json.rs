@@ -80,6 +80,11 @@ impl Formatter for Masking {
 /// Also escapes what JSON allows but others obey: `##[` for the Actions runner, and the C1 controls for a
 /// terminal.
 fn write_escaped(out: &mut (impl ?Sized + Write), text: &str) -> io::Result<()> {
+    // Without an early exit this is vectorised, and most strings need no more.
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'#');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return out.write_all(text.as_bytes());
+    }
     let mut written = 0;
     for (at, c) in text.char_indices() {
         if c.is_control() || c == '"' || c == '\\' || c == '[' && text[..at].ends_with("##") {

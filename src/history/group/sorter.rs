@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use firstfault_engine::log::Turnout;
 use firstfault_report::{Event, Job, Kind, Role, Status};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     cascades::Cluster,
@@ -71,10 +71,12 @@ impl<'a> Sorter<'a> {
 
     fn place_failures(&mut self, failures: &[Seen<'a>]) {
         let signatures: Vec<_> = failures.par_iter().map(|(_, event)| Signature::of(event)).collect();
-        let mut jobs_by_test = FxHashMap::<_, FxHashSet<_>>::default();
+        // How many jobs each test failed in, and the latest. The failures come job by job.
+        let mut jobs_by_test = FxHashMap::<_, (usize, Option<usize>)>::default();
         let mut stated = Vec::new();
         for ((sighting, event), signature) in failures.iter().zip(&signatures) {
-            jobs_by_test.entry((function(event), event.kind)).or_default().insert(sighting.job);
+            let (jobs, latest) = jobs_by_test.entry((function(event), event.kind)).or_default();
+            *jobs += usize::from(latest.replace(sighting.job) != Some(sighting.job));
             stated.extend(function(event).filter(|_| is_stated(event)).map(|test| (test, signature)));
         }
         // A failure whose text was lost is taken for the way in which its test usually fails.
@@ -85,7 +87,7 @@ impl<'a> Sorter<'a> {
                 function(event).filter(|_| !is_stated(event)).and_then(|test| usual.get(test).copied());
             let guess = guess.filter(|guess| [Kind::Unknown, guess.kind].contains(&event.kind));
             let signature = guess.unwrap_or(own);
-            let alone = jobs_by_test[&(function(event), event.kind)].len();
+            let (alone, _) = jobs_by_test[&(function(event), event.kind)];
             let cluster = self
                 .clusters
                 .iter()
@@ -197,7 +199,7 @@ impl<'a> Sorter<'a> {
         let test = test_of(death.event(self.record)?)?;
         let passes_after = |sighting: &Sighting| {
             let onset = sighting.event(self.record).filter(|event| event.role == Role::Onset)?;
-            let steps = self.record.course(sighting.job, onset.session? as usize)?;
+            let steps = self.record.test_order(sighting.job, onset.session? as usize)?;
             let onset = test_of(onset)?;
             let mut later = steps.steps().skip_while(|step| step.test != onset);
             Some(later.any(|step| step.test == test && step.turnout == Turnout::Passed))

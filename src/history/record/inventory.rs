@@ -84,10 +84,10 @@ impl Numbering {
     /// Takes the tests' order and the versions out of a log's facts.
     pub fn take_inventory(&self, facts: &mut Facts) -> Inventory {
         let orders = facts.sessions.iter_mut().map(|session| std::mem::take(&mut session.order));
-        let sessions: Vec<_> = orders.map(|order| self.course(&order)).collect();
+        let sessions: Vec<_> = orders.map(|order| self.test_order(&order)).collect();
         let ran = !sessions.is_empty();
-        let names_passes = facts.sessions.iter().zip(&sessions).all(|(session, course)| {
-            session.counts.passed == 0 || course.steps().any(|step| step.turnout == Turnout::Passed)
+        let names_passes = facts.sessions.iter().zip(&sessions).all(|(session, order)| {
+            session.counts.passed == 0 || order.steps().any(|step| step.turnout == Turnout::Passed)
         });
         let mut inventory = Inventory {
             sessions,
@@ -100,7 +100,7 @@ impl Numbering {
         inventory
     }
 
-    fn course(&self, order: &Order) -> TestOrder {
+    fn test_order(&self, order: &Order) -> TestOrder {
         // Only the first few logs bring new names, so nearly all get by with the shared lock.
         let tests = self.tests.read().unwrap_or_else(PoisonError::into_inner);
         let known = TestOrder::of(order, |name| tests.id(name));

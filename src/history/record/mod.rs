@@ -91,7 +91,7 @@ pub struct Record {
     pub runners: Vec<String>,
     /// The name of each failed job's failed step, by the job's index.
     pub failed_steps: FxHashMap<usize, String>,
-    /// Whether a [`course`](Self::course) was asked for that was left out.
+    /// Whether a [`test_order`](Self::test_order) was asked for that was left out.
     has_missed_order: AtomicBool,
     /// The ids of the families that the quarantine file or some log names as quarantined.
     pub quarantined: FxHashSet<String>,
@@ -105,6 +105,8 @@ impl Record {
         let sessions = files.iter().flat_map(|(_, facts)| &facts.sessions);
         let quarantined = sessions.flat_map(|session| &session.quarantined).cloned().collect();
         let inventory = |(job, mut facts): (Job, Facts)| {
+            // The job has these as events, and the dictionary can use their room.
+            facts.sessions.iter_mut().for_each(|session| session.results = Vec::new());
             (job.log.was_read().then(|| Box::new(numbering.take_inventory(&mut facts))), job)
         };
         let files: Vec<_> = files.into_par_iter().map(inventory).collect();
@@ -240,10 +242,10 @@ impl Record {
     }
 
     /// The order of one of a job's sessions.
-    pub fn course(&self, job: usize, session: usize) -> Option<&TestOrder> {
-        let course = self.slots[job].inventory.as_ref()?.sessions.get(session);
-        self.has_missed_order.fetch_or(course.is_none(), Ordering::Relaxed);
-        course
+    pub fn test_order(&self, job: usize, session: usize) -> Option<&TestOrder> {
+        let test_order = self.slots[job].inventory.as_ref()?.sessions.get(session);
+        self.has_missed_order.fetch_or(test_order.is_none(), Ordering::Relaxed);
+        test_order
     }
 
     /// Reads the orders of the jobs with a cascade, if one has been missed. Returns whether one had.
@@ -253,8 +255,9 @@ impl Record {
         jobs.filter(|(slot, _)| has_missed && slot.has_cascade).for_each(|(slot, job)| {
             let facts = job.id.and_then(|id| logs.facts(id, &config.rules).ok());
             if let Some((inventory, facts)) = slot.inventory.as_mut().zip(facts) {
-                let course = |order| TestOrder::of(order, |name| self.tests.id(name)).unwrap_or_default();
-                inventory.sessions = facts.sessions.iter().map(|session| course(&session.order)).collect();
+                let test_order = |order| TestOrder::of(order, |name| self.tests.id(name)).unwrap_or_default();
+                inventory.sessions =
+                    facts.sessions.iter().map(|session| test_order(&session.order)).collect();
             }
         });
         has_missed

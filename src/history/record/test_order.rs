@@ -29,21 +29,21 @@ pub struct Step {
 
 impl TestOrder {
     pub(super) fn of(order: &Order, mut id: impl FnMut(&str) -> Option<TestId>) -> Option<Self> {
-        let (mut course, mut workers) = (Self::default(), Vec::new());
+        let (mut test_order, mut workers) = (Self::default(), Vec::new());
         for reached in order.iter() {
             let worker = workers.iter().position(|&known| known == reached.worker).unwrap_or_else(|| {
                 workers.push(reached.worker);
                 workers.len() - 1
             });
             let turnout = TURNOUTS.iter().position(|&known| known == reached.turnout)?;
-            course.results.push(id(reached.test)? << TURNOUT_BITS | turnout as u32);
-            course.workers.push(worker as u16);
+            test_order.results.push(id(reached.test)? << TURNOUT_BITS | turnout as u32);
+            test_order.workers.push(worker as u16);
         }
         if workers.len() < 2 {
-            course.workers = Vec::new();
+            test_order.workers = Vec::new();
         }
-        course.results.shrink_to_fit();
-        Some(course)
+        test_order.results.shrink_to_fit();
+        Some(test_order)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step> {

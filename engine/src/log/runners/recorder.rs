@@ -138,12 +138,13 @@ impl<'a> Recorder<'a> {
             worker,
             ..TestResult::default()
         };
-        if self.session.results.is_empty() {
-            // Most sessions have one at most, and a vector would begin with room for four.
-            self.session.results.reserve_exact(1);
+        let results = &mut self.session.results;
+        if results.len() == results.capacity() {
+            // Thousands of sessions can be open at once, so room is not doubled.
+            results.reserve_exact(1 + results.len() / 4);
         }
-        self.session.results.push(result);
-        self.session.results.last_mut()
+        results.push(result);
+        results.last_mut()
     }
 
     /// Charges for something that a runner keeps until the session ends, and says whether it may.
