@@ -99,7 +99,5 @@ fn a_link_is_fetched_and_leads_to_the_job_that_failed() {
 
 #[test]
 fn a_ranks_traceback_is_quoted_without_those_of_its_peers() {
-    let log = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/logs/ranks.log");
-    let brief = Scratch::new().run(&["brief", log]).succeeded().stdout;
-    assert!(brief.contains("[rank2]: Traceback") && !brief.contains("[rank0]"), "{brief}");
+    assert_eq!(traceback_of(include_str!("../../../examples/logs/ranks.log")), Vec::from_iter(9..=16));
 }
