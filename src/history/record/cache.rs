@@ -76,10 +76,10 @@ impl Cache {
         cache.digests.retain(|&job, digest| digest.stamp.is_some() && digest.stamp == logs.stamp(job));
         // A cache that grows is saved again, orders and all.
         if orders == Orders::With || jobs.iter().any(|job| !cache.digests.contains_key(job)) {
-            let (edition, mut courses): (u64, FxHashMap<u64, Vec<TestOrder>>) =
+            let (edition, mut by_job): (u64, FxHashMap<u64, Vec<TestOrder>>) =
                 rmp_serde::from_slice(&logs.recall(TrialsPart::Orders)?).ok()?;
             for (job, digest) in &mut cache.digests {
-                digest.inventory.sessions = courses.remove(job).filter(|_| edition == cache.edition)?;
+                digest.inventory.sessions = by_job.remove(job).filter(|_| edition == cache.edition)?;
             }
         }
         Some(cache)
@@ -87,9 +87,9 @@ impl Cache {
 
     fn remember(&mut self, logs: &dyn Logs) {
         self.edition = fastrand::u64(..);
-        let courses: FxHashMap<_, _> =
+        let by_job: FxHashMap<_, _> =
             self.digests.iter().map(|(job, it)| (job, &it.inventory.sessions)).collect();
-        if let Ok(orders) = rmp_serde::to_vec_named(&(self.edition, courses)) {
+        if let Ok(orders) = rmp_serde::to_vec_named(&(self.edition, by_job)) {
             logs.remember(TrialsPart::Orders, &orders);
         }
         if let Ok(results) = rmp_serde::to_vec_named(self) {

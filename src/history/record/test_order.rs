@@ -14,9 +14,10 @@ pub type TestId = u32;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TestOrder {
     /// Each a test's number, above the bits of its turnout.
-    pub(super) results: Vec<u32>,
+    #[serde(with = "planes")]
+    results: Vec<u32>,
     /// Each result's worker. Empty if there is only one.
-    pub(super) workers: Vec<u16>,
+    workers: Vec<u16>,
 }
 
 /// One result in a session.
@@ -52,5 +53,38 @@ impl TestOrder {
             worker: self.workers.get(at).copied().unwrap_or_default(),
             turnout: TURNOUTS[result as usize % (1 << TURNOUT_BITS)],
         })
+    }
+}
+
+/// Keeps numbers as all their lowest bytes, then all their next, and so on. That unpacks and decodes in bulk.
+mod planes {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(numbers: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
+        let plane = |byte: usize| numbers.iter().map(move |number| number.to_le_bytes()[byte]);
+        serializer.serialize_bytes(&(0..4).flat_map(plane).collect::<Vec<_>>())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+        let bytes = <&[u8]>::deserialize(deserializer)?;
+        if bytes.len() % 4 != 0 {
+            return Err(Error::custom("the planes differ in length"));
+        }
+        let count = bytes.len() / 4;
+        let [a, b, c, d] = [0, 1, 2, 3].map(|byte| &bytes[byte * count..][..count]);
+        Ok((0..count).map(|at| u32::from_le_bytes([a[at], b[at], c[at], d[at]])).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_order_reads_back_as_it_was_saved() {
+        for results in [vec![], vec![1, 0x0403_0201, u32::MAX, 256]] {
+            let saved = rmp_serde::to_vec_named(&TestOrder { results: results.clone(), workers: vec![] });
+            assert_eq!(rmp_serde::from_slice::<TestOrder>(&saved.unwrap()).unwrap().results, results);
+        }
     }
 }
