@@ -10,11 +10,11 @@ use super::{exit::Exit, output};
 pub(super) struct Gate {
     /// Exit with status 1 if there is such a family, unless it is fixed or accepted
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
-    pub(super) fail_on: Vec<Finding>,
+    fail_on: Vec<Finding>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub(super) enum Finding {
+enum Finding {
     Any,
     Flaky,
     Regression,
@@ -26,7 +26,7 @@ pub(super) enum Finding {
 }
 
 impl Finding {
-    pub(super) fn matches(self, family: &Family, report: &Report) -> bool {
+    fn matches(self, family: &Family, report: &Report) -> bool {
         let ends_in_a_crash =
             |&job: &usize| report.jobs[job].events_as(Role::Terminal).any(|it| it.kind == Kind::Crash);
         match self {

@@ -12,13 +12,12 @@ use super::{
     matching::{distinct, failures, has_failure, has_row},
     propose::harm,
 };
+use crate::filled::filled;
 
 pub fn check(file: &File, report: &Report, today: Date) -> QuarantineCheck {
-    let mut check = QuarantineCheck::default();
-    check.file = file.path.display().to_string();
-    check.entries = file.entries.iter().map(|entry| checked(entry, report, today)).collect();
-    check.entries.sort_by_key(|entry| entry.state);
-    check
+    let mut entries: Vec<_> = file.entries.iter().map(|entry| checked(entry, report, today)).collect();
+    entries.sort_by_key(|entry| entry.state);
+    filled!(QuarantineCheck { file: file.path.display().to_string(), entries })
 }
 
 fn checked(entry: &Entry, report: &Report, today: Date) -> CheckedEntry {
@@ -26,18 +25,15 @@ fn checked(entry: &Entry, report: &Report, today: Date) -> CheckedEntry {
     let struck = report.jobs.iter().filter(|job| job.events.iter().any(|event| has_failure(&excuse, event)));
     let (inside, outside): (Vec<_>, Vec<_>) = struck.partition(|job| has_row(&excuse, &job.name));
     let rows = report.rows.iter().filter(|row| outside.iter().any(|job| job.row == row.id));
-    let mut checked = CheckedEntry::default();
-    (checked.state, checked.reason) = state(entry, report, today);
-    checked.excused_jobs = inside.iter().filter(|job| job.outcome == Outcome::Passed).count() as u32;
-    checked.other_rows = distinct(rows.map(|row| row.name.as_str()).filter(|name| !has_row(&excuse, name)));
-    (checked.line, checked.excuse, checked.expires) = (line, excuse, expires);
-    (checked.owner, checked.ticket) = (owner, ticket);
-    checked
+    let (state, reason) = state(entry, report, today);
+    let excused_jobs = inside.iter().filter(|job| job.outcome == Outcome::Passed).count() as u32;
+    let other_rows = distinct(rows.map(|row| row.name.as_str()).filter(|name| !has_row(&excuse, name)));
+    filled!(CheckedEntry { state, reason, excused_jobs, other_rows, line, excuse, expires, owner, ticket })
 }
 
 fn state(entry: &Entry, report: &Report, today: Date) -> (EntryState, String) {
     let own = report.families.iter().find(|family| family.has_id(&entry.excuse.family));
-    let is_in_force = today <= entry.expires;
+    let is_in_force = entry.is_in_force(today);
     if let Some(harm) = hidden_bug(entry, report).filter(|_| is_in_force) {
         return (EntryState::Harmful, format!("Delete the entry. {harm}"));
     }

@@ -13,7 +13,10 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::pattern;
-use crate::config::{nearest, read_text};
+use crate::{
+    config::{nearest, read_text},
+    filled::filled,
+};
 
 pub const FILE_NAME: &str = "firstfault-quarantine.toml";
 
@@ -161,14 +164,16 @@ impl Table {
         let Some(expires) = written.parse().ok().filter(|date: &Date| date.to_string() == written) else {
             bail!("`expires` must be a date, written as 2030-01-31")
         };
-        let mut excuse = Excuse::default();
-        (excuse.family, excuse.runner) = (family.to_ascii_lowercase(), runner);
-        (excuse.tests, excuse.error, excuse.rows) = (tests, error, rows);
+        let excuse = filled!(Excuse { family: family.to_ascii_lowercase(), runner, tests, error, rows });
         Ok(Entry { line, excuse, owner, ticket, expires })
     }
 }
 
 impl Entry {
+    pub(super) fn is_in_force(&self, today: Date) -> bool {
+        today <= self.expires
+    }
+
     fn table(&self) -> String {
         let quoted = |text: &str| Value::from(text).to_string();
         let list = |names: &[String]| match names {

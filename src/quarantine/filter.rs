@@ -34,7 +34,7 @@ impl Runner {
 /// The filter that leaves out the tests which are quarantined on a row, or that leaves `only` them.
 pub fn filter(file: &File, runner: Runner, row: &str, only: bool, today: Date) -> Result<String> {
     let applies =
-        |entry: &&Entry| today <= entry.expires && runner.runs(entry) && has_row(&entry.excuse, row);
+        |entry: &&Entry| entry.is_in_force(today) && runner.runs(entry) && has_row(&entry.excuse, row);
     let tests =
         distinct(file.entries.iter().filter(applies).flat_map(|it| &it.excuse.tests).map(String::as_str));
     if let Some(test) = tests.iter().find(|test| test.contains(char::is_control)) {

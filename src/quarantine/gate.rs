@@ -40,7 +40,7 @@ pub fn excuse(job: &mut Job, row: &str, file: &File, today: Date) -> Vec<String>
         let entries = file.entries.iter().filter(|entry| has_test(&entry.excuse, &test));
         // The entry that comes closest to excusing it is the one to tell of.
         let closeness = |entry: &&super::Entry| {
-            (has_failure(&entry.excuse, event), has_row(&entry.excuse, row), today <= entry.expires)
+            (has_failure(&entry.excuse, event), has_row(&entry.excuse, row), entry.is_in_force(today))
         };
         let Some(entry) = entries.max_by_key(closeness) else { continue };
         let hindrance = match closeness(&entry) {

@@ -16,7 +16,10 @@ use super::{
     matching::{distinct, failures, stated_error},
     pattern,
 };
-use crate::history::family_id;
+use crate::{
+    filled::filled,
+    history::{self, family_id},
+};
 
 const SUSPECTS_NAMED: usize = 3;
 
@@ -27,9 +30,8 @@ pub fn proposals(report: &Report, file: &File) -> QuarantineProposals {
             && !family.tests.is_empty()
             && family.ids().all(|id| file.entry_for(id).is_none())
     };
-    let mut all = QuarantineProposals::default();
-    all.proposals = report.families.iter().filter(is_open).map(|family| proposal(family, report)).collect();
-    all
+    let proposals = report.families.iter().filter(is_open).map(|family| proposal(family, report)).collect();
+    filled!(QuarantineProposals { proposals })
 }
 
 /// The family with this id, or else those in which this test fails.
@@ -53,16 +55,19 @@ pub fn families_named<'a>(name: &str, report: &'a Report) -> Result<Vec<&'a Fami
             families => Ok(families),
         },
         1 => Ok(by_id),
-        _ => bail!("several families' ids start with {name:?}; give more of the id"),
+        _ => bail!(history::Error::AmbiguousFamily(name.to_owned())),
     }
 }
 
 /// A family's entries, or the reason why it gets none.
 pub fn proposal(family: &Family, report: &Report) -> Proposal {
-    let mut proposal = Proposal::default();
-    (proposal.family, proposal.title) = (family.id.clone(), family.title.clone());
-    (proposal.evidence, proposal.rate, proposal.owners) =
-        (family.reason.clone(), family.rate, family.owners.clone());
+    let mut proposal = filled!(Proposal {
+        family: family.id.clone(),
+        title: family.title.clone(),
+        evidence: family.reason.clone(),
+        rate: family.rate,
+        owners: family.owners.clone(),
+    });
     match harm(family).or_else(|| doubt(family)).map_or_else(|| excuses(family, report), Err) {
         Ok(excuses) => proposal.excuses = excuses,
         Err(refusal) => proposal.refusal = Some(refusal),
@@ -148,12 +153,11 @@ fn excuse(id: String, failures: &[(&Job, &Event)], report: &Report) -> Excuse {
     let errors: Vec<_> =
         failures.iter().filter_map(|(_, event)| stated_error(event)).map(safe::masked).collect();
     let runners = distinct(failures.iter().filter_map(|(job, event)| runner(job, event)));
-    let mut excuse = Excuse::default();
-    excuse.family = id;
-    excuse.runner = <[_; 1]>::try_from(runners).ok().map(|[runner]| runner);
-    excuse.tests =
-        distinct(failures.iter().filter_map(|(_, event)| event.test.as_deref()).map(test_function));
-    excuse.error = pattern::fitting(errors.iter().map(AsRef::as_ref));
-    excuse.rows = distinct(failures.iter().map(|(job, _)| row_name(job).unwrap_or(&job.name)));
-    excuse
+    filled!(Excuse {
+        family: id,
+        runner: <[_; 1]>::try_from(runners).ok().map(|[runner]| runner),
+        tests: distinct(failures.iter().filter_map(|(_, event)| event.test.as_deref()).map(test_function)),
+        error: pattern::fitting(errors.iter().map(AsRef::as_ref)),
+        rows: distinct(failures.iter().map(|(job, _)| row_name(job).unwrap_or(&job.name))),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirEntry},
-    io::{self},
+    io,
     path::Path,
 };
 

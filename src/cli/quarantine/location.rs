@@ -14,7 +14,7 @@ use crate::{
 pub(super) struct Location {
     /// The quarantine file [default: $FIRSTFAULT_QUARANTINE, or the nearest firstfault-quarantine.toml]
     #[arg(long, value_name = "FILE")]
-    pub(super) file: Option<PathBuf>,
+    file: Option<PathBuf>,
 }
 
 impl Location {
