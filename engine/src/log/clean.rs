@@ -1,11 +1,17 @@
-//! Takes timestamps, escape sequences, byte-order marks and NULs out of a line.
+//! Takes timestamps, escape sequences, byte-order marks, NULs and no-break spaces out of a line.
+//!
+//! Nearly every line is a timestamp and printable ASCII. One pass copies that, and finds where the line ends.
 
 use anstyle_parse::state::{State, state_change};
+use fearless_simd::{Level, dispatch, i8x32, prelude::*, u8x32};
 
 const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
-/// An escape as `gh` and `cat -v` save it.
-const SPELT_ESCAPE: &[u8] = b"^[";
+/// The bytes that are looked at together.
+const CHUNK: usize = 32;
+/// The least and the most that each byte of GitHub's timestamp can be.
+const GITHUB_STAMP: [&[u8; CHUNK]; 2] =
+    [b"2000-00-00T00:00:00.0000000Z \0\0\0", b"2999-99-99T99:99:99.9999999Z \xff\xff\xff"];
 
 /// Appends a line to `clean` as the reader sees it: with no timestamp, escape sequence or NUL.
 ///
@@ -15,41 +21,101 @@ const SPELT_ESCAPE: &[u8] = b"^[";
 /// assert_eq!(clean, b"FAILED");
 /// ```
 pub fn push_clean(raw: &[u8], clean: &mut Vec<u8>) {
-    let mut rest = without_stamps(raw);
-    // Escapes often come several in a row.
-    while let Some(at) = if rest.first() == Some(&ESCAPE) { Some(0) } else { find_control(rest) } {
-        clean.extend_from_slice(&rest[..at]);
-        rest = match rest[at] {
-            ESCAPE => after_sequence(&rest[at + 1..]),
-            0 => &rest[at + 1..],
-            _ => after_sequence(&rest[at + SPELT_ESCAPE.len()..]),
+    dispatch!(Level::new(), simd => {
+        let mut rest = push_line(simd, raw, clean);
+        while let [line_end, after @ ..] = rest {
+            clean.push(*line_end);
+            rest = push_text(simd, after, clean);
+        }
+    });
+}
+
+/// Appends the first line of `raw`. Gives the rest, from the line feed or carriage return that ends it.
+#[inline(always)]
+pub fn push_line<'a>(simd: impl Simd, raw: &'a [u8], clean: &mut Vec<u8>) -> &'a [u8] {
+    match push_plain(simd, without_stamps(simd, raw), clean) {
+        rest @ [b'\n', ..] => rest,
+        rest => push_text(simd, rest, clean),
+    }
+}
+
+/// The same for text that has no timestamp.
+#[inline(always)]
+fn push_text<'a>(simd: impl Simd, mut raw: &'a [u8], clean: &mut Vec<u8>) -> &'a [u8] {
+    loop {
+        raw = match raw {
+            [] | [b'\n' | b'\r', ..] => return raw,
+            [ESCAPE, sequence @ ..] => after_colour(sequence).unwrap_or_else(|| after_sequence(sequence)),
+            // Only colours and erasures count, as `^[[` also begins regular expressions.
+            [b'^', b'[', sequence @ ..] if let Some(rest) = after_colour(sequence) => rest,
+            [0, rest @ ..] => rest,
+            // Text that is copied from a web page has no-break spaces.
+            [0xc2, 0xa0, rest @ ..] => {
+                clean.push(b' ');
+                rest
+            }
+            [byte, rest @ ..] if !is_plain(*byte) => {
+                clean.push(*byte);
+                rest
+            }
+            _ => push_plain(simd, raw, clean),
         };
     }
-    clean.extend_from_slice(rest);
 }
 
-/// The next escape, spelt escape or NUL. A line with none needs only [`without_stamps`].
-#[inline]
-pub fn find_control(bytes: &[u8]) -> Option<usize> {
-    memchr::memchr3_iter(ESCAPE, 0, b'^', bytes)
-        .find(|&at| bytes[at] != b'^' || is_spelt_escape(&bytes[at..]))
+/// Whether a byte is printable ASCII, and cannot begin an escape as `gh` and `cat -v` spell it.
+fn is_plain(byte: u8) -> bool {
+    byte.cast_signed() >= b' '.cast_signed() && byte != b'^'
 }
 
+/// How many of a chunk's first bytes [are plain](is_plain).
 #[inline(always)]
-pub fn without_stamps(raw: &[u8]) -> &[u8] {
-    // Nearly every line has GitHub's timestamp and no other, which is worth a short cut.
-    match raw.split_first_chunk::<29>() {
-        Some(([b'2', _, _, _, b'-', _, _, _, _, _, b'T', _, _, b':', .., b'Z', b' '], text))
-            if !matches!(text, [b'0'..=b'2' | b'#' | 0xef, ..]) =>
-        {
-            text
+fn plain_length<S: Simd>(simd: S, chunk: &[u8; CHUNK]) -> usize {
+    let bytes: i8x32<S> = u8x32::from_slice(simd, chunk).bitcast();
+    let others = bytes.simd_lt(b' '.cast_signed()) | bytes.simd_eq(b'^'.cast_signed());
+    (others.to_bitmask() as u32).trailing_zeros() as usize
+}
+
+/// Appends the plain bytes that `raw` begins with, and gives the rest.
+#[inline(always)]
+fn push_plain<'a>(simd: impl Simd, mut raw: &'a [u8], clean: &mut Vec<u8>) -> &'a [u8] {
+    while let Some((chunk, rest)) = raw.split_first_chunk() {
+        // A copy of a known length is a few instructions, so it is quicker to take the excess back.
+        let (start, plain) = (clean.len(), plain_length(simd, chunk));
+        clean.extend_from_slice(chunk);
+        if plain < CHUNK {
+            clean.truncate(start + plain);
+            return &raw[plain..];
         }
-        _ => without_any_stamps(raw),
+        raw = rest;
     }
+    let (plain, rest) = raw.split_at(raw.iter().take_while(|&&byte| is_plain(byte)).count());
+    clean.extend_from_slice(plain);
+    rest
+}
+
+/// `raw` can go on past the line's end.
+#[inline(always)]
+fn without_stamps(simd: impl Simd, raw: &[u8]) -> &[u8] {
+    // Nearly every line has GitHub's timestamp and no other, which is worth a short cut.
+    let [least, most] = GITHUB_STAMP;
+    let (least, most) = (u8x32::from_slice(simd, least), u8x32::from_slice(simd, most));
+    if let Some(chunk) = raw.first_chunk::<CHUNK>()
+        && (u8x32::from_slice(simd, chunk) - least).simd_le(most - least).all_true()
+        && !matches!(chunk, [.., 0xef, _, _] | [.., b'#', b'0'..=b'9', _] | [.., b':'])
+    {
+        return &raw[CHUNK - 3..];
+    }
+    without_any_stamps(raw)
 }
 
 fn without_any_stamps(raw: &[u8]) -> &[u8] {
-    without_clock(without_bom(without_timestamp(without_colour(without_bom(raw)))))
+    if !matches!(raw, [b'0'..=b'9' | b'[' | b'#' | ESCAPE | 0xef, ..]) {
+        return raw;
+    }
+    let line = &raw[..memchr::memchr2(b'\n', b'\r', raw).unwrap_or(raw.len())];
+    let text = without_clock(without_bom(without_timestamp(without_colour(without_bom(line)))));
+    &raw[line.len() - text.len()..]
 }
 
 fn without_bom(raw: &[u8]) -> &[u8] {
@@ -103,19 +169,25 @@ fn without_clock(raw: &[u8]) -> &[u8] {
     }
 }
 
-/// Only colours and erasures count, as `^[[` also begins regular expressions.
-fn is_spelt_escape(bytes: &[u8]) -> bool {
-    let command = |rest: &[u8]| rest.iter().copied().find(|byte| !matches!(byte, b'0'..=b'9' | b';'));
-    matches!(bytes.strip_prefix(b"^[[").and_then(command), Some(b'm' | b'K'))
+/// What follows an escape's sequence if it sets a colour or erases the line, as nearly all do.
+#[inline]
+fn after_colour(sequence: &[u8]) -> Option<&[u8]> {
+    let mut rest = sequence.strip_prefix(b"[")?;
+    while let [b'0'..=b'9' | b';', after @ ..] = rest {
+        rest = after;
+    }
+    if let [b'm' | b'K', text @ ..] = rest { Some(text) } else { None }
 }
 
-/// What follows an escape's sequence, which ends where a terminal would go back to printing.
+/// What follows an escape's sequence, which ends where a terminal would go back to printing, or with the line.
 ///
 /// anstream's ready-made stripper steps through the text between sequences too, at four times the cost. It would
 /// also lose the line after each of Buildkite's timestamps, which end in a bell where the standard has none.
 fn after_sequence(mut bytes: &[u8]) -> &[u8] {
     let mut state = State::Escape;
-    while let [byte, rest @ ..] = bytes {
+    while let [byte, rest @ ..] = bytes
+        && !matches!(byte, b'\n' | b'\r')
+    {
         bytes = rest;
         match state_change(state, *byte).0 {
             State::Ground => break,

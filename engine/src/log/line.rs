@@ -35,7 +35,6 @@ impl Line<'_> {
 #[derive(Clone, Copy)]
 pub struct Searched<'a> {
     pub number: u64,
-    /// Without the spaces that terminals and PowerShell pad it with, as many lines are known by how they end.
     pub text: &'a str,
     /// Its keywords, placed from its start.
     pub hits: &'a [Hit],
@@ -45,7 +44,7 @@ pub struct Searched<'a> {
 impl<'a> Searched<'a> {
     #[inline]
     pub fn has(&self, cue: Cue) -> bool {
-        self.hits.iter().any(|hit| hit.cue == cue)
+        cue.is_among(self.hits)
     }
 
     /// The line, flagged if it has a marker. A rule's keyword means nothing to the parts that have those.

@@ -8,7 +8,7 @@ use super::{
     process::{header_length, is_level, varies},
     runners::{self, opens_session},
 };
-use crate::rules::Cue;
+use crate::rules::{Cue, Hit};
 
 const LONGEST_PREFIX: usize = 160;
 /// The prefixes kept of a step. All the ranks of a launcher share one.
@@ -47,10 +47,21 @@ impl Prefixes {
         self.0.iter().filter_map(move |prefix| prefix.end_in(text))
     }
 
+    /// Whether a line has one of them.
+    #[inline(always)]
+    pub fn any_in(&self, text: &str) -> bool {
+        !self.0.is_empty() && self.has_one_in(text)
+    }
+
+    #[inline(never)]
+    fn has_one_in(&self, text: &str) -> bool {
+        self.ends_in(text).next().is_some()
+    }
+
     /// Whether a line could show a prefix: by what follows it, or by standing alone.
-    #[inline]
-    pub fn may_be_shown_by(line: &Searched<'_>) -> bool {
-        may_have_opening(line) || matches!(line.text.as_bytes(), [.., b':' | b'|' | b'>'])
+    #[inline(always)]
+    pub fn may_be_shown_by(text: &str, hits: &[Hit]) -> bool {
+        may_have_opening(text, hits) || matches!(text.as_bytes(), [.., b':' | b'|' | b'>'])
     }
 
     /// Learns a prefix that ends after `known`, if the line shows one.
@@ -58,18 +69,19 @@ impl Prefixes {
     /// Trying each place in a line is slow. So that is done only for a line with an opening, and at every space
     /// only if it has a marker too.
     pub fn learn(&mut self, line: &Searched<'_>, known: usize) -> Option<usize> {
-        let Searched { text, ahead, .. } = *line;
+        let Searched { text, hits, ahead, .. } = *line;
         let has_marker = line.has(Cue::Marker);
         let may_have_prefix = || {
             text.bytes().next() == ahead.first_byte()
                 || text.starts_with(|first: char| first.is_ascii_digit())
                 || header_length(text) > 0
         };
-        if !(has_marker || Self::may_be_shown_by(line) && may_have_prefix()) || self.0.len() == MOST_PREFIXES
+        if !(has_marker || Self::may_be_shown_by(text, hits) && may_have_prefix())
+            || self.0.len() == MOST_PREFIXES
         {
             return None;
         }
-        let shortest = if may_have_opening(line) { 0 } else { text.len() };
+        let shortest = if may_have_opening(text, hits) { 0 } else { text.len() };
         let ends = (shortest.max(known + 1)..=text.len().min(LONGEST_PREFIX)).rev();
         let ends = ends.filter(|&end| is_boundary(text.as_bytes(), end, has_marker));
         let (end, prefix) = ends.into_iter().find_map(|end| Some((end, steady_prefix(text, end, ahead)?)))?;
@@ -87,9 +99,9 @@ pub fn openings() -> impl Iterator<Item = &'static str> {
 }
 
 #[inline]
-fn may_have_opening(line: &Searched<'_>) -> bool {
+fn may_have_opening(text: &str, hits: &[Hit]) -> bool {
     // pytest's progress has no word that is long enough to search for.
-    line.has(Cue::Opening) || line.text.ends_with("%]")
+    Cue::Opening.is_among(hits) || text.ends_with("%]")
 }
 
 /// Whether a prefix could end here: after punctuation or a clock, or with `at_any_space` after any word.

@@ -16,13 +16,13 @@ use super::{
     framing::{self, Framed, Framing},
     gpu_readings::Readings,
     late_faults, limits,
-    line::{Line, Searched},
+    line::{Ahead, Line, Searched},
     prefix,
     process::Output,
     retry,
     runners::{Claim, GoEvent, InnerSession, Recorder},
     signals::Signals,
-    splitter,
+    splitter::{self, Block},
     streams::Streams,
     traceback,
     truncation::Truncation,
@@ -86,13 +86,7 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         signals: Signals::new(rules),
         versions: Versions::default(),
     };
-    let totals = splitter::for_each(
-        lines_before,
-        log,
-        rules,
-        #[inline(always)]
-        |line| reader.read(line),
-    )?;
+    let totals = splitter::for_each(lines_before, log, |block| reader.read_block(&block))?;
     Ok(reader.finish(&totals))
 }
 
@@ -110,13 +104,63 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    #[inline(always)]
-    fn read(&mut self, searched: Searched<'_>) {
-        let by_marker = searched.by_marker();
-        match self.framing.read(&by_marker, &mut self.facts) {
-            Framed::Output if !by_marker.flagged && self.is_ordinary(&searched) => {
-                self.read_ordinary(searched)
+    fn read_block(&mut self, block: &Block<'_>) {
+        let mut search = self.rules.search(block.text);
+        let mut is_at_rest = self.is_at_rest();
+        for (number, bytes) in block.lines() {
+            // Terminals and PowerShell pad lines with spaces, and many lines are known by how they end.
+            let line = Line { number, text: block.text[bytes.clone()].trim_ascii_end(), flagged: false };
+            let searched =
+                |hits| Searched { number, text: line.text, hits, ahead: Ahead(&block.text[bytes.end + 1..]) };
+            let is_ordinary = is_at_rest && self.looks_ordinary(&line);
+            if is_ordinary && self.streams.is_routine(line.text) {
+                self.framing.count_output(&line);
+                let claim = self.streams.read_plain(&line, &mut self.recorder);
+                if claim.is_exclusive() {
+                    continue;
+                }
+                let searched = searched(search.hits_in(bytes.clone()));
+                self.read_after_runner(claim, &Output::new(searched.by_marker(), 0), searched.hits, false);
+            } else {
+                let hits = search.hits_in(bytes.clone());
+                if is_ordinary && self.streams.needs_no_route(line.text, hits) {
+                    self.read_ordinary(line, hits);
+                    continue;
+                }
+                self.read(searched(hits));
             }
+            is_at_rest = self.is_at_rest();
+        }
+    }
+
+    /// Whether no part is following something that spreads over lines, other than a test runner.
+    fn is_at_rest(&self) -> bool {
+        let is_following = self.versions.is_in_list()
+            || self.inner_session.is_open()
+            || self.readings.is_under_way()
+            || self.deaths.is_in_dump();
+        !is_following && self.framing.is_at_rest()
+    }
+
+    /// Whether a line is of interest only to a test runner and the rules, unless it has a marker.
+    #[inline(always)]
+    fn looks_ordinary(&self, line: &Line<'_>) -> bool {
+        !Framing::may_be(line.text) && !GoEvent::may_be(line.text) && self.streams.is_plain(line)
+    }
+
+    /// What [`Self::read`] comes to for an ordinary line.
+    #[inline(always)]
+    fn read_ordinary(&mut self, line: Line<'_>, hits: &[Hit]) {
+        self.framing.count_output(&line);
+        let flagged = hits.iter().any(|hit| hit.cue != Cue::Opening);
+        if !self.streams.read_plain(&Line { flagged, ..line }, &mut self.recorder).is_exclusive() {
+            self.signals.read(&Output::new(line, 0), hits, false);
+        }
+    }
+
+    #[inline(never)]
+    fn read(&mut self, searched: Searched<'_>) {
+        match self.framing.read(&searched.by_marker(), &mut self.facts) {
             Framed::Output => self.read_output(searched, false),
             Framed::Error(text) => {
                 let hits = Hit::after(searched.text.len() - text.len(), searched.hits);
@@ -130,25 +174,6 @@ impl Reader<'_> {
                 deaths.truncate(deaths.partition_point(|death| death.line < next_line));
                 self.end_step(*step, false);
             }
-        }
-    }
-
-    /// Whether a line with no marker is of interest only to a test runner and the rules, as nearly all are.
-    #[inline]
-    fn is_ordinary(&self, line: &Searched<'_>) -> bool {
-        let is_following = self.versions.is_in_list()
-            | self.inner_session.is_open()
-            | self.readings.is_under_way()
-            | self.deaths.is_in_dump();
-        !is_following && self.streams.is_plain(line) && !GoEvent::may_be(line.text)
-    }
-
-    /// What [`Self::read_output`] comes to for an ordinary line.
-    #[inline]
-    fn read_ordinary(&mut self, searched: Searched<'_>) {
-        let line = searched.by_any_keyword();
-        if !self.streams.read_plain(&line, &mut self.recorder).is_exclusive() {
-            self.signals.read(&Output::new(Line { flagged: false, ..line }, 0), searched.hits, false);
         }
     }
 
@@ -170,14 +195,13 @@ impl Reader<'_> {
     }
 
     fn read_go_event(&mut self, event: &GoEvent, wrapper: Searched<'_>) {
-        let mut hits = Vec::new();
         for text in &mut event.lines() {
-            self.rules.search(&text, &mut hits);
-            let searched = Searched { text: &text, hits: &hits, ..wrapper };
+            let mut search = self.rules.search(&text);
+            let searched = Searched { text: &text, hits: search.hits_in(0..text.len()), ..wrapper };
             let line = searched.by_any_keyword();
             let claim = self.streams.read_as(&event.package, &line, &mut self.recorder);
             let output = Output::new(searched.by_marker(), 0);
-            self.read_after_runner(claim, &output, &hits, false);
+            self.read_after_runner(claim, &output, searched.hits, false);
         }
     }
 

@@ -1,18 +1,15 @@
-//! Splits a log into clean lines, and finds their keywords.
-//!
-//! Whatever can be done to a block of lines at once is: decoding, and the search for keywords.
+//! Splits a log into blocks of clean lines.
 
 use std::{
     borrow::Cow,
     io::{self, Read},
+    mem,
+    ops::Range,
 };
 
-use super::{
-    clean::{find_control, push_clean, without_stamps},
-    limits::LINE_BYTES,
-    line::{Ahead, LOOKAHEAD, Searched},
-};
-use crate::rules::{Hit, Rules};
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{clean::push_line, limits::LINE_BYTES, line::LOOKAHEAD};
 
 /// What is read at a time. It passes through several stages, and should stay in the processor's cache.
 const BLOCK_BYTES: usize = 32 << 10;
@@ -25,12 +22,26 @@ pub struct Totals {
     pub first_long_line: Option<u64>,
 }
 
-/// Calls `visit` with each line of a log that starts after so many lines of its file.
+/// Some lines of a log, which are decoded and searched in one go.
+pub struct Block<'a> {
+    /// The lines, and some that follow them. Each ends in a line feed.
+    pub text: &'a str,
+    lines: &'a [(u64, usize)],
+}
+
+impl Block<'_> {
+    /// Each line's number, and its bytes without the line feed.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, Range<usize>)> {
+        let mut start = 0;
+        self.lines.iter().map(move |&(number, end)| (number, mem::replace(&mut start, end + 1)..end))
+    }
+}
+
+/// Calls `visit` with each block of a log that starts after so many lines of its file.
 pub fn for_each(
     lines_before: u64,
     mut log: impl Read,
-    rules: &Rules,
-    mut visit: impl FnMut(Searched<'_>),
+    mut visit: impl FnMut(Block<'_>),
 ) -> io::Result<Totals> {
     let mut splitter = Splitter {
         clean: Vec::with_capacity(2 * BLOCK_BYTES),
@@ -44,10 +55,10 @@ pub fn for_each(
         let count = fill(&mut log, &mut buffer[held..held + BLOCK_BYTES])?;
         let at_end = count < BLOCK_BYTES;
         held += count;
-        let used = splitter.split(&buffer[..held], at_end);
+        let used = dispatch!(Level::new(), simd => splitter.split(simd, &buffer[..held], at_end));
         buffer.copy_within(used..held, 0);
         held -= used;
-        splitter.flush(rules, at_end, &mut visit);
+        splitter.flush(at_end, &mut visit);
         if at_end {
             return Ok(splitter.totals);
         }
@@ -68,13 +79,12 @@ fn fill(log: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-/// Gathers a block of clean lines, so that they are decoded and searched in one go.
+/// Gathers a block.
 #[derive(Default)]
 struct Splitter {
     clean: Vec<u8>,
     /// Each line's number, and where it ends.
     lines: Vec<(u64, usize)>,
-    hits: Vec<Hit>,
     line_feeds: u64,
     /// The rest of the line is empty after a carriage return, or too long, and is not a line of its own.
     remainder: Remainder,
@@ -91,72 +101,76 @@ enum Remainder {
 
 impl Splitter {
     /// Takes the whole lines in `block`, and says how many bytes they were.
-    fn split(&mut self, block: &[u8], at_end: bool) -> usize {
-        let control_from = |start: usize| find_control(&block[start..]).map_or(usize::MAX, |at| start + at);
-        let (mut start, mut control) = (0, control_from(0));
-        for end in memchr::memchr2_iter(b'\n', b'\r', block) {
-            self.push(&block[start..end], control < end);
-            start = end + 1;
-            if control < end {
-                control = control_from(start);
-            }
-            self.line_feeds += u64::from(block[end] == b'\n');
-            self.remainder = if block[end] == b'\r' { Remainder::AfterReturn } else { Remainder::None };
+    #[inline(always)]
+    fn split(&mut self, simd: impl Simd, block: &[u8], at_end: bool) -> usize {
+        let whole = memchr::memrchr2(b'\n', b'\r', block).map_or(0, |at| at + 1);
+        let (lines, rest) = block.split_at(whole);
+        let mut lines = self.skip_remainder(lines);
+        while !lines.is_empty() {
+            lines = match self.push(simd, lines) {
+                [b'\n', after @ ..] => {
+                    self.line_feeds += 1;
+                    after
+                }
+                after => {
+                    self.remainder = Remainder::AfterReturn;
+                    self.skip_remainder(after)
+                }
+            };
         }
-        let rest = &block[start..];
-        if rest.len() > LINE_BYTES || at_end && !rest.is_empty() {
-            self.push(rest, true);
-            self.remainder = Remainder::TooLong;
-            return block.len();
+        if rest.len() <= LINE_BYTES && !at_end || rest.is_empty() {
+            return whole;
         }
-        start
+        if mem::replace(&mut self.remainder, Remainder::TooLong) != Remainder::TooLong {
+            self.push(simd, rest);
+        }
+        block.len()
     }
 
+    /// Takes the first line of `raw`, and gives the rest from that line's end.
     #[inline(always)]
-    fn push(&mut self, raw: &[u8], has_control: bool) {
-        if self.remainder == Remainder::TooLong || self.remainder == Remainder::AfterReturn && raw.is_empty()
-        {
-            return;
+    fn push<'a>(&mut self, simd: impl Simd, raw: &'a [u8]) -> &'a [u8] {
+        let (number, start) = (self.line_feeds + 1, self.clean.len());
+        let rest = push_line(simd, raw, &mut self.clean);
+        if raw.len() - rest.len() > LINE_BYTES {
+            self.totals.first_long_line.get_or_insert(number);
+            self.clean.truncate(start + LINE_BYTES);
         }
-        self.totals.lines = self.line_feeds + 1;
-        if raw.len() > LINE_BYTES {
-            self.totals.first_long_line.get_or_insert(self.totals.lines);
-        }
-        let raw = &raw[..raw.len().min(LINE_BYTES)];
-        if has_control {
-            push_clean(raw, &mut self.clean);
-        } else {
-            self.clean.extend_from_slice(without_stamps(raw));
-        }
-        self.lines.push((self.totals.lines, self.clean.len()));
+        self.lines.push((number, self.clean.len()));
         self.clean.push(b'\n');
+        rest
+    }
+
+    /// Gives `raw` from where its next line starts.
+    fn skip_remainder<'a>(&mut self, mut raw: &'a [u8]) -> &'a [u8] {
+        if self.remainder == Remainder::TooLong {
+            raw = &raw[memchr::memchr2(b'\n', b'\r', raw).unwrap_or(raw.len())..];
+        }
+        while self.remainder != Remainder::None {
+            (self.remainder, raw) = match raw {
+                [] => break,
+                [b'\r', after @ ..] => (Remainder::AfterReturn, after),
+                [b'\n', after @ ..] => {
+                    self.line_feeds += 1;
+                    (Remainder::None, after)
+                }
+                _ => (Remainder::None, raw),
+            };
+        }
+        raw
     }
 
     /// Visits the lines that have enough after them, and keeps the rest for the next block.
-    fn flush(&mut self, rules: &Rules, at_end: bool, visit: &mut impl FnMut(Searched<'_>)) {
-        let text = with_plain_spaces(encoding_rs::UTF_8.decode_without_bom_handling(&self.clean).0);
+    fn flush(&mut self, at_end: bool, visit: &mut impl FnMut(Block<'_>)) {
+        let text = encoding_rs::UTF_8.decode_without_bom_handling(&self.clean).0;
         if let Cow::Owned(text) = &text {
             let ends = memchr::memchr_iter(b'\n', text.as_bytes());
             self.lines.iter_mut().zip(ends).for_each(|((_, end), moved)| *end = moved);
         }
+        self.totals.lines = self.lines.last().map_or(self.totals.lines, |&(number, _)| number);
         let ready = self.lines.len().saturating_sub(if at_end { 0 } else { LOOKAHEAD });
         let ready_bytes = self.lines[..ready].last().map_or(0, |&(_, end)| end + 1);
-        rules.search(&text[..ready_bytes], &mut self.hits);
-        let (mut start, mut rest, mut hits) = (0, &*text, self.hits.as_mut_slice());
-        for &(number, end) in &self.lines[..ready] {
-            let line;
-            (line, rest) = rest.split_at(end + 1 - start);
-            let line = Searched { number, text: line.trim_ascii_end(), hits: &[], ahead: Ahead(rest) };
-            if hits.first().is_none_or(|hit| hit.start >= end) {
-                visit(line);
-            } else {
-                let own;
-                (own, hits) = hits.split_at_mut(hits.iter().take_while(|hit| hit.start < end).count());
-                own.iter_mut().for_each(|hit| (hit.start, hit.end) = (hit.start - start, hit.end - start));
-                visit(Searched { hits: own, ..line });
-            }
-            start = end + 1;
-        }
+        visit(Block { text: &text, lines: &self.lines[..ready] });
         if let Cow::Owned(text) = text {
             self.clean = text.into_bytes();
         }
@@ -166,24 +180,15 @@ impl Splitter {
     }
 }
 
-/// Text that is copied from a web page has no-break spaces.
-fn with_plain_spaces(text: Cow<'_, str>) -> Cow<'_, str> {
-    const NO_BREAK: &str = "\u{a0}";
-    let mut possible = memchr::memchr_iter(NO_BREAK.as_bytes()[0], text.as_bytes());
-    if possible.any(|at| text[at..].starts_with(NO_BREAK)) {
-        Cow::Owned(text.replace(NO_BREAK, " "))
-    } else {
-        text
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn split(log: &[u8]) -> (Vec<(u64, String)>, Totals) {
         let mut lines = Vec::new();
-        let totals = for_each(0, log, &Rules::builtin(), |it| lines.push((it.number, it.text.to_owned())));
+        let totals = for_each(0, log, |block| {
+            lines.extend(block.lines().map(|(number, bytes)| (number, block.text[bytes].to_owned())));
+        });
         (lines, totals.unwrap())
     }
 

@@ -11,7 +11,7 @@ use super::{
     process::write_name,
     runners::{Claim, Parked, Recorder, Stream, opens_session},
 };
-use crate::rules::Cue;
+use crate::rules::{Cue, Hit};
 
 /// The output of a step: the lines with no prefix, and those of each process that is running tests.
 #[derive(Default)]
@@ -36,15 +36,25 @@ pub struct Route {
 }
 
 impl Streams {
-    /// Whether a line with no marker is sure to have no prefix, and so needs no route.
-    #[inline]
-    pub fn is_plain(&self, line: &Searched<'_>) -> bool {
-        self.prefixes.ends_in(line.text).next().is_none()
-            && self.latest.0 != line.number
-            && (self.plain.is_open() || !Prefixes::may_be_shown_by(line))
+    /// Whether a line has none of the prefixes that are known.
+    #[inline(always)]
+    pub fn is_plain(&self, line: &Line<'_>) -> bool {
+        !self.prefixes.any_in(line.text) && self.latest.0 != line.number
     }
 
-    #[inline]
+    /// Whether such a line is [routine](Stream::is_routine) for the session under way.
+    #[inline(always)]
+    pub fn is_routine(&self, text: &str) -> bool {
+        self.plain.is_routine(text)
+    }
+
+    /// Whether such a line has no marker, and cannot show a new prefix.
+    #[inline(always)]
+    pub fn needs_no_route(&self, text: &str, hits: &[Hit]) -> bool {
+        !Cue::Marker.is_among(hits) && (self.plain.is_open() || !Prefixes::may_be_shown_by(text, hits))
+    }
+
+    #[inline(always)]
     pub fn read_plain(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         self.plain.read(line, recorder)
     }

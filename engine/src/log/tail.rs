@@ -5,7 +5,7 @@ use super::{limits::QUOTE_BYTES, line::Line};
 /// How many lines are kept.
 const LINES: usize = 100;
 /// How many are gathered before the old ones go.
-const GATHERED: usize = 4 * LINES;
+const GATHERED: usize = 10 * LINES;
 
 #[derive(Default)]
 pub struct Tail {
@@ -15,15 +15,21 @@ pub struct Tail {
 }
 
 impl Tail {
+    #[inline(always)]
     pub fn push(&mut self, line: &Line<'_>) {
         if self.lines.len() == GATHERED {
-            self.lines.drain(..GATHERED - LINES);
-            let start = self.lines[0].1;
-            self.text.drain(..start);
-            self.lines.iter_mut().for_each(|(_, offset)| *offset -= start);
+            self.drop_old_lines();
         }
         self.lines.push((line.number, self.text.len()));
         self.text.push_str(&line.text[..line.text.floor_char_boundary(QUOTE_BYTES)]);
+    }
+
+    #[cold]
+    fn drop_old_lines(&mut self) {
+        self.lines.drain(..GATHERED - LINES);
+        let start = self.lines[0].1;
+        self.text.drain(..start);
+        self.lines.iter_mut().for_each(|(_, offset)| *offset -= start);
     }
 
     /// Drops the lines from `number` on.

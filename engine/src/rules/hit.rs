@@ -11,6 +11,13 @@ pub(crate) enum Cue {
     Opening,
 }
 
+impl Cue {
+    #[inline(always)]
+    pub fn is_among(self, hits: &[Hit]) -> bool {
+        hits.iter().any(|hit| hit.cue == self)
+    }
+}
+
 /// A word that the search has found, and its bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hit {

@@ -6,9 +6,10 @@
 //! This looks at a *window* of eight bytes at every fourth position, and asks a Bloom filter about a hash of it.
 //! A word is entered under four neighbouring windows, so that one of them is looked at wherever the word lies.
 
-use std::{array, iter::successors, mem, ops::Range};
+use std::{array, iter::successors, ops::Range};
 
 use aho_corasick::AhoCorasick;
+use fearless_simd::{Level, dispatch, prelude::*, u32x8};
 
 const WINDOW: usize = 8;
 const STRIDE: usize = 4;
@@ -21,19 +22,10 @@ const HASHED: u64 = 0x03_03_07_5f_5f_07_03_03;
 const FOLD: u64 = 0x20_20_20_20_20_20_20_20;
 /// With more, the filter would drive the text out of the processor's cache.
 const BUCKETS: usize = 1 << 14;
-/// The bytes whose windows are put to the filter together, without a branch.
-const RUN: usize = u32::BITS as usize * STRIDE;
-const NO_LINK: u32 = u32::MAX;
-
-/// The three bits that a hash takes in its bucket of the filter, by its lowest byte.
-static BITS: [u32; 256] = {
-    let (mut table, mut byte) = ([0; 256], 0);
-    while byte < table.len() {
-        table[byte] = 1 << (byte % 32) | 1 << (byte / 8) | 1 << (byte * 37 / 4 % 32);
-        byte += 1;
-    }
-    table
-};
+/// How many windows are put to the filter together, without a branch.
+const RUN: usize = u64::BITS as usize;
+/// How many of them one SIMD instruction takes.
+const LANES: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Keywords {
@@ -41,11 +33,13 @@ pub(super) struct Keywords {
     entries: Vec<Entry>,
     /// In each bucket, the bits that no hash has taken.
     filter: Box<[u32; BUCKETS]>,
-    /// Each bucket's latest link.
-    heads: Box<[u32; BUCKETS]>,
-    links: Vec<Link>,
+    /// The indices of the entries, bucket by bucket.
+    listed: Vec<u32>,
+    /// Where each bucket's begin, and where the last one's end.
+    starts: Box<[u32; BUCKETS + 1]>,
     /// Words that are too short for the windows, which only a user's rules have, and their indices.
     short: Option<(AhoCorasick, Vec<usize>)>,
+    level: Level,
 }
 
 /// A window on a word.
@@ -58,33 +52,66 @@ struct Entry {
     word: u32,
     /// How far into the word it starts.
     offset: i32,
+    /// Many words share a window, and few of those their far ends. This is how far from the window's start the
+    /// word's far end is, and its folded bytes.
+    far_end: (i32, u32),
 }
 
-/// One of an entry's hashes, in its bucket's list.
-#[derive(Clone, Copy, Debug)]
-struct Link {
-    hash: Hash,
-    entry: u32,
-    earlier: u32,
+impl Entry {
+    fn new(index: usize, word: &[u8], offset: isize) -> Self {
+        let byte = |step: usize| word.get(step.wrapping_add_signed(offset)).copied();
+        let inside = u64::from_le_bytes(array::from_fn(|step| byte(step).map_or(0, |_| u8::MAX)));
+        let bytes = u64::from_le_bytes(array::from_fn(|step| byte(step).unwrap_or(0)));
+        let is_in_first_half = 2 * offset + (WINDOW as isize) < word.len() as isize;
+        let far_end = if is_in_first_half { word.len() - size_of::<u32>() } else { 0 };
+        Self {
+            bytes: (bytes | FOLD) & inside,
+            inside,
+            word: index as u32,
+            offset: offset as i32,
+            far_end: ((far_end as isize - offset) as i32, (window_at(word, far_end) | FOLD) as u32),
+        }
+    }
+
+    fn hashes(&self) -> impl Iterator<Item = Hash> {
+        subsets(HASHED & !self.inside).map(|outside| Hash::of(self.bytes | outside))
+    }
+
+    /// Whether the text may have the word around the window at `at`.
+    #[inline(always)]
+    fn fits(&self, text: &[u8], at: usize, window: u64) -> bool {
+        let (distance, far_end) = self.far_end;
+        let there = text.get(at.wrapping_add_signed(distance as isize)..).and_then(<[u8]>::first_chunk);
+        ((window | FOLD) & self.inside == self.bytes)
+            & there.is_some_and(|&there| u32::from_le_bytes(there) | FOLD as u32 == far_end)
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 struct Hash(u32);
 
 impl Hash {
-    #[inline]
+    #[inline(always)]
     fn of(window: u64) -> Self {
-        Self(((window & HASHED).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS) as u32)
+        Self::of_halves(window as u32, (window >> u32::BITS) as u32)
     }
 
-    #[inline]
+    /// SIMD multiplies no more than 32 bits.
+    #[inline(always)]
+    fn of_halves(low: u32, high: u32) -> Self {
+        let (low, high) = (low & HASHED as u32, high & (HASHED >> u32::BITS) as u32);
+        Self(low.wrapping_mul(0x9e37_79b1).wrapping_add(high.wrapping_mul(0x85eb_ca6b)))
+    }
+
+    #[inline(always)]
     fn bucket(self) -> usize {
         (self.0 >> (u32::BITS - BUCKETS.ilog2())) as usize
     }
 
-    #[inline]
+    /// The two bits that it takes in its bucket of the filter.
+    #[inline(always)]
     fn bits(self) -> u32 {
-        BITS[usize::from(self.0 as u8)]
+        1_u32.wrapping_shl(self.0 >> 13) | 1_u32.wrapping_shl(self.0 >> 8)
     }
 }
 
@@ -96,94 +123,109 @@ impl Keywords {
                 AhoCorasick::builder().ascii_case_insensitive(true).build(short.iter().map(|&at| words[at]));
             built.expect("words of four bytes are within its limits")
         };
+        let windows_on = |index: usize| {
+            let word = words[index].as_bytes();
+            (rarest_offset(word)..).take(STRIDE).map(move |offset| Entry::new(index, word, offset))
+        };
         let mut keywords = Self {
             words: words.iter().map(|word| word.as_bytes().into()).collect(),
-            entries: Vec::with_capacity(STRIDE * long.len()),
+            entries: long.into_iter().flat_map(windows_on).collect(),
             filter: Box::new([u32::MAX; BUCKETS]),
-            heads: Box::new([NO_LINK; BUCKETS]),
-            links: Vec::with_capacity(BUCKETS),
+            listed: Vec::new(),
+            starts: Box::new([0; BUCKETS + 1]),
             short: (!short.is_empty()).then(automaton).map(|automaton| (automaton, short)),
+            level: Level::new(),
         };
-        for index in long {
-            let word = words[index].as_bytes();
-            let first = rarest_offset(word);
-            (first..first + STRIDE as isize).for_each(|offset| keywords.enter(index, word, offset));
-        }
+        keywords.fill_buckets();
         keywords
     }
 
-    fn enter(&mut self, index: usize, word: &[u8], offset: isize) {
-        let byte = |step: usize| word.get(step.wrapping_add_signed(offset)).copied();
-        let inside = u64::from_le_bytes(array::from_fn(|step| byte(step).map_or(0, |_| u8::MAX)));
-        let bytes = u64::from_le_bytes(array::from_fn(|step| byte(step).unwrap_or(0)));
-        for hash in subsets(HASHED & !inside).map(|outside| Hash::of(bytes | outside)) {
+    /// A counting sort, as this is done at every start.
+    fn fill_buckets(&mut self) {
+        for hash in self.entries.iter().flat_map(Entry::hashes) {
             self.filter[hash.bucket()] &= !hash.bits();
-            let earlier = mem::replace(&mut self.heads[hash.bucket()], self.links.len() as u32);
-            self.links.push(Link { hash, entry: self.entries.len() as u32, earlier });
+            self.starts[hash.bucket()] += 1;
         }
-        self.entries.push(Entry {
-            bytes: (bytes | FOLD) & inside,
-            inside,
-            word: index as u32,
-            offset: offset as i32,
-        });
+        (1..=BUCKETS).for_each(|bucket| self.starts[bucket] += self.starts[bucket - 1]);
+        self.listed = vec![0; self.starts[BUCKETS] as usize];
+        for (entry, index) in self.entries.iter().zip(0..) {
+            for bucket in entry.hashes().map(Hash::bucket) {
+                self.starts[bucket] -= 1;
+                self.listed[self.starts[bucket] as usize] = index;
+            }
+        }
     }
 
     pub fn are_all_long(&self) -> bool {
         self.short.is_none()
     }
 
-    /// Calls `found` for each occurrence of a keyword, with its index and its bytes.
+    /// Calls `found` for each long keyword in a part of a text, with its index and its bytes.
     ///
-    /// Those of one line come before those of the next, if the words [are all long](Self::are_all_long).
-    pub fn each(&self, text: &[u8], mut found: impl FnMut(usize, Range<usize>)) {
-        let mut start = 0;
-        while let Some(run) = text[start..].first_chunk::<{ RUN + WINDOW }>() {
-            let mut passed = self.windows_passed(run);
-            while passed != 0 {
-                self.compare(text, start + STRIDE * passed.trailing_zeros() as usize, &mut found);
-                passed &= passed - 1;
+    /// It may look further, and gives the place from which a later call can go on, to find none of those again.
+    /// The words of one line come before those of the next.
+    pub fn each_long(
+        &self,
+        text: &[u8],
+        part: Range<usize>,
+        mut found: impl FnMut(usize, Range<usize>),
+    ) -> usize {
+        dispatch!(self.level, simd => {
+            let mut start = part.start;
+            while start < part.end {
+                let mut passed = match text[start..].first_chunk() {
+                    Some(run) => self.windows_passed(simd, run),
+                    None => self.last_windows_passed(&text[start..]),
+                };
+                while passed != 0 {
+                    self.compare(text, start + STRIDE * passed.trailing_zeros() as usize, &mut found);
+                    passed &= passed - 1;
+                }
+                start += RUN * STRIDE;
             }
-            start += RUN;
-        }
-        for at in (start..text.len()).step_by(STRIDE).filter(|&at| self.may_have(window_at(text, at))) {
-            self.compare(text, at, &mut found);
-        }
+            start
+        })
+    }
+
+    /// The same for the short keywords in all of a text.
+    pub fn each_short(&self, text: &[u8], mut found: impl FnMut(usize, Range<usize>)) {
         if let Some((automaton, indices)) = &self.short {
             automaton.find_overlapping_iter(text).for_each(|it| found(indices[it.pattern()], it.range()));
         }
     }
 
-    /// A bit for each window of a run.
-    #[inline]
-    fn windows_passed(&self, run: &[u8; RUN + WINDOW]) -> u32 {
-        let eight =
-            |part: usize| run[part * 8 * STRIDE..].first_chunk().map_or(0, |it| self.eight_passed(it));
-        u32::from_le_bytes([eight(0), eight(1), eight(2), eight(3)])
-    }
-
-    /// This much is unrolled, has no bounds checks, and fits the registers.
-    #[inline(never)]
-    fn eight_passed(&self, bytes: &[u8; 8 * STRIDE + WINDOW]) -> u8 {
-        (0..8).rev().fold(0, |bits, step| 2 * bits + u8::from(self.may_have(window_at(bytes, STRIDE * step))))
-    }
-
+    /// A bit for each window of a run, which is set if the window may be an entry's.
     #[inline(always)]
-    fn may_have(&self, window: u64) -> bool {
-        let hash = Hash::of(window);
-        hash.bits() & self.filter[hash.bucket()] == 0
+    fn windows_passed(&self, simd: impl Simd, run: &[u8; (RUN + 1) * STRIDE]) -> u64 {
+        let half = |at: usize| u32::from_le_bytes(run.as_chunks().0[at]);
+        let (mut buckets, mut bits) = ([0; RUN], [0; RUN]);
+        for at in 0..RUN {
+            let hash = Hash::of_halves(half(at), half(at + 1));
+            (buckets[at], bits[at]) = (hash.bucket() as u32, hash.bits());
+        }
+        let mut passed = 0;
+        for first in (0..RUN / LANES).map(|part| part * LANES) {
+            let free = u32x8::from_fn(simd, |lane| self.filter[buckets[first + lane] as usize % BUCKETS]);
+            passed |=
+                (free & u32x8::from_slice(simd, &bits[first..][..LANES])).simd_eq(0).to_bitmask() << first;
+        }
+        passed
+    }
+
+    /// The same for what is left of a text after its last whole run.
+    fn last_windows_passed(&self, rest: &[u8]) -> u64 {
+        let hashes = (0..rest.len()).step_by(STRIDE).take(RUN).map(|at| Hash::of(window_at(rest, at)));
+        hashes.rfold(0, |passed, hash| 2 * passed + u64::from(hash.bits() & self.filter[hash.bucket()] == 0))
     }
 
     /// Finds the words that have the window at `at`.
     #[inline(always)]
     fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, Range<usize>)) {
         let window = window_at(text, at);
-        let (hash, link) = (Hash::of(window), |index: u32| self.links.get(index as usize));
-        for link in
-            successors(link(self.heads[hash.bucket()]), |it| link(it.earlier)).filter(|it| it.hash == hash)
-        {
-            let entry = &self.entries[link.entry as usize];
-            if (window | FOLD) & entry.inside == entry.bytes
+        let bucket = Hash::of(window).bucket();
+        for &index in &self.listed[self.starts[bucket] as usize..self.starts[bucket + 1] as usize] {
+            let entry = &self.entries[index as usize];
+            if entry.fits(text, at, window)
                 && let Some(bytes) = self.place_of(entry, text, at)
             {
                 found(entry.word as usize, bytes);
@@ -196,11 +238,8 @@ impl Keywords {
     fn place_of(&self, entry: &Entry, text: &[u8], at: usize) -> Option<Range<usize>> {
         let word = &self.words[entry.word as usize];
         let start = at.checked_add_signed(-entry.offset as isize)?;
-        let there = text.get(start..start + word.len())?;
-        // Many words share a window, and few of those their ends.
-        let is_like = |at: usize| there[at] | FOLD as u8 == word[at] | FOLD as u8;
-        (is_like(0) && is_like(word.len() - 1) && there.eq_ignore_ascii_case(word))
-            .then(|| start..start + word.len())
+        let bytes = start..start + word.len();
+        text.get(bytes.clone())?.eq_ignore_ascii_case(word).then_some(bytes)
     }
 }
 
@@ -249,11 +288,15 @@ mod tests {
         #[test]
         fn it_finds_what_a_plain_search_does(
             words in (3..13_usize).prop_flat_map(|shortest| vec(texts(shortest..shortest + 2), 1..30)),
-            text in texts(0..400),
+            text in texts(0..700),
+            pause in 0..700_usize,
         ) {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let mut counts = vec![0; words.len()];
-            Keywords::new(&words).each(text.as_bytes(), |word, _| counts[word] += 1);
+            let (keywords, mut count) = (Keywords::new(&words), |word: usize, _| counts[word] += 1);
+            let reached = keywords.each_long(text.as_bytes(), 0..pause.min(text.len()), &mut count);
+            keywords.each_long(text.as_bytes(), reached..text.len(), &mut count);
+            keywords.each_short(text.as_bytes(), &mut count);
             let plainly = |word: &&str| {
                 text.as_bytes().windows(word.len()).filter(|it| it.eq_ignore_ascii_case(word.as_bytes())).count()
             };

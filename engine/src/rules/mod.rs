@@ -6,6 +6,7 @@ mod hit;
 mod keywords;
 mod pattern;
 mod rule;
+mod search;
 mod set;
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! All the rules together, and which of them wins a line.
 
-use std::{iter::successors, ops::Range};
+use std::iter::successors;
 
 use firstfault_report::{Kind, Operation};
 
@@ -9,6 +9,7 @@ use super::{
     hit::{Cue, Hit},
     keywords::Keywords,
     rule::{Rule, Scope},
+    search::Search,
 };
 
 /// The default rules, with a user's own.
@@ -50,15 +51,9 @@ impl Rules {
         self.fingerprint
     }
 
-    /// Finds every keyword and cue in a text, line by line.
-    pub(crate) fn search(&self, text: &str, hits: &mut Vec<Hit>) {
-        hits.clear();
-        self.keywords.each(text.as_bytes(), |word, Range { start, end }| {
-            hits.push(Hit { start, end, cue: self.cues[word] });
-        });
-        if !self.keywords.are_all_long() {
-            hits.sort_by_key(|hit| hit.start);
-        }
+    /// Starts a search of a text's lines for every keyword and cue.
+    pub(crate) fn search<'a>(&'a self, text: &'a str) -> Search<'a> {
+        Search::new(&self.keywords, &self.cues, text)
     }
 
     /// The heaviest rule that matches a line, and of those the earliest.
@@ -66,9 +61,7 @@ impl Rules {
         if scope == Scope::Ending {
             return self.find_in_ending(text, |_| true);
         }
-        let mut hits = Vec::new();
-        self.search(text, &mut hits);
-        self.find_by_hits(text, hits.iter(), scope, |_| true)
+        self.find_by_hits(text, self.search(text).hits_in(0..text.len()).iter(), scope, |_| true)
     }
 
     /// The same for a line that has been searched, of the rules that are `eligible`.

@@ -106,18 +106,32 @@ enum State {
 }
 
 impl Framing {
+    /// Whether the next line is output, unless it has a marker or [may be](Self::may_be) framing.
+    pub fn is_at_rest(&self) -> bool {
+        self.state == State::Output && self.has_begun && self.step.error.is_none()
+    }
+
+    /// Whether a line with no marker can be the service's.
     #[inline(always)]
+    pub fn may_be(text: &str) -> bool {
+        matches!(text.as_bytes(), [b'#', b'#', ..] | [b'$', b' ', ..] | [b'E', b'r', ..] | [b'R', b'u', ..])
+    }
+
     pub fn read<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
-        let may_be_framing =
-            line.flagged || matches!(line.text.as_bytes().first(), Some(b'#' | b'$' | b'E' | b'R'));
-        let is_plain =
-            self.state == State::Output && !may_be_framing && self.has_begun && self.step.error.is_none();
-        let framed = if is_plain { Framed::Output } else { self.read_slowly(line, facts) };
-        if matches!(framed, Framed::Output | Framed::Error(_)) && !line.text.is_empty() {
+        let framed = self.frame(line, facts);
+        if matches!(framed, Framed::Output | Framed::Error(_)) {
+            self.count_output(line);
+        }
+        framed
+    }
+
+    /// Takes a line that is known to be output.
+    #[inline(always)]
+    pub fn count_output(&mut self, line: &Line<'_>) {
+        if !line.text.is_empty() {
             self.step.end_line = line.number;
             self.step.output_lines += 1;
         }
-        framed
     }
 
     /// The step that the log ends in.
@@ -125,7 +139,7 @@ impl Framing {
         self.replace_step(0, "")
     }
 
-    fn read_slowly<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
+    fn frame<'a>(&mut self, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
         let text = line.text;
         match self.state {
             State::Output => {}

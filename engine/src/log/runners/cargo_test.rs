@@ -4,6 +4,7 @@ use firstfault_report::{Category, Counts, Status};
 
 use super::{
     crash::{crash_error, record_death},
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -13,6 +14,7 @@ use crate::log::{facts::Error, line::Line};
 
 const TOTALS: &str = "test result: ";
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start("running "), Edge::Start("test "), Edge::Start("---- ")];
 pub(super) const OPENINGS: &[&str] = &[
     "running 1",
     "running 2",
@@ -27,16 +29,10 @@ pub(super) const OPENINGS: &[&str] = &[
     " stdout ----",
 ];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b'r', b'u', ..] => planned(text).is_some_and(|planned| planned > 0),
-        [b't', b'e', b's', b't', b' ', ..] => {
-            progress(text).is_some_and(|(_, word)| matches!(word, "ok" | "FAILED"))
-        }
-        [b'-', b'-', b'-', b'-', b' ', ..] => heading(text).is_some(),
-        _ => false,
-    };
+    let opens = planned(text).is_some_and(|planned| planned > 0)
+        || progress(text).is_some_and(|(_, word)| matches!(word, "ok" | "FAILED"))
+        || heading(text).is_some();
     opens.then(|| Box::<CargoTest>::default() as _)
 }
 
@@ -94,6 +90,10 @@ impl Runner for CargoTest {
             }
         }
         self.errors.finish(recorder);
+    }
+
+    fn is_routine(&self, text: &str) -> bool {
+        text.ends_with(" ... ok") && text.starts_with("test ")
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {

@@ -6,6 +6,7 @@ use firstfault_report::{Category, Status};
 
 use super::{
     crash::{cause_of_death, crash_error, record_death},
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     nested::Nested,
     recorder::Recorder,
@@ -21,16 +22,12 @@ const HEADER: &str = "Test project ";
 const EXCUSES: [&str; 3] =
     ["Unable to find executable: ", "Unable to find required file: ", "Failed test dependencies: "];
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start(HEADER), Edge::End(" sec")];
 pub(super) const OPENINGS: &[&str] =
     &[HEADER, "....   Passed", ".***Failed", "***Exception", "***Timeout", "***Not Run"];
 
-#[inline]
 pub(super) fn open(text: &str, inner: Opener) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b'T', b'e', ..] => text.starts_with(HEADER),
-        [.., b'e', b'c'] => Verdict::parse(text).is_some(),
-        _ => false,
-    };
+    let opens = text.starts_with(HEADER) || Verdict::parse(text).is_some();
     opens.then(|| {
         Box::new(Ctest {
             inner,

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     crash::{crash_error, record_death},
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -18,16 +19,13 @@ use crate::log::{
 
 const TIMEOUT: &str = "panic: test timed out after ";
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start("=== RUN"), Edge::Start("--- "), Edge::Start(TIMEOUT)];
 pub(super) const OPENINGS: &[&str] = &["=== RUN ", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", TIMEOUT];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b'=', b'=', b'=', b' ', ..] => text.starts_with("=== RUN   "),
-        [b'-', b'-', b'-', b' ', ..] => verdict(text).is_some(),
-        [b'p', b'a', ..] => text.starts_with(TIMEOUT),
-        _ => false,
-    };
+    let opens = text.starts_with("=== RUN   ")
+        || text.starts_with("--- ") && verdict(text).is_some()
+        || text.starts_with(TIMEOUT);
     opens.then(|| Box::<GoTest>::default() as _)
 }
 

@@ -6,6 +6,7 @@ use firstfault_report::{Phase, Status};
 
 use super::{
     crash::{cause_of_death, record_death},
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -24,18 +25,14 @@ const PASSED: &str = "[  PASSED  ] ";
 /// UCX prints this inside a test, and then calls the test OK.
 const UCX_SKIP: &str = "[     SKIP ] ";
 
+pub(super) const EDGES: &[Edge] =
+    &[Edge::Start(BANNER), Edge::Start(RUN), Edge::Start(FAILED), Edge::End(": Failure")];
 pub(super) const OPENINGS: &[&str] = &["=] Running ", RUN, FAILED, ": Failure"];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b'[', b'=' | b' ', ..] => {
-            is_header(text) || text.starts_with(RUN) || text.starts_with(FAILED) && text.ends_with(" ms)")
-        }
-        // With `--gtest_brief`, a failed assertion is the first thing printed.
-        [.., b'r', b'e'] => assertion_place(text).is_some(),
-        _ => false,
-    };
+    let opens = is_header(text) || text.starts_with(RUN) || text.starts_with(FAILED) && text.ends_with(" ms)")
+// With `--gtest_brief`, a failed assertion is the first thing printed.
+|| assertion_place(text).is_some();
     opens.then(|| Box::<Googletest>::default() as _)
 }
 
@@ -100,6 +97,10 @@ impl Runner for Googletest {
                 result.error = cause_of_death(result.error.take(), printed);
             }
         }
+    }
+
+    fn is_routine(&self, text: &str) -> bool {
+        text.starts_with(RUN) || text.starts_with(OK)
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {

@@ -3,6 +3,7 @@
 use firstfault_report::{Counts, Status};
 
 use super::{
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -10,12 +11,11 @@ use super::{
 };
 use crate::log::line::Line;
 
+pub(super) const EDGES: &[Edge] = &[Edge::End("FAILED"), Edge::End("PASSED"), Edge::End("SKIPPED")];
 pub(super) const OPENINGS: &[&str] = &[" FAILED", "() PASSED", "() SKIPPED"];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = text.ends_with("ED") && verdict(text).is_some();
-    opens.then(|| Box::<Gradle>::default() as _)
+    verdict(text).is_some().then(|| Box::<Gradle>::default() as _)
 }
 
 #[derive(Default)]

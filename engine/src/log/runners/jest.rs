@@ -3,6 +3,7 @@
 use firstfault_report::{Phase, Status};
 
 use super::{
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -10,13 +11,11 @@ use super::{
 };
 use crate::log::line::Line;
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start("PASS "), Edge::Start("FAIL ")];
 pub(super) const OPENINGS: &[&str] = &["PASS ", "FAIL "];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = matches!(text.as_bytes(), [b'F' | b'P', b'A', ..] | [b' ', b'F' | b'P', b'A', ..])
-        && suite(text).is_some();
-    opens.then(|| Box::<Jest>::default() as _)
+    suite(text).is_some().then(|| Box::<Jest>::default() as _)
 }
 
 #[derive(Default)]

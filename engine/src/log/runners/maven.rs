@@ -3,6 +3,7 @@
 use firstfault_report::{Counts, Status};
 
 use super::{
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -13,15 +14,11 @@ use crate::log::line::Line;
 const TOTALS: &str = "Tests run: ";
 const TIME: &str = "Time elapsed: ";
 
+pub(super) const EDGES: &[Edge] = &[Edge::End(" T E S T S"), Edge::End("!")];
 pub(super) const OPENINGS: &[&str] = &[" T E S T S", "<<< FAILURE!", "<<< ERROR!"];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [.., b' ', b'S'] => text.ends_with(" T E S T S"),
-        [.., b'!'] => failure(text).is_some(),
-        _ => false,
-    };
+    let opens = text.ends_with(" T E S T S") || failure(text).is_some();
     opens.then(|| Box::<Maven>::default() as _)
 }
 

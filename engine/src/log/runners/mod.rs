@@ -3,6 +3,7 @@
 mod cargo_test;
 mod crash;
 mod ctest;
+mod edge;
 mod error_builder;
 mod errors_by_test;
 mod go_json;

@@ -5,6 +5,7 @@ use firstfault_report::{Category, Status};
 use super::{
     cargo_test::read_libtest_output,
     crash::{crash_error, record_death},
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -15,17 +16,13 @@ use crate::log::line::Line;
 /// Its words are aligned to the right of a column of this width.
 const COLUMN: usize = 12;
 
+pub(super) const EDGES: &[Edge] =
+    &[Edge::Start("Starting "), Edge::Start("PASS"), Edge::Start("FAIL"), Edge::Start("TRY ")];
 pub(super) const OPENINGS: &[&str] = &[" across ", "PASS [", "FAIL ["];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes().get(COLUMN - 1..COLUMN + 2)? {
-        [b'g', b' ', b'0'..=b'9'] => planned(text).is_some(),
-        [b'S' | b'L', b' ', b'['] => {
-            Report::parse(text).is_some_and(|report| matches!(report.word, "PASS" | "FAIL"))
-        }
-        _ => false,
-    };
+    let opens = planned(text).is_some()
+        || Report::parse(text).is_some_and(|report| matches!(report.word, "PASS" | "FAIL"));
     opens.then(|| Box::<Nextest>::default() as _)
 }
 
@@ -94,6 +91,10 @@ impl Runner for Nextest {
             record_death(&test, line, recorder);
         }
         self.errors.finish(recorder);
+    }
+
+    fn is_routine(&self, text: &str) -> bool {
+        text.starts_with("        PASS [")
     }
 }
 

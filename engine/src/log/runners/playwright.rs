@@ -5,6 +5,7 @@ use std::sync::Arc;
 use firstfault_report::Status;
 
 use super::{
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -14,15 +15,11 @@ use crate::log::line::Line;
 
 const SEPARATOR: &str = " › ";
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start("Running "), Edge::Number];
 pub(super) const OPENINGS: &[&str] = &[" test using ", " tests using ", SEPARATOR];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b'R', b'u', b'n', b'n', ..] => planned(text).is_some(),
-        [b' ', b' ', b'1'..=b'9', ..] => heading(text).is_some(),
-        _ => false,
-    };
+    let opens = planned(text).is_some() || heading(text).is_some();
     opens.then(|| Box::<Playwright>::default() as _)
 }
 

@@ -1,48 +1,63 @@
-//! The list of test runners. A new one goes into both [`opened_by`] and [`openings`].
+//! The list of test runners.
 
 use super::{
-    cargo_test, ctest, go_test, googletest, gradle, jest, maven, nextest, playwright, pytest, runner::Runner,
+    cargo_test, ctest,
+    edge::{Edge, Edges},
+    go_test, googletest, gradle, jest, maven, nextest, playwright, pytest,
+    runner::Runner,
     unittest, vitest,
 };
 
+/// A runner's name in reports, its `open`, its `EDGES` and its `OPENINGS`.
+type Listed = (&'static str, fn(&str) -> Option<Box<dyn Runner>>, &'static [Edge], &'static [&'static str]);
+
+/// If a line opens the sessions of two, the earlier has it.
+const RUNNERS: &[Listed] = &[
+    ("pytest", pytest::open, pytest::EDGES, pytest::OPENINGS),
+    ("googletest", googletest::open, googletest::EDGES, googletest::OPENINGS),
+    ("ctest", |text| ctest::open(text, opened_by), ctest::EDGES, ctest::OPENINGS),
+    ("cargo test", cargo_test::open, cargo_test::EDGES, cargo_test::OPENINGS),
+    ("nextest", nextest::open, nextest::EDGES, nextest::OPENINGS),
+    ("go test", go_test::open, go_test::EDGES, go_test::OPENINGS),
+    ("unittest", unittest::open, unittest::EDGES, unittest::OPENINGS),
+    ("jest", jest::open, jest::EDGES, jest::OPENINGS),
+    ("vitest", vitest::open, vitest::EDGES, vitest::OPENINGS),
+    ("playwright", playwright::open, playwright::EDGES, playwright::OPENINGS),
+    ("maven", maven::open, maven::EDGES, maven::OPENINGS),
+    ("gradle", gradle::open, gradle::EDGES, gradle::OPENINGS),
+];
+
+static EDGES: Edges = {
+    let (mut edges, mut index) = (Edges::NONE, 0);
+    while index < RUNNERS.len() {
+        edges.add(index, RUNNERS[index].2);
+        index += 1;
+    }
+    edges
+};
+
+/// Whether a line may open a session. Nearly every line of every log is asked about, and few do.
+#[inline(always)]
+pub(super) fn may_open(text: &str) -> bool {
+    EDGES.fitting(text) != 0
+}
+
 /// The runner whose session a line opens, and its name in reports.
-///
-/// It sees nearly every line of every log, so each `open` must be quick. Calling them through a table would
-/// keep them from being inlined, and take three times as long.
 pub(super) fn opened_by(text: &str) -> Option<(&'static str, Box<dyn Runner>)> {
-    let named = |name, runner: Option<_>| runner.map(|runner| (name, runner));
-    named("pytest", pytest::open(text))
-        .or_else(|| named("googletest", googletest::open(text)))
-        .or_else(|| named("ctest", ctest::open(text, opened_by)))
-        .or_else(|| named("cargo test", cargo_test::open(text)))
-        .or_else(|| named("nextest", nextest::open(text)))
-        .or_else(|| named("go test", go_test::open(text)))
-        .or_else(|| named("unittest", unittest::open(text)))
-        .or_else(|| named("jest", jest::open(text)))
-        .or_else(|| named("vitest", vitest::open(text)))
-        .or_else(|| named("playwright", playwright::open(text)))
-        .or_else(|| named("maven", maven::open(text)))
-        .or_else(|| named("gradle", gradle::open(text)))
+    let mut fitting = EDGES.fitting(text);
+    while let Some(&(name, open, ..)) = RUNNERS.get(fitting.trailing_zeros() as usize) {
+        if let Some(runner) = open(text) {
+            return Some((name, runner));
+        }
+        fitting &= fitting - 1;
+    }
+    None
 }
 
 /// Words of the lines that open sessions, in any case and of five bytes or more. Only a line with one of them
 /// is looked at for a launcher's prefix.
 pub fn openings() -> impl Iterator<Item = &'static str> {
-    let all = [
-        pytest::OPENINGS,
-        googletest::OPENINGS,
-        ctest::OPENINGS,
-        cargo_test::OPENINGS,
-        nextest::OPENINGS,
-        go_test::OPENINGS,
-        unittest::OPENINGS,
-        jest::OPENINGS,
-        vitest::OPENINGS,
-        playwright::OPENINGS,
-        maven::OPENINGS,
-        gradle::OPENINGS,
-    ];
-    all.into_iter().flatten().copied()
+    RUNNERS.iter().flat_map(|&(.., openings)| openings).copied()
 }
 
 pub fn opens_session(text: &str) -> bool {

@@ -19,6 +19,12 @@ pub(super) trait Runner {
         false
     }
 
+    /// Whether a line's form shows that no keyword in it can matter, as a pass's does. It is then read unflagged,
+    /// and is searched only if the runner does not claim it. That saves time, and changes nothing else.
+    fn is_routine(&self, _text: &str) -> bool {
+        false
+    }
+
     /// Whether the next line may be a test's output as the runner repeats it, and so is no other process's.
     fn is_quoting(&self) -> bool {
         false

@@ -2,7 +2,7 @@
 
 use super::{
     recorder::Recorder,
-    registry::opened_by,
+    registry::{may_open, opened_by},
     runner::{Claim, Runner},
 };
 use crate::log::line::Line;
@@ -12,16 +12,23 @@ use crate::log::line::Line;
 pub struct Stream(Option<Box<dyn Runner>>);
 
 impl Stream {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         match self.pass_on(line, recorder) {
-            Some(Claim::Over) | None => self.open(line, recorder).unwrap_or(Claim::Other),
-            Some(Claim::Other) if self.is_taken_over(line, recorder) => {
+            Some(Claim::Over) | None if may_open(line.text) => self.open(line, recorder),
+            Some(Claim::Over) | None => Claim::Other,
+            Some(Claim::Other) if may_open(line.text) && self.is_taken_over(line, recorder) => {
                 self.close(recorder);
-                self.open(line, recorder).unwrap_or(Claim::Other)
+                self.open(line, recorder)
             }
             Some(claim) => claim,
         }
+    }
+
+    /// Whether a line is [routine](Runner::is_routine) for the session under way.
+    #[inline(always)]
+    pub fn is_routine(&self, text: &str) -> bool {
+        self.0.as_ref().is_some_and(|runner| runner.is_routine(text))
     }
 
     /// Ends the session under way.
@@ -45,13 +52,14 @@ impl Stream {
             && opened_by(line.text).is_some_and(|(name, _)| name != recorder.session.runner)
     }
 
-    fn open(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<Claim> {
-        let (name, runner) = opened_by(line.text)?;
+    fn open(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
+        let Some((name, runner)) = opened_by(line.text) else { return Claim::Other };
         recorder.begin_session(name, line.number);
         self.0 = Some(runner);
-        self.pass_on(line, recorder)
+        self.pass_on(line, recorder).unwrap_or(Claim::Other)
     }
 
+    #[inline(always)]
     fn pass_on(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Option<Claim> {
         let claim = self.0.as_mut()?.read(line, recorder);
         if claim != Claim::Over {

@@ -6,6 +6,7 @@ use firstfault_report::{Counts, Phase, Status};
 
 use super::{
     crash::record_death,
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -13,6 +14,8 @@ use super::{
 };
 use crate::log::line::Line;
 
+pub(super) const EDGES: &[Edge] =
+    &[Edge::Start("test"), Edge::Start("ERROR"), Edge::Start("FAIL"), Edge::Start("Ran ")];
 pub(super) const OPENINGS: &[&str] = &[
     ") ...",
     " (test_",
@@ -25,14 +28,10 @@ pub(super) const OPENINGS: &[&str] = &[
     " tests in ",
 ];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b't', b'e', b's', b't', ..] => Named::parse(text).is_some_and(|named| named.is_progress()),
-        [b'E', b'R', ..] | [b'F', b'A', ..] => heading(text).is_some(),
-        [b'R', b'a', b'n', b' ', ..] => ran(text).is_some(),
-        _ => false,
-    };
+    let opens = text.starts_with("test") && Named::parse(text).is_some_and(|named| named.is_progress())
+        || heading(text).is_some()
+        || ran(text).is_some();
     opens.then(|| Box::<Unittest>::default() as _)
 }
 
@@ -116,6 +115,10 @@ impl Runner for Unittest {
             record_death(&self.running.0, self.running.1, recorder);
         }
         self.errors.finish(recorder);
+    }
+
+    fn is_routine(&self, text: &str) -> bool {
+        !self.is_reporting && text.ends_with(" ... ok")
     }
 
     fn may_have_ended(&self, recorder: &Recorder<'_>) -> bool {

@@ -3,6 +3,7 @@
 use firstfault_report::Status;
 
 use super::{
+    edge::Edge,
     errors_by_test::ErrorsByTest,
     recorder::Recorder,
     runner::{Claim, Runner},
@@ -12,15 +13,11 @@ use crate::log::{facts::Frame, line::Line};
 
 const RULE: char = '⎯';
 
+pub(super) const EDGES: &[Edge] = &[Edge::Start("RUN "), Edge::Start("⎯")];
 pub(super) const OPENINGS: &[&str] = &[" RUN  v", "⎯ Failed "];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = match text.as_bytes() {
-        [b' ', b'R', b'U', ..] => text.starts_with(" RUN  v"),
-        [0xe2, 0x8e, ..] => text.starts_with(RULE) && text.contains(" Failed "),
-        _ => false,
-    };
+    let opens = text.starts_with(" RUN  v") || text.starts_with(RULE) && text.contains(" Failed ");
     opens.then(|| Box::<Vitest>::default() as _)
 }
 

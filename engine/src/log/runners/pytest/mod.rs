@@ -25,6 +25,7 @@ use self::{
     traceback::Traceback,
 };
 use super::{
+    edge::Edge,
     recorder::Recorder,
     runner::{Claim, Runner},
 };
@@ -34,6 +35,14 @@ use crate::log::{
     stack,
 };
 
+pub(super) const EDGES: &[Edge] = &[
+    Edge::Start("="),
+    Edge::End("="),
+    Edge::Start(sugar_and_pretty::SUGAR_HEADER),
+    Edge::End("%]"),
+    Edge::Start("[gw"),
+    Edge::Number,
+];
 pub(super) const OPENINGS: &[&str] = &[
     HEADER,
     "= errors =",
@@ -57,7 +66,6 @@ pub(super) const OPENINGS: &[&str] = &[
     "%] failed",
 ];
 
-#[inline]
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
     // `-q` prints no header, and a log can be cut anywhere.
     let opens = match text.as_bytes() {
@@ -196,6 +204,15 @@ impl Runner for Pytest {
         }
         if self.section == Section::Progress && !recorder.session.finished {
             self.record_last_test(recorder);
+        }
+    }
+
+    fn is_routine(&self, text: &str) -> bool {
+        match (&self.reader, self.section) {
+            // The source that a traceback lists.
+            (Some(reader), _) => !reader.is_replaying_output() && text.starts_with("    "),
+            (None, Section::Progress) => text.ends_with("%]") || text.starts_with("[gw"),
+            _ => false,
         }
     }
 
