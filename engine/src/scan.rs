@@ -9,3 +9,8 @@ pub fn find(text: &str, words: &str) -> Option<usize> {
 pub fn split_once<'t>(text: &'t str, words: &str) -> Option<(&'t str, &'t str)> {
     find(text, words).map(|at| (&text[..at], &text[at + words.len()..]))
 }
+
+/// `str::split_once` for an ASCII character, with SIMD.
+pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
+    memchr::memchr(byte, text.as_bytes()).map(|at| (&text[..at], &text[at + 1..]))
+}

@@ -70,6 +70,13 @@ impl Write for Window {
         if self.line > *self.lines.end() {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
+        if self.line < *self.lines.start() {
+            let after = self.line + memchr::memchr_iter(b'\n', bytes).count() as u64;
+            if after < *self.lines.start() {
+                self.line = after;
+                return Ok(bytes.len());
+            }
+        }
         let end = memchr::memchr(b'\n', bytes);
         let piece = end.map_or(bytes, |end| &bytes[..=end]);
         if self.lines.contains(&self.line) && self.column < LONGEST_LINE {

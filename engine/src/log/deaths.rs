@@ -13,6 +13,12 @@ use super::{
 };
 use crate::scan;
 
+/// The words without which a line begins no report.
+pub fn markers() -> impl Iterator<Item = &'static str> {
+    let dumps = ["fatal python error", "windows fatal exception", "+ timeout +", "timeout ("];
+    dumps.into_iter().chain(SHELL_WORDS.map(|(word, _)| word))
+}
+
 /// A second report this few lines after the first is about the same death.
 const SAME_DEATH_LINES: u64 = 4;
 const DEEPEST_STACK: usize = 256;

@@ -17,6 +17,15 @@ use crate::{
     sizes::{leading_size, size_after},
 };
 
+/// The words without which a line begins no reading.
+pub const MARKERS: &[&str] = &[
+    "| nvidia-smi",
+    "driver mode verified",
+    "first cuda_error_out_of_memory",
+    "would exceed allowed memory",
+    "[firstfault]",
+];
+
 /// Past this, a banner has lost its closing rule.
 const LONGEST_BANNER: u64 = 60;
 const LONGEST_ALLOCATOR_REPORT: u64 = 6;

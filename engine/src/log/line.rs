@@ -5,7 +5,7 @@ use std::mem;
 use firstfault_report::Quote;
 
 use super::limits::excerpt;
-use crate::rules::{Cue, Hit};
+use crate::rules::{Cue, Hit, Listener};
 
 /// How many of the next lines can be seen from each.
 pub const LOOKAHEAD: usize = 32;
@@ -42,15 +42,14 @@ pub struct Searched<'a> {
 }
 
 impl<'a> Searched<'a> {
-    #[inline]
-    pub fn has(&self, cue: Cue) -> bool {
-        cue.is_among(self.hits)
+    pub fn has_marker(&self) -> bool {
+        self.hits.iter().any(Hit::is_marker)
     }
 
-    /// The line, flagged if it has a marker. A rule's keyword means nothing to the parts that have those.
+    /// The line, flagged if it has one of this listener's markers.
     #[inline]
-    pub fn by_marker(&self) -> Line<'a> {
-        Line { number: self.number, text: self.text, flagged: self.has(Cue::Marker) }
+    pub fn for_listener(&self, listener: Listener) -> Line<'a> {
+        Line { number: self.number, text: self.text, flagged: Cue::Marker(listener).is_among(self.hits) }
     }
 
     /// The line, flagged if it has a marker or a rule's keyword.

@@ -70,7 +70,7 @@ impl Prefixes {
     /// only if it has a marker too.
     pub fn learn(&mut self, line: &Searched<'_>, known: usize) -> Option<usize> {
         let Searched { text, hits, ahead, .. } = *line;
-        let has_marker = line.has(Cue::Marker);
+        let has_marker = line.has_marker();
         let may_have_prefix = || {
             text.bytes().next() == ahead.first_byte()
                 || text.starts_with(|first: char| first.is_ascii_digit())
@@ -171,19 +171,20 @@ impl Prefix {
     }
 
     fn after_parts<'t>(&self, text: &'t str) -> Option<&'t str> {
-        // Nearly every other line differs at once.
-        if let Some(Part::Text(first)) = self.parts.first()
-            && text.trim_ascii_start().bytes().next() != first.bytes().next()
-        {
-            return None;
-        }
         let mut rest = text;
         for part in &self.parts {
-            let (token, after) = split_token(rest)?;
+            rest = rest.trim_ascii_start();
+            let first = rest.bytes().next()?;
+            let may_fit = match part {
+                Part::Number => first.is_ascii_digit(),
+                Part::VaryingWord => first.is_ascii_alphabetic(),
+                Part::Text(own) => own.as_bytes()[0] == first,
+            };
+            let (token, after) = may_fit.then(|| split_token(rest))??;
             let fits = match part {
-                Part::Number => token.starts_with(|first: char| first.is_ascii_digit()),
+                Part::Number => true,
                 Part::VaryingWord => varies(token),
-                Part::Text(own) => **own == *token,
+                Part::Text(own) => own.bytes().eq(token.bytes()),
             };
             rest = fits.then_some(after)?;
         }
@@ -192,6 +193,7 @@ impl Prefix {
 }
 
 /// The number, word or other character that follows any padding, and the text after it.
+#[inline(always)]
 fn split_token(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_ascii_start();
     let first = text.chars().next()?;

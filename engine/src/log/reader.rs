@@ -11,10 +11,10 @@ use std::io::{self, Read};
 
 use super::{
     collection_errors,
-    deaths::DeathReader,
+    deaths::{self, DeathReader},
     facts::{Facts, Step},
     framing::{self, Framed, Framing},
-    gpu_readings::Readings,
+    gpu_readings::{self, Readings},
     late_faults, limits,
     line::{Ahead, Line, Searched},
     prefix,
@@ -23,49 +23,31 @@ use super::{
     runners::{Claim, GoEvent, InnerSession, Recorder},
     signals::Signals,
     splitter::{self, Block},
-    streams::Streams,
+    streams::{self, Streams},
     traceback,
     truncation::Truncation,
     versions::{self, Versions},
 };
-use crate::rules::{Cue, Hit, Rules};
+use crate::rules::{Cue, Hit, Listener, Rules};
 
 /// Raised whenever a change to `log` can change the facts of a log, so that cached ones are made anew.
 pub const PARSER_VERSION: u32 = 2;
 
 /// The words that the reader's own parts need found, in the same search as the rules' keywords.
 pub(crate) fn cues() -> Vec<(Cue, &'static str)> {
-    let markers = MARKERS.iter().chain(versions::MARKERS).copied().chain(framing::markers());
+    let listeners = [
+        (Listener::Framing, framing::markers().collect()),
+        (Listener::Versions, versions::MARKERS.to_vec()),
+        (Listener::Sessions, streams::MARKERS.to_vec()),
+        (Listener::Readings, gpu_readings::MARKERS.to_vec()),
+        (Listener::Deaths, deaths::markers().collect()),
+        (Listener::Tracebacks, traceback::MARKERS.to_vec()),
+    ];
+    let markers_of =
+        |(listener, words): (_, Vec<_>)| words.into_iter().map(move |word| (Cue::Marker(listener), word));
     let openings = prefix::openings().map(|word| (Cue::Opening, word));
-    markers.map(|word| (Cue::Marker, word)).chain(openings).collect()
+    listeners.into_iter().flat_map(markers_of).chain(openings).collect()
 }
-
-const MARKERS: &[&str] = &[
-    traceback::OPENING,
-    traceback::FRAME,
-    traceback::IGNORED,
-    "test session starts",
-    "= failures =",
-    "short test summary",
-    "=] running ",
-    "=== run ",
-    "test project ",
-    "fatal python error",
-    "windows fatal exception",
-    "+ timeout +",
-    "timeout (",
-    "segmentation fault",
-    "aborted",
-    "bus error",
-    "illegal instruction",
-    "floating point exception",
-    "killed",
-    "| nvidia-smi",
-    "driver mode verified",
-    "first cuda_error_out_of_memory",
-    "would exceed allowed memory",
-    "[firstfault]",
-];
 
 /// Reads a log of UTF-8 text. Bytes that are not UTF-8 are replaced.
 pub fn read(log: impl Read, rules: &Rules) -> io::Result<Facts> {
@@ -119,8 +101,7 @@ impl Reader<'_> {
                 if claim.is_exclusive() {
                     continue;
                 }
-                let searched = searched(search.hits_in(bytes.clone()));
-                self.read_after_runner(claim, &Output::new(searched.by_marker(), 0), searched.hits, false);
+                self.read_after_runner(claim, &Output::new(line, 0), search.hits_in(bytes), false);
             } else {
                 let hits = search.hits_in(bytes.clone());
                 if is_ordinary && self.streams.needs_no_route(line.text, hits) {
@@ -160,7 +141,7 @@ impl Reader<'_> {
 
     #[inline(never)]
     fn read(&mut self, searched: Searched<'_>) {
-        match self.framing.read(&searched.by_marker(), &mut self.facts) {
+        match self.framing.read(&searched.for_listener(Listener::Framing), &mut self.facts) {
             Framed::Output => self.read_output(searched, false),
             Framed::Error(text) => {
                 let hits = Hit::after(searched.text.len() - text.len(), searched.hits);
@@ -179,14 +160,16 @@ impl Reader<'_> {
 
     fn read_output(&mut self, searched: Searched<'_>, is_error: bool) {
         let route = self.streams.route(&searched);
-        let output = Output::new(searched.by_marker(), route.prefix_end);
-        self.versions.read(&output.message());
-        let Some(Line { text, .. }) = self.inner_session.filter(&output, searched.ahead) else { return };
+        let output = Output::new(searched.by_any_keyword(), route.prefix_end);
+        let heard_by = |listener| output.for_listener(listener, searched.hits);
+        self.versions.read(&heard_by(Listener::Versions).message());
+        let outer = self.inner_session.filter(&heard_by(Listener::Sessions), searched.ahead);
+        let Some(Line { text, .. }) = outer else { return };
         if let Some(event) = GoEvent::parse(output.message().text) {
             return self.read_go_event(&event, searched);
         }
-        if !self.readings.read(&output, &mut self.facts, &mut self.recorder) {
-            let line = Line { text, ..searched.by_any_keyword() };
+        if !self.readings.read(&heard_by(Listener::Readings), &mut self.facts, &mut self.recorder) {
+            let line = Line { text, ..output.line };
             let claim = self.streams.read(&line, route, &mut self.recorder);
             if text.len() == searched.text.len() {
                 self.read_after_runner(claim, &output, searched.hits, is_error);
@@ -200,16 +183,15 @@ impl Reader<'_> {
             let searched = Searched { text: &text, hits: search.hits_in(0..text.len()), ..wrapper };
             let line = searched.by_any_keyword();
             let claim = self.streams.read_as(&event.package, &line, &mut self.recorder);
-            let output = Output::new(searched.by_marker(), 0);
-            self.read_after_runner(claim, &output, searched.hits, false);
+            self.read_after_runner(claim, &Output::new(line, 0), searched.hits, false);
         }
     }
 
-    /// The line is flagged if it has a marker.
     fn read_after_runner(&mut self, claim: Claim, output: &Output<'_>, hits: &[Hit], is_error: bool) {
+        let for_deaths = output.for_listener(Listener::Deaths, hits);
         match claim {
             Claim::Mine | Claim::Last => {}
-            Claim::Other if self.deaths.read(output, &self.signals.tail, &mut self.recorder.deaths) => {}
+            Claim::Other if self.deaths.read(&for_deaths, &self.signals.tail, &mut self.recorder.deaths) => {}
             Claim::Captured | Claim::Other | Claim::Over => self.signals.read(output, hits, is_error),
         }
     }

@@ -15,7 +15,7 @@ use super::{
     tail::Tail,
     traceback::{Part, Traceback, Tracebacks},
 };
-use crate::rules::{Evidence, Hit, Rule, Rules, Scope};
+use crate::rules::{Evidence, Hit, Listener, Rule, Rules, Scope};
 
 /// How many of a streak's first lines are kept. So is its last.
 const STREAK_START: usize = 5;
@@ -66,11 +66,11 @@ impl<'a> Signals<'a> {
         }
     }
 
-    /// Takes a line of output, which is flagged if it has a marker. `is_marked` if the CI service shows it as an error.
+    /// Takes a line of output. `is_marked` if the CI service shows it as an error.
     #[inline(always)]
     pub fn read(&mut self, output: &Output<'_>, hits: &[Hit], is_marked: bool) {
         let message = output.message().text;
-        match self.tracebacks.read(output) {
+        match self.tracebacks.read(&output.for_listener(Listener::Tracebacks, hits)) {
             Part::Stack => {}
             Part::Exception(traceback) => self.weigh(output, hits, is_marked, Some(traceback)),
             Part::None if message.is_empty() => {}
@@ -295,7 +295,7 @@ fn is_finding(signal: &Signal) -> bool {
 }
 
 /// Whether a line begins with `file.ext:12:`, as most linters' do in any words, and is no mere remark.
-#[inline]
+#[inline(always)]
 fn points_into_source(text: &str) -> bool {
     let text = text.trim_ascii_start();
     let text = text.strip_prefix("--> ").unwrap_or(text);
@@ -304,6 +304,7 @@ fn points_into_source(text: &str) -> bool {
         .is_some_and(|at| matches!(text.as_bytes()[at..], [b':', b'0'..=b'9', ..]) && is_finding_at(text, at))
 }
 
+#[inline(never)]
 fn is_finding_at(text: &str, colon: usize) -> bool {
     let (file, rest) = text.split_at(colon);
     let after_number = rest[1..].trim_start_matches(|it: char| it.is_ascii_digit());

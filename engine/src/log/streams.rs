@@ -11,7 +11,17 @@ use super::{
     process::write_name,
     runners::{Claim, Parked, Recorder, Stream, opens_session},
 };
-use crate::rules::{Cue, Hit};
+use crate::rules::Hit;
+
+/// Words of the lines that open sessions, before which a prefix is looked for even inside another session.
+pub const MARKERS: &[&str] = &[
+    "test session starts",
+    "= failures =",
+    "short test summary",
+    "=] running ",
+    "=== run ",
+    "test project ",
+];
 
 /// The output of a step: the lines with no prefix, and those of each process that is running tests.
 #[derive(Default)]
@@ -51,7 +61,7 @@ impl Streams {
     /// Whether such a line has no marker, and cannot show a new prefix.
     #[inline(always)]
     pub fn needs_no_route(&self, text: &str, hits: &[Hit]) -> bool {
-        !Cue::Marker.is_among(hits) && (self.plain.is_open() || !Prefixes::may_be_shown_by(text, hits))
+        !hits.iter().any(Hit::is_marker) && (self.plain.is_open() || !Prefixes::may_be_shown_by(text, hits))
     }
 
     #[inline(always)]
@@ -74,7 +84,7 @@ impl Streams {
             return Route { prefix_end: known, session_prefix_end };
         }
         // A session's own lines are many, and hold no other's first.
-        let may_learn = line.has(Cue::Marker) || !host.is_open();
+        let may_learn = line.has_marker() || !host.is_open();
         let prefix_end = may_learn.then(|| self.prefixes.learn(line, known)).flatten().unwrap_or(known);
         let opens = prefix_end > session_prefix_end.unwrap_or(0)
             && self.named.len() < STREAMS

@@ -7,11 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::{limits::STREAMS, process::Output, stack::is_mock};
 
-pub const OPENING: &str = "Traceback (most recent call last)";
+/// The words without which a line neither opens a traceback nor is a frame.
+pub const MARKERS: &[&str] = &[OPENING, FRAME, IGNORED];
+
+const OPENING: &str = "Traceback (most recent call last)";
 /// How a frame begins. The end of a server's log is often quoted from the middle of a traceback.
-pub const FRAME: &str = "  File \"";
+const FRAME: &str = "  File \"";
 /// What Python says before the traceback of an error that it swallows, as it does at shutdown.
-pub const IGNORED: &str = "Exception ignored";
+const IGNORED: &str = "Exception ignored";
 /// From an exception to the next traceback of its chain.
 const CHAIN_LINES: u64 = 4;
 /// A frame in one of these shows that a traceback is not the main thread's.
@@ -55,11 +58,12 @@ pub struct Tracebacks {
 
 impl Tracebacks {
     /// Takes a line, which is flagged if it has a marker.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, output: &Output<'_>) -> Part {
         if self.open.is_empty() && !output.line.flagged { Part::None } else { self.follow(output) }
     }
 
+    #[inline(never)]
     fn follow(&mut self, output: &Output<'_>) -> Part {
         let (line, process) = (output.message(), output.process());
         let frame = line.flagged.then(|| find_frame(line.text)).flatten();

@@ -14,6 +14,7 @@ pub const MARKERS: &[&str] = &[
     " packages in ",
     "packages will be ",
     "  version",
+    "test session starts",
 ];
 
 /// A list has ended after this many lines in a row that are no entry of it.

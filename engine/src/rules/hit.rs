@@ -5,10 +5,21 @@
 pub(crate) enum Cue {
     /// The rule at this index may match.
     Rule(usize),
-    /// One of the reader's own parts may have a use for the line.
-    Marker,
+    /// This part of the reader may have a use for the line.
+    Marker(Listener),
     /// The line may be one that begins at the margin, so that whatever stands before it is a prefix.
     Opening,
+}
+
+/// The parts of the reader that have markers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Listener {
+    Framing,
+    Versions,
+    Sessions,
+    Readings,
+    Deaths,
+    Tracebacks,
 }
 
 impl Cue {
@@ -27,6 +38,11 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
+    #[inline(always)]
+    pub fn is_marker(&self) -> bool {
+        matches!(self.cue, Cue::Marker(_))
+    }
+
     /// The hits of a line that has lost its first bytes.
     pub fn after(bytes: usize, hits: &[Self]) -> Vec<Self> {
         let moved =

@@ -173,10 +173,10 @@ impl Keywords {
         dispatch!(self.level, simd => {
             let mut start = part.start;
             while start < part.end {
-                let mut passed = match text[start..].first_chunk() {
-                    Some(run) => self.windows_passed(simd, run),
-                    None => self.last_windows_passed(&text[start..]),
-                };
+                let (rest, mut padded) = (&text[start..], None);
+                let run = rest.first_chunk().unwrap_or_else(|| padded.insert(with_zeros(rest)));
+                let in_text = u64::MAX >> RUN.saturating_sub(rest.len().div_ceil(STRIDE));
+                let mut passed = self.windows_passed(simd, run) & in_text;
                 while passed != 0 {
                     self.compare(text, start + STRIDE * passed.trailing_zeros() as usize, &mut found);
                     passed &= passed - 1;
@@ -212,12 +212,6 @@ impl Keywords {
         passed
     }
 
-    /// The same for what is left of a text after its last whole run.
-    fn last_windows_passed(&self, rest: &[u8]) -> u64 {
-        let hashes = (0..rest.len()).step_by(STRIDE).take(RUN).map(|at| Hash::of(window_at(rest, at)));
-        hashes.rfold(0, |passed, hash| 2 * passed + u64::from(hash.bits() & self.filter[hash.bucket()] == 0))
-    }
-
     /// Finds the words that have the window at `at`.
     #[inline(always)]
     fn compare(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, Range<usize>)) {
@@ -243,11 +237,17 @@ impl Keywords {
     }
 }
 
-/// Zeros follow the text's end.
 #[inline(always)]
 fn window_at(text: &[u8], at: usize) -> u64 {
-    let padded = || array::from_fn(|step| text.get(at + step).copied().unwrap_or(0));
-    u64::from_le_bytes(text[at..].first_chunk().copied().unwrap_or_else(padded))
+    u64::from_le_bytes(text[at..].first_chunk().copied().unwrap_or_else(|| with_zeros(&text[at..])))
+}
+
+/// The end of a text, filled up.
+#[cold]
+fn with_zeros<const LENGTH: usize>(end: &[u8]) -> [u8; LENGTH] {
+    let mut padded = [0; LENGTH];
+    padded[..end.len()].copy_from_slice(end);
+    padded
 }
 
 /// Every number whose bits are among these.

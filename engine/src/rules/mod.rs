@@ -13,7 +13,7 @@ mod set;
 pub(crate) use self::keywords::FULL_SPEED;
 pub(crate) use self::{
     calls::Call,
-    hit::{Cue, Hit},
+    hit::{Cue, Hit, Listener},
     pattern::regex_fault,
 };
 pub use self::{

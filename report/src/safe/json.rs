@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::ser::{CharEscape, Formatter, PrettyFormatter, Serializer};
 
@@ -29,7 +30,12 @@ pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()>
 struct Masking {
     layout: PrettyFormatter<'static>,
     text: String,
+    /// Some strings that are written as they are. Keys, errors and frames come again and again.
+    harmless: FxHashSet<Box<str>>,
 }
+
+/// How many of those are remembered.
+const MOST_HARMLESS: usize = 1 << 14;
 
 /// Leaves these methods to the pretty formatter.
 macro_rules! laid_out {
@@ -71,19 +77,27 @@ impl Formatter for Masking {
     }
 
     fn end_string<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
-        write_escaped(out, &masked(&self.text))?;
+        if self.harmless.contains(&*self.text) {
+            out.write_all(self.text.as_bytes())?;
+        } else {
+            let text = masked(&self.text);
+            let has_escapes = write_escaped(out, &text)?;
+            if !has_escapes && text == self.text && self.harmless.len() < MOST_HARMLESS {
+                self.harmless.insert(text.into());
+            }
+        }
         self.text.clear();
         out.write_all(b"\"")
     }
 }
 
 /// Also escapes what JSON allows but others obey: `##[` for the Actions runner, and the C1 controls for a
-/// terminal.
-fn write_escaped(out: &mut (impl ?Sized + Write), text: &str) -> io::Result<()> {
+/// terminal. Says whether it has escaped anything.
+fn write_escaped(out: &mut (impl ?Sized + Write), text: &str) -> io::Result<bool> {
     // Without an early exit this is vectorised, and most strings need no more.
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'#');
     if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
-        return out.write_all(text.as_bytes());
+        return out.write_all(text.as_bytes()).map(|()| false);
     }
     let mut written = 0;
     for (at, c) in text.char_indices() {
@@ -96,7 +110,7 @@ fn write_escaped(out: &mut (impl ?Sized + Write), text: &str) -> io::Result<()> 
             }
         }
     }
-    out.write_all(&text.as_bytes()[written..])
+    out.write_all(&text.as_bytes()[written..]).map(|()| written > 0)
 }
 
 #[cfg(test)]
@@ -125,6 +139,14 @@ mod tests {
     fn harmless_values_are_laid_out_as_serde_does() {
         let value = (json!({"a": [1, null, {}], "b\n": {"c": [], "d": "\"é\\"}}), BTreeMap::from([(7, 1.5)]));
         assert_eq!(written(&value), serde_json::to_string_pretty(&value).unwrap() + "\n");
+    }
+
+    #[test]
+    fn a_string_is_written_alike_each_time() {
+        for text in ["an ordinary line", "login --password hunter2", "##[error]a \"quoted\" word"] {
+            let once = written(&text);
+            assert_eq!(written(&[text, text]).matches(once.trim_end()).count(), 2, "{text}");
+        }
     }
 
     #[test]

@@ -235,7 +235,7 @@ impl Framing {
     }
 
     fn read_marker<'a>(&mut self, marked: &'a str, line: &Line<'a>, facts: &mut Facts) -> Framed<'a> {
-        match marked.split_once(']') {
+        match scan::split_at_byte(marked, b']') {
             Some(("error", message)) => {
                 return self.read_error(message, line, facts).unwrap_or_else(|| {
                     let is_fatal =
@@ -365,13 +365,14 @@ impl Framing {
         let mut step = mem::replace(&mut self.step, next);
         step.line = step.line.max(1);
         step.error.take_if(|error| error.line + LONGEST_ERROR < step.end_line);
-        let script = mem::take(&mut self.script);
+        let script = &mut self.script;
         if step.failed() {
             (step.purpose, step.sends_kill) = (script.purpose(), script.sends_kill());
         } else if script.checks_results() {
             step.purpose = Purpose::CheckResults;
         }
-        self.script.push(command);
+        script.clear();
+        script.push(command);
         self.has_shell = false;
         step
     }

@@ -122,6 +122,11 @@ impl Script {
         }
     }
 
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.settings = None;
+    }
+
     pub fn sends_kill(&self) -> bool {
         let is_kill = |line: &str| {
             ["kill -9", "kill -KILL", "kill -SIGKILL", "kill -s KILL", "killall -9"]

@@ -100,7 +100,7 @@ fn can_name_process(tag: &str) -> bool {
     tag.starts_with(|first: char| first.is_ascii_alphanumeric())
         && !is_level(tag)
         && !tag.ends_with(' ')
-        && !tag.contains(['%', '\'', '"', '['])
+        && !tag.bytes().any(|byte| matches!(byte, b'%' | b'\'' | b'"' | b'['))
         && !is_count()
         && !NOT_TAGS.iter().any(|word| word.eq_ignore_ascii_case(tag))
 }
@@ -120,10 +120,10 @@ fn after_clock(text: &str) -> Option<&str> {
 
 /// `tests-1  | `.
 fn after_bar(text: &str) -> Option<&str> {
-    let bar = memchr::memchr(b'|', &text.as_bytes()[..text.len().min(LONGEST_NAME)])?;
+    let start = &text.as_bytes()[..text.len().min(LONGEST_NAME)];
+    let bar = start.first().is_some_and(u8::is_ascii_alphabetic).then(|| memchr::memchr(b'|', start))??;
     let (name, rest) = (text[..bar].strip_suffix(' ')?.trim_ascii_end(), &text[bar + 1..]);
     let is_name = name.len() > 1
-        && name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte))
         && !is_level(name);
     (is_name && (rest.is_empty() || rest.starts_with(' '))).then(|| after_space(rest))

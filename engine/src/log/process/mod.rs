@@ -14,6 +14,7 @@ pub(super) use self::{
     name::{is_level, varies, write_name},
 };
 use super::line::Line;
+use crate::rules::{Cue, Hit, Listener};
 
 /// A line of some process's output.
 #[derive(Clone, Copy)]
@@ -29,6 +30,12 @@ impl<'a> Output<'a> {
     #[inline(always)]
     pub fn new(line: Line<'a>, prefix_end: usize) -> Self {
         Self { line, prefix_end, header_end: prefix_end + header::length(&line.text[prefix_end..]) }
+    }
+
+    /// The same, flagged if one of this listener's markers is among its hits.
+    #[inline]
+    pub fn for_listener(&self, listener: Listener, hits: &[Hit]) -> Self {
+        Self { line: Line { flagged: Cue::Marker(listener).is_among(hits), ..self.line }, ..*self }
     }
 
     /// What the process said.

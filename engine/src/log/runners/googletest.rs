@@ -13,7 +13,7 @@ use super::{
     test_output::{TestOutput, assertion_place},
     totals,
 };
-use crate::log::line::Line;
+use crate::{log::line::Line, scan};
 
 const BANNER: &str = "[==========] ";
 const SECTION: &str = "[----------] ";
@@ -76,7 +76,7 @@ impl Runner for Googletest {
             }
             Some((RUN, rest)) => {
                 self.end_hook(Phase::Setup, line, recorder);
-                self.running.0.replace_range(.., name(rest));
+                name(rest).clone_into(&mut self.running.0);
                 self.running.1 = line.number;
                 (self.output, self.is_skipping) = (TestOutput::default(), false);
             }
@@ -111,7 +111,7 @@ impl Runner for Googletest {
 impl Googletest {
     fn read_output(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         // MSVC's form has the message on the same line.
-        let message = line.text.split_once("): error: ").map(|(_, message)| message);
+        let message = scan::split_once(line.text, "): error: ").map(|(_, message)| message);
         match message {
             Some(message) => self.output.state(line.number, message, recorder),
             None => self.output.read(line, recorder),
@@ -171,7 +171,7 @@ impl Googletest {
 
 /// A line's tag and what follows it. A result can follow output that lacks its newline.
 fn tagged(text: &str) -> Option<(&str, &str)> {
-    let start = if text.ends_with(" ms)") {
+    let start = if text.ends_with(" ms)") && !text.starts_with(OK) {
         [OK, FAILED, SKIPPED].iter().find_map(|tag| text.find(tag))
     } else {
         None
@@ -187,5 +187,5 @@ fn section(rest: &str) -> &str {
 
 /// The name alone, without `, where GetParam() = ...`, UCX's `<parameters>` or the time.
 fn name(rest: &str) -> &str {
-    rest.split([' ', ',']).next().unwrap_or(rest)
+    &rest[..memchr::memchr2(b' ', b',', rest.as_bytes()).unwrap_or(rest.len())]
 }

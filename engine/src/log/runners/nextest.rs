@@ -11,7 +11,7 @@ use super::{
     runner::{Claim, Runner},
     totals,
 };
-use crate::log::line::Line;
+use crate::{log::line::Line, scan};
 
 /// Its words are aligned to the right of a column of this width.
 const COLUMN: usize = 12;
@@ -43,12 +43,13 @@ struct Report<'a> {
 impl<'a> Report<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (words, rest) = text.split_at_checked(COLUMN)?;
-        let (time, rest) = rest.strip_prefix(" [")?.split_once("] ")?;
+        let (time, rest) = scan::split_at_byte(rest.strip_prefix(" [")?, b']')?;
+        let rest = rest.strip_prefix(' ')?;
         let (is_retry, word) = match words.trim_ascii_start().strip_prefix("TRY ") {
             Some(tried) => tried.split_once(' ').map(|(attempt, word)| (attempt != "1", word))?,
             None => (false, words.trim_ascii_start()),
         };
-        let rest = if rest.starts_with('(') { rest.split_once(") ")?.1 } else { rest };
+        let rest = if rest.starts_with('(') { scan::split_at_byte(rest, b')')?.1 } else { rest };
         time.ends_with(['s', ' ']).then_some(Self { word, is_retry, rest: rest.trim_ascii() })
     }
 

@@ -11,7 +11,7 @@ use super::{
     runner::{Claim, Runner},
     totals,
 };
-use crate::log::line::Line;
+use crate::{log::line::Line, scan};
 
 const SEPARATOR: &str = " › ";
 
@@ -120,7 +120,7 @@ fn planned(text: &str) -> Option<u32> {
 
 /// Reads `  1) a.spec.js:3:1 › title ───`.
 fn heading(text: &str) -> Option<&str> {
-    let (number, title) = text.strip_prefix("  ")?.split_once(") ")?;
+    let (number, title) = scan::split_once(text.strip_prefix("  ")?, ") ")?;
     (number.parse::<u32>().is_ok() && title.contains(SEPARATOR))
         .then(|| title.trim_end_matches(['─', '=', ' ']))
 }

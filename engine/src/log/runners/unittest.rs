@@ -12,7 +12,7 @@ use super::{
     runner::{Claim, Runner},
     totals,
 };
-use crate::log::line::Line;
+use crate::{log::line::Line, scan};
 
 pub(super) const EDGES: &[Edge] =
     &[Edge::Start("test"), Edge::Start("ERROR"), Edge::Start("FAIL"), Edge::Start("Ran ")];
@@ -56,10 +56,11 @@ struct Named<'a> {
 
 impl<'a> Named<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        let is_dotted =
-            |name: &str| !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
-        let (method, rest) = text.split_once(' ')?;
-        let (path, rest) = rest.strip_prefix('(')?.split_once(')')?;
+        let is_dotted = |name: &str| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '.' || it == '_')
+        };
+        let (method, rest) = scan::split_at_byte(text, b' ')?;
+        let (path, rest) = scan::split_at_byte(rest.strip_prefix('(')?, b')')?;
         let is_method = path.contains('.') || method.ends_with("Module");
         (is_method && is_dotted(method) && is_dotted(path)).then_some(Self { method, path, rest })
     }
@@ -136,7 +137,8 @@ impl Unittest {
         let test = mem::take(&mut self.running.0);
         let word = line.text.rsplit_once(" ... ").map_or(line.text, |(_, word)| word);
         // PyTorch adds each test's time.
-        let word = word.split_once(" (").filter(|_| word.ends_with("s)")).map_or(word, |(word, _)| word);
+        let word =
+            word.ends_with("s)").then(|| word.split_once(" (")).flatten().map_or(word, |(word, _)| word);
         let phase = named.and_then(|named| named.phase());
         match word {
             _ if test.is_empty() => return Claim::Other,

@@ -131,6 +131,11 @@ impl Section {
 impl Runner for Pytest {
     fn read(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
         let text = line.text;
+        if self.is_listed_source(text)
+            && let Some(reader) = &mut self.reader
+        {
+            return reader.read(line, recorder);
+        }
         let is_replay = self.section == Section::Passes
             || self.reader.as_deref().is_some_and(TracebackReader::is_replaying_output);
         if self.section == Section::Totals {
@@ -208,12 +213,8 @@ impl Runner for Pytest {
     }
 
     fn is_routine(&self, text: &str) -> bool {
-        match (&self.reader, self.section) {
-            // The source that a traceback lists.
-            (Some(reader), _) => !reader.is_replaying_output() && text.starts_with("    "),
-            (None, Section::Progress) => text.ends_with("%]") || text.starts_with("[gw"),
-            _ => false,
-        }
+        let is_result = || self.reader.is_none() && (text.ends_with("%]") || text.starts_with("[gw"));
+        self.is_listed_source(text) || self.section == Section::Progress && is_result()
     }
 
     fn is_quoting(&self) -> bool {
@@ -222,6 +223,13 @@ impl Runner for Pytest {
 }
 
 impl Pytest {
+    /// Whether a line is source that a traceback lists, as most of a long report is.
+    fn is_listed_source(&self, text: &str) -> bool {
+        matches!(self.section, Section::Tracebacks(_))
+            && text.starts_with("    ")
+            && self.reader.as_ref().is_some_and(|reader| !reader.is_replaying_output())
+    }
+
     /// Tests print titles in rails too, so only pytest's own end the progress or a test's output.
     fn ends_section(&self, title: &str, is_replay: bool) -> bool {
         let is_pytests = Section::titled(title) != Section::Other

@@ -12,6 +12,7 @@ use crate::log::{
     runners::{error_builder::ErrorBuilder, recorder::Recorder, runner::Claim},
     stack,
 };
+use crate::scan;
 
 /// A finished report.
 pub struct Traceback {
@@ -133,7 +134,7 @@ impl TracebackReader {
     fn read_indented(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) {
         let words = line.text.trim_ascii_start();
         if let Some(name) = words.strip_prefix("def ").or_else(|| words.strip_prefix("async def ")) {
-            name.split('(').next().unwrap_or_default().clone_into(&mut self.function);
+            scan::split_at_byte(name, b'(').map_or(name, |(name, _)| name).clone_into(&mut self.function);
         } else if let Some(member) = words.strip_prefix("| ").filter(|member| is_exception(member)) {
             // The members of an exception group follow the group.
             self.builder.headline(line.number, member, recorder);
@@ -186,7 +187,7 @@ impl TracebackReader {
 
 /// Reads `tests/test_a.py:12: in test_a`, `tests/test_a.py:12: ValueError` or `tests/test_a.py:12:`.
 pub fn location(text: &str) -> Option<(&str, u32, &str)> {
-    let (place, rest) = text.split_once(' ').unwrap_or((text, ""));
+    let (place, rest) = scan::split_at_byte(text, b' ').unwrap_or((text, ""));
     let (file, number) = place.strip_suffix(':')?.rsplit_once(':')?;
     Some((file, number.parse().ok()?, rest.trim_end()))
 }
@@ -199,7 +200,8 @@ pub fn crashed_worker(text: &str) -> Option<(&str, &str)> {
 
 /// Whether a line has the form `package.SomeError: message`.
 fn is_exception(text: &str) -> bool {
-    let name = text.split_once(' ').and_then(|(first, _)| first.strip_suffix(':')).unwrap_or_default();
+    let name =
+        scan::split_at_byte(text, b' ').and_then(|(first, _)| first.strip_suffix(':')).unwrap_or_default();
     name.len() > "Error".len() && (name.ends_with("Error") || name.ends_with("Exception"))
 }
 
