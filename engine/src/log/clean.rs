@@ -9,9 +9,10 @@ const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
 /// The bytes that are looked at together.
 const CHUNK: usize = 32;
-/// The least and the most that each byte of GitHub's timestamp can be.
-const GITHUB_STAMP: [&[u8; CHUNK]; 2] =
+/// The least and the most that each byte of a chunk can be, if it begins with GitHub's timestamp.
+const STAMPED: [&[u8; CHUNK]; 2] =
     [b"2000-00-00T00:00:00.0000000Z \0\0\0", b"2999-99-99T99:99:99.9999999Z \xff\xff\xff"];
+const STAMP_BYTES: usize = "2000-00-00T00:00:00.0000000Z ".len();
 
 /// Appends a line to `clean` as the reader sees it: with no timestamp, escape sequence or NUL.
 ///
@@ -98,13 +99,14 @@ fn push_plain<'a>(simd: impl Simd, mut raw: &'a [u8], clean: &mut Vec<u8>) -> &'
 #[inline(always)]
 fn without_stamps(simd: impl Simd, raw: &[u8]) -> &[u8] {
     // Nearly every line has GitHub's timestamp and no other, which is worth a short cut.
-    let [least, most] = GITHUB_STAMP;
-    let (least, most) = (u8x32::from_slice(simd, least), u8x32::from_slice(simd, most));
+    let (least, most) = (u8x32::from_slice(simd, STAMPED[0]), u8x32::from_slice(simd, STAMPED[1]));
+    let may_have_another =
+        |text: &[u8]| matches!(text, [0xef, ..] | [b'#', b'0'..=b'9', ..] | [_, _, b':', ..]);
     if let Some(chunk) = raw.first_chunk::<CHUNK>()
         && (u8x32::from_slice(simd, chunk) - least).simd_le(most - least).all_true()
-        && !matches!(chunk, [.., 0xef, _, _] | [.., b'#', b'0'..=b'9', _] | [.., b':'])
+        && !may_have_another(&chunk[STAMP_BYTES..])
     {
-        return &raw[CHUNK - 3..];
+        return &raw[STAMP_BYTES..];
     }
     without_any_stamps(raw)
 }

@@ -55,11 +55,7 @@ impl<'a> Searched<'a> {
     /// The line, flagged if it has a marker or a rule's keyword.
     #[inline]
     pub fn by_any_keyword(&self) -> Line<'a> {
-        Line {
-            number: self.number,
-            text: self.text,
-            flagged: self.hits.iter().any(|hit| hit.cue != Cue::Opening),
-        }
+        Line { number: self.number, text: self.text, flagged: self.hits.iter().any(Hit::flags) }
     }
 }
 

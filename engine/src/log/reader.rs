@@ -4,8 +4,11 @@
 //! to the GPU instruments, that process's test runner, the watch for fatal signals, and last the rules. The
 //! first that claims it keeps it from the rest.
 //!
-//! Most parts have a use only for lines with one of their *markers*, which are found for a whole block at once.
-//! A line with none goes straight to the runner and the rules.
+//! That is the long way, and most lines take one of two short cuts:
+//!
+//! - A *routine* line, such as a pass, is known to its runner by its form. It is not even searched.
+//! - An *ordinary* line has none of the *markers* without which the other parts have no use for it. It goes
+//!   straight to the runner and the rules.
 
 use std::io::{self, Read};
 
@@ -67,6 +70,7 @@ pub(crate) fn read_after(lines_before: u64, log: impl Read, rules: &Rules) -> io
         deaths: DeathReader::default(),
         signals: Signals::new(rules),
         versions: Versions::default(),
+        is_at_rest: false,
     };
     let totals = splitter::for_each(lines_before, log, |block| reader.read_block(&block))?;
     Ok(reader.finish(&totals))
@@ -83,57 +87,50 @@ struct Reader<'a> {
     deaths: DeathReader,
     signals: Signals<'a>,
     versions: Versions,
+    /// Whether no part but a test runner is following something that spreads over lines. Only then are there short cuts.
+    is_at_rest: bool,
 }
 
 impl Reader<'_> {
     fn read_block(&mut self, block: &Block<'_>) {
         let mut search = self.rules.search(block.text);
-        let mut is_at_rest = self.is_at_rest();
         for (number, bytes) in block.lines() {
             // Terminals and PowerShell pad lines with spaces, and many lines are known by how they end.
-            let line = Line { number, text: block.text[bytes.clone()].trim_ascii_end(), flagged: false };
-            let searched =
-                |hits| Searched { number, text: line.text, hits, ahead: Ahead(&block.text[bytes.end + 1..]) };
-            let is_ordinary = is_at_rest && self.looks_ordinary(&line);
-            if is_ordinary && self.streams.is_routine(line.text) {
-                self.framing.count_output(&line);
-                let claim = self.streams.read_plain(&line, &mut self.recorder);
-                if claim.is_exclusive() {
-                    continue;
-                }
-                self.read_after_runner(claim, &Output::new(line, 0), search.hits_in(bytes), false);
-            } else {
-                let hits = search.hits_in(bytes.clone());
-                if is_ordinary && self.streams.needs_no_route(line.text, hits) {
-                    self.read_ordinary(line, hits);
-                    continue;
-                }
-                self.read(searched(hits));
+            let text = block.text[bytes.clone()].trim_ascii_end();
+            let line = Line { number, text, flagged: false };
+            let may_cut_short = self.is_at_rest
+                && !Framing::may_be(text)
+                && !GoEvent::may_be(text)
+                && self.streams.is_plain(&line);
+            if may_cut_short && self.streams.is_routine(text) {
+                self.read_routine(line, || search.hits_in(bytes));
+                continue;
             }
-            is_at_rest = self.is_at_rest();
+            let hits = search.hits_in(bytes.clone());
+            if may_cut_short && self.streams.needs_no_route(text, hits) {
+                self.read_ordinary(line, hits);
+            } else {
+                self.read(Searched { number, text, hits, ahead: Ahead(&block.text[bytes.end + 1..]) });
+            }
         }
     }
 
-    /// Whether no part is following something that spreads over lines, other than a test runner.
-    fn is_at_rest(&self) -> bool {
-        let is_following = self.versions.is_in_list()
-            || self.inner_session.is_open()
-            || self.readings.is_under_way()
-            || self.deaths.is_in_dump();
-        !is_following && self.framing.is_at_rest()
-    }
-
-    /// Whether a line is of interest only to a test runner and the rules, unless it has a marker.
+    /// What [`Self::read`] comes to for a routine line.
     #[inline(always)]
-    fn looks_ordinary(&self, line: &Line<'_>) -> bool {
-        !Framing::may_be(line.text) && !GoEvent::may_be(line.text) && self.streams.is_plain(line)
+    fn read_routine<'h>(&mut self, line: Line<'_>, search: impl FnOnce() -> &'h [Hit]) {
+        self.framing.count_output(&line);
+        let claim = self.streams.read_plain(&line, &mut self.recorder);
+        if !claim.is_exclusive() {
+            self.read_after_runner(claim, &Output::new(line, 0), search(), false);
+            self.is_at_rest = self.nothing_is_under_way();
+        }
     }
 
-    /// What [`Self::read`] comes to for an ordinary line.
+    /// The same for an ordinary line.
     #[inline(always)]
     fn read_ordinary(&mut self, line: Line<'_>, hits: &[Hit]) {
         self.framing.count_output(&line);
-        let flagged = hits.iter().any(|hit| hit.cue != Cue::Opening);
+        let flagged = hits.iter().any(Hit::flags);
         if !self.streams.read_plain(&Line { flagged, ..line }, &mut self.recorder).is_exclusive() {
             self.signals.read(&Output::new(line, 0), hits, false);
         }
@@ -156,6 +153,15 @@ impl Reader<'_> {
                 self.end_step(*step, false);
             }
         }
+        self.is_at_rest = self.nothing_is_under_way();
+    }
+
+    fn nothing_is_under_way(&self) -> bool {
+        self.framing.is_at_rest()
+            && !self.versions.is_in_list()
+            && !self.inner_session.is_open()
+            && !self.readings.is_under_way()
+            && !self.deaths.is_in_dump()
     }
 
     fn read_output(&mut self, searched: Searched<'_>, is_error: bool) {

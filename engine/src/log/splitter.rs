@@ -86,16 +86,18 @@ struct Splitter {
     /// Each line's number, and where it ends.
     lines: Vec<(u64, usize)>,
     line_feeds: u64,
-    /// The rest of the line is empty after a carriage return, or too long, and is not a line of its own.
     remainder: Remainder,
     totals: Totals,
 }
 
+/// What is left of the last line, and is no line of its own.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Remainder {
     #[default]
     None,
+    /// Any more carriage returns, and a line feed.
     AfterReturn,
+    /// All up to its end.
     TooLong,
 }
 
@@ -182,6 +184,8 @@ impl Splitter {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{collection::vec, prelude::*};
+
     use super::*;
 
     fn split(log: &[u8]) -> (Vec<(u64, String)>, Totals) {
@@ -232,6 +236,29 @@ mod tests {
             let lengths: Vec<_> = lines.iter().map(|(number, text)| (*number, text.len())).collect();
             assert_eq!(lengths, [(1, 5), (2, LINE_BYTES), (3, 4)]);
             assert_eq!((totals.lines, totals.first_long_line), (3, Some(2)));
+        }
+    }
+
+    #[test]
+    fn neither_a_timestamp_nor_an_escape_runs_past_its_line() {
+        let log = b"a\x1b]8;;open\n2026-01-02T03:\n4:05.1234567Z b, and more\n\x1b[\nc";
+        let expected = [(1, "a"), (2, "2026-01-02T03:"), (3, "4:05.1234567Z b, and more"), (4, ""), (5, "c")];
+        assert_eq!(split(log).0, expected.map(|(number, text)| (number, text.to_owned())));
+    }
+
+    proptest! {
+        #[test]
+        fn lines_are_the_same_wherever_a_block_ends(
+            pieces in vec(prop::sample::select(&["\r", "\n", "text ", "é", "^", "\t", "\u{a0}", "\x1b[1m"][..]), 0..60),
+            before_end in 0..100_usize,
+        ) {
+            let (first, text) = ("x".repeat(BLOCK_BYTES - before_end - 1), format!("start{}", pieces.concat()));
+            let mut expected = vec![(1, first.clone())];
+            for (number, line) in (2..).zip(text.split_terminator('\n')) {
+                let parts = line.split('\r').enumerate().filter(|(at, part)| *at == 0 || !part.is_empty());
+                expected.extend(parts.map(|(_, part)| (number, part.replace('\u{a0}', " ").replace("\x1b[1m", ""))));
+            }
+            prop_assert_eq!(split(format!("{first}\n{text}").as_bytes()).0, expected);
         }
     }
 }

@@ -43,6 +43,12 @@ impl Hit {
         matches!(self.cue, Cue::Marker(_))
     }
 
+    /// Whether a test runner should take a closer look at its line.
+    #[inline(always)]
+    pub fn flags(&self) -> bool {
+        self.cue != Cue::Opening
+    }
+
     /// The hits of a line that has lost its first bytes.
     pub fn after(bytes: usize, hits: &[Self]) -> Vec<Self> {
         let moved =

@@ -59,3 +59,40 @@ impl<'a> Search<'a> {
         &self.hits[first..self.past]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*};
+
+    use super::*;
+
+    const WORDS: [&str; 4] = ["error", "out of memory", "memory pool", "xid"];
+
+    fn lines() -> impl Strategy<Value = Vec<(String, bool)>> {
+        let pieces =
+            ["ERROR", "out of ", "Memory", " pool", "Xid", " ", "nothing of interest is in these bytes"];
+        let line = vec(prop::sample::select(pieces.to_vec()), 0..12).prop_map(|pieces| pieces.concat());
+        vec((line, any::<bool>()), 0..30)
+    }
+
+    proptest! {
+        #[test]
+        fn a_line_has_its_own_hits_whichever_others_are_passed_over(lines in lines(), known in 3..=4_usize) {
+            let words = &WORDS[..known];
+            let (keywords, cues) = (Keywords::new(words), [0, 1, 2, 3].map(Cue::Rule));
+            let text: String = lines.iter().map(|(line, _)| format!("{line}\n")).collect();
+            let (mut search, mut start) = (Search::new(&keywords, &cues, &text), 0);
+            for (line, is_asked_about) in &lines {
+                if *is_asked_about {
+                    let hits = search.hits_in(start..start + line.len());
+                    for (index, word) in words.iter().enumerate() {
+                        let own = hits.iter().filter(|hit| hit.cue == Cue::Rule(index));
+                        let expected: Vec<_> = line.to_ascii_lowercase().match_indices(word).map(|(at, _)| at).collect();
+                        prop_assert_eq!(own.map(|hit| hit.start).collect::<Vec<_>>(), expected);
+                    }
+                }
+                start += line.len() + 1;
+            }
+        }
+    }
+}

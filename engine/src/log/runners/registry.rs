@@ -9,10 +9,11 @@ use super::{
 };
 
 /// A runner's name in reports, its `open`, its `EDGES` and its `OPENINGS`.
-type Listed = (&'static str, fn(&str) -> Option<Box<dyn Runner>>, &'static [Edge], &'static [&'static str]);
+pub(super) type Listed =
+    (&'static str, fn(&str) -> Option<Box<dyn Runner>>, &'static [Edge], &'static [&'static str]);
 
 /// If a line opens the sessions of two, the earlier has it.
-const RUNNERS: &[Listed] = &[
+pub(super) const RUNNERS: &[Listed] = &[
     ("pytest", pytest::open, pytest::EDGES, pytest::OPENINGS),
     ("googletest", googletest::open, googletest::EDGES, googletest::OPENINGS),
     ("ctest", |text| ctest::open(text, opened_by), ctest::EDGES, ctest::OPENINGS),

@@ -4,6 +4,7 @@ use std::{fmt::Write, fs, path::PathBuf};
 
 use firstfault_report::Counts;
 
+use super::registry::{RUNNERS, opens_session};
 use crate::{Rules, log::Facts};
 
 fn samples() -> Vec<PathBuf> {
@@ -51,6 +52,26 @@ fn padding_and_no_break_spaces_change_nothing() {
         assert_eq!(read(&log.replace(' ', "\u{a0}")), read(&log));
         assert_eq!(read(&log.lines().map(|line| format!("{line}  \n")).collect::<String>()), read(&log));
     }
+}
+
+#[test]
+fn a_runner_s_edges_let_through_each_line_that_opens_its_session() {
+    for log in samples().iter().map(|path| fs::read_to_string(path).unwrap()) {
+        for line in log.lines().map(str::trim_ascii_end).filter(|line| !opens_session(line)) {
+            let opened = RUNNERS.iter().find(|(_, open, ..)| open(line).is_some());
+            assert_eq!(opened.map(|(name, ..)| name), None, "none of its `EDGES` fits {line:?}");
+        }
+    }
+}
+
+#[test]
+fn a_line_that_only_looks_routine_is_searched_after_all() {
+    let log = "##[group]Run pytest\n##[endgroup]\na.py::test_a PASSED [ 50%]\n\
+               fetching weights: No space left on device [ 7%]\n##[error]Process completed with exit code 1.\n";
+    let facts = crate::log::read(log.as_bytes(), &Rules::builtin()).unwrap();
+    let known = facts.signals.iter().filter(|signal| signal.category.is_some());
+    assert_eq!(known.map(|signal| signal.line).collect::<Vec<_>>(), [4]);
+    assert_eq!(facts.sessions[0].counts.passed, 1);
 }
 
 /// Set `UPDATE_EXPECTED` to write the files anew, and then read the diff.
