@@ -27,7 +27,8 @@ pub(super) const OPENINGS: &[&str] =
     &[HEADER, "....   Passed", ".***Failed", "***Exception", "***Timeout", "***Not Run"];
 
 pub(super) fn open(text: &str, inner: Opener) -> Option<Box<dyn Runner>> {
-    let opens = text.starts_with(HEADER) || Verdict::parse(text).is_some();
+    // With its count cut off, a verdict would make that count look like a launcher's prefix.
+    let opens = text.starts_with(HEADER) || !text.starts_with("Test") && Verdict::parse(text).is_some();
     opens.then(|| {
         Box::new(Ctest {
             inner,

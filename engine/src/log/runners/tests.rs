@@ -74,6 +74,15 @@ fn a_line_that_only_looks_routine_is_searched_after_all() {
     assert_eq!(facts.sessions[0].counts.passed, 1);
 }
 
+#[test]
+fn ctest_s_count_is_no_prefix_in_a_log_that_has_lost_its_start() {
+    let verdict = |number| format!("{number}/3 Test #{number}: sizes ..........***Failed    0.01 sec\n");
+    let log: String = (1..=3).map(verdict).collect();
+    let facts = crate::log::read(log.as_bytes(), &Rules::builtin()).unwrap();
+    let sessions: Vec<_> = facts.sessions.iter().map(|it| (it.planned, it.process.as_deref())).collect();
+    assert_eq!(sessions, [(Some(3), None)]);
+}
+
 /// Set `UPDATE_EXPECTED` to write the files anew, and then read the diff.
 #[test]
 fn each_sample_is_read_as_expected() {
