@@ -32,7 +32,7 @@ pub fn has_minor_level(label: &str) -> bool {
 /// Writes the words of a label that stay the same for one process, and differ between processes.
 pub fn write_name(label: &str, name: &mut String) {
     name.clear();
-    let has_clock = words(label).any(|word| time_of_day(word).is_some());
+    let has_clock = label.contains(':') && words(label).any(|word| time_of_day(word).is_some());
     let (mut words, mut next_varies) = (words(label), false);
     while let Some(word) = words.next() {
         let rank = match word.get(..4).filter(|start| start.eq_ignore_ascii_case("rank")) {
