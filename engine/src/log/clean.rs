@@ -14,7 +14,7 @@ const STAMPED: [&[u8; CHUNK]; 2] =
     [b"2000-00-00T00:00:00.0000000Z \0\0\0", b"2999-99-99T99:99:99.9999999Z \xff\xff\xff"];
 const STAMP_BYTES: usize = "2000-00-00T00:00:00.0000000Z ".len();
 
-/// Appends a line to `clean` as the reader sees it: with no timestamp, escape sequence or NUL.
+/// Appends a line to `clean` as the reader sees it: with no timestamp, escape sequence, NUL or no-break space.
 ///
 /// ```
 /// let mut clean = Vec::new();

@@ -16,7 +16,7 @@ pub struct Line<'a> {
     /// Counted from 1, by line feeds.
     pub number: u64,
     pub text: &'a str,
-    /// Whether it has a rule's keyword or one of the reader's markers. Most lines have none.
+    /// Whether it has a keyword that matters to whoever is given it. Most lines have none.
     pub flagged: bool,
 }
 

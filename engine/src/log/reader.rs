@@ -34,7 +34,7 @@ use super::{
 use crate::rules::{Cue, Hit, Listener, Rules};
 
 /// Raised whenever a change to `log` can change the facts of a log, so that cached ones are made anew.
-pub const PARSER_VERSION: u32 = 2;
+pub const PARSER_VERSION: u32 = 3;
 
 /// The words that the reader's own parts need found, in the same search as the rules' keywords.
 pub(crate) fn cues() -> Vec<(Cue, &'static str)> {
@@ -99,9 +99,9 @@ impl Reader<'_> {
             let text = block.text[bytes.clone()].trim_ascii_end();
             let line = Line { number, text, flagged: false };
             let may_cut_short = self.is_at_rest
-                && !Framing::may_be(text)
+                && !Framing::may_own(text)
                 && !GoEvent::may_be(text)
-                && self.streams.is_plain(&line);
+                && self.streams.is_unprefixed(&line);
             if may_cut_short && self.streams.is_routine(text) {
                 self.read_routine(line, || search.hits_in(bytes));
                 continue;
@@ -119,7 +119,7 @@ impl Reader<'_> {
     #[inline(always)]
     fn read_routine<'h>(&mut self, line: Line<'_>, search: impl FnOnce() -> &'h [Hit]) {
         self.framing.count_output(&line);
-        let claim = self.streams.read_plain(&line, &mut self.recorder);
+        let claim = self.streams.read_unprefixed(&line, &mut self.recorder);
         if !claim.is_exclusive() {
             self.read_after_runner(claim, &Output::new(line, 0), search(), false);
             self.is_at_rest = self.nothing_is_under_way();
@@ -131,7 +131,7 @@ impl Reader<'_> {
     fn read_ordinary(&mut self, line: Line<'_>, hits: &[Hit]) {
         self.framing.count_output(&line);
         let flagged = hits.iter().any(Hit::flags);
-        if !self.streams.read_plain(&Line { flagged, ..line }, &mut self.recorder).is_exclusive() {
+        if !self.streams.read_unprefixed(&Line { flagged, ..line }, &mut self.recorder).is_exclusive() {
             self.signals.read(&Output::new(line, 0), hits, false);
         }
     }

@@ -9,7 +9,11 @@ use std::{
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::{clean::push_line, limits::LINE_BYTES, line::LOOKAHEAD};
+use super::{
+    clean::{push_clean, push_line},
+    limits::LINE_BYTES,
+    line::LOOKAHEAD,
+};
 
 /// What is read at a time. It passes through several stages, and should stay in the processor's cache.
 const BLOCK_BYTES: usize = 32 << 10;
@@ -136,7 +140,9 @@ impl Splitter {
         let rest = push_line(simd, raw, &mut self.clean);
         if raw.len() - rest.len() > LINE_BYTES {
             self.totals.first_long_line.get_or_insert(number);
-            self.clean.truncate(start + LINE_BYTES);
+            // How much more of it has been read depends on where the block ends.
+            self.clean.truncate(start);
+            push_clean(&raw[..LINE_BYTES], &mut self.clean);
         }
         self.lines.push((number, self.clean.len()));
         self.clean.push(b'\n');
@@ -236,6 +242,14 @@ mod tests {
             let lengths: Vec<_> = lines.iter().map(|(number, text)| (*number, text.len())).collect();
             assert_eq!(lengths, [(1, 5), (2, LINE_BYTES), (3, 4)]);
             assert_eq!((totals.lines, totals.first_long_line), (3, Some(2)));
+        }
+    }
+
+    #[test]
+    fn a_long_line_is_cut_alike_wherever_it_lies() {
+        let long = format!("seen{}unseen", "\x1b[0m".repeat(LINE_BYTES / 4));
+        for before in [0, BLOCK_BYTES - 6] {
+            assert_eq!(split(format!("{}\n{long}\n", "x".repeat(before)).as_bytes()).0[1].1, "seen");
         }
     }
 

@@ -27,7 +27,7 @@ pub const MARKERS: &[&str] = &[
 #[derive(Default)]
 pub struct Streams {
     pub prefixes: Prefixes,
-    plain: Stream,
+    unprefixed: Stream,
     /// By the process's name.
     named: FxHashMap<Box<str>, Box<(Stream, Parked)>>,
     /// The name of the process that is being looked up.
@@ -48,30 +48,31 @@ pub struct Route {
 impl Streams {
     /// Whether a line has none of the prefixes that are known.
     #[inline(always)]
-    pub fn is_plain(&self, line: &Line<'_>) -> bool {
+    pub fn is_unprefixed(&self, line: &Line<'_>) -> bool {
         !self.prefixes.any_in(line.text) && self.latest.0 != line.number
     }
 
     /// Whether such a line is [routine](Stream::is_routine) for the session under way.
     #[inline(always)]
     pub fn is_routine(&self, text: &str) -> bool {
-        self.plain.is_routine(text)
+        self.unprefixed.is_routine(text)
     }
 
     /// Whether such a line has no marker, and cannot show a new prefix.
     #[inline(always)]
     pub fn needs_no_route(&self, text: &str, hits: &[Hit]) -> bool {
-        !hits.iter().any(Hit::is_marker) && (self.plain.is_open() || !Prefixes::may_be_shown_by(text, hits))
+        !hits.iter().any(Hit::is_marker)
+            && (self.unprefixed.is_open() || !Prefixes::may_be_shown_by(text, hits))
     }
 
     #[inline(always)]
-    pub fn read_plain(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
-        self.plain.read(line, recorder)
+    pub fn read_unprefixed(&mut self, line: &Line<'_>, recorder: &mut Recorder<'_>) -> Claim {
+        self.unprefixed.read(line, recorder)
     }
 
     /// Finds a line's prefix and session.
     pub fn route(&mut self, line: &Searched<'_>) -> Route {
-        let (mut known, mut session_prefix_end, mut host) = (0, None, &self.plain);
+        let (mut known, mut session_prefix_end, mut host) = (0, None, &self.unprefixed);
         for end in self.prefixes.ends_in(line.text) {
             known = known.max(end);
             write_name(&line.text[..end], &mut self.name);
@@ -105,8 +106,8 @@ impl Streams {
                 self.latest.1 = name;
                 claim
             }
-            _ if route.prefix_end > 0 && !self.plain.is_open() => Claim::Other,
-            _ => self.plain.read(line, recorder),
+            _ if route.prefix_end > 0 && !self.unprefixed.is_open() => Claim::Other,
+            _ => self.unprefixed.read(line, recorder),
         }
     }
 
@@ -125,7 +126,7 @@ impl Streams {
 
     /// Ends every session under way, and forgets the prefixes.
     pub fn close(&mut self, recorder: &mut Recorder<'_>) {
-        self.plain.close(recorder);
+        self.unprefixed.close(recorder);
         let mut named: Vec<_> = self.named.drain().map(|(_, named)| named).collect();
         named.sort_by_key(|named| named.1.first_line());
         for (mut stream, mut parked) in named.into_iter().map(|named| *named) {

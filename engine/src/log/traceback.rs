@@ -57,7 +57,7 @@ pub struct Tracebacks {
 }
 
 impl Tracebacks {
-    /// Takes a line, which is flagged if it has a marker.
+    /// Takes a line, which is flagged if it has one of the [`MARKERS`].
     #[inline(always)]
     pub fn read(&mut self, output: &Output<'_>) -> Part {
         if self.open.is_empty() && !output.line.flagged { Part::None } else { self.follow(output) }

@@ -43,7 +43,7 @@ enum List {
 }
 
 impl Versions {
-    /// Takes a line of output, which is flagged if it has a marker.
+    /// Takes a line of output, which is flagged if it has one of the [`MARKERS`].
     #[inline]
     pub fn read(&mut self, line: &Line<'_>) {
         if line.flagged || self.is_in_list() {

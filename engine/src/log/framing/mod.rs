@@ -106,14 +106,14 @@ enum State {
 }
 
 impl Framing {
-    /// Whether the next line is output, unless it has a marker or [may be](Self::may_be) framing.
+    /// Whether the next line is output, unless it has a marker or [may be the service's](Self::may_own).
     pub fn is_at_rest(&self) -> bool {
         self.state == State::Output && self.has_begun && self.step.error.is_none()
     }
 
     /// Whether a line with no marker can be the service's.
     #[inline(always)]
-    pub fn may_be(text: &str) -> bool {
+    pub fn may_own(text: &str) -> bool {
         matches!(text.as_bytes(), [b'#', b'#', ..] | [b'$', b' ', ..] | [b'E', b'r', ..] | [b'R', b'u', ..])
     }
 

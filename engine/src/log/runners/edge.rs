@@ -27,7 +27,7 @@ impl Edges {
     pub const fn add(&mut self, runner: usize, edges: &[Edge]) {
         let [edge, others @ ..] = edges else { return };
         match *edge {
-            Edge::Start(text) => match *text.as_bytes() {
+            Edge::Start(text) => match *text.as_bytes().trim_ascii_start() {
                 [outer, inner, ..] => allow(&mut self.starts, runner, [(outer, outer), (inner, inner)]),
                 [outer] => allow(&mut self.starts, runner, [(outer, outer), ANY]),
                 [] => allow(&mut self.starts, runner, [ANY, ANY]),

@@ -30,9 +30,10 @@ pub(super) const EDGES: &[Edge] =
 pub(super) const OPENINGS: &[&str] = &["=] Running ", RUN, FAILED, ": Failure"];
 
 pub(super) fn open(text: &str) -> Option<Box<dyn Runner>> {
-    let opens = is_header(text) || text.starts_with(RUN) || text.starts_with(FAILED) && text.ends_with(" ms)")
-// With `--gtest_brief`, a failed assertion is the first thing printed.
-|| assertion_place(text).is_some();
+    let is_tagged =
+        is_header(text) || text.starts_with(RUN) || text.starts_with(FAILED) && text.ends_with(" ms)");
+    // With `--gtest_brief`, a failed assertion is the first thing printed.
+    let opens = is_tagged || assertion_place(text).is_some();
     opens.then(|| Box::<Googletest>::default() as _)
 }
 

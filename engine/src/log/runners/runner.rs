@@ -19,8 +19,8 @@ pub(super) trait Runner {
         false
     }
 
-    /// Whether a line's form shows that no keyword in it can matter, as a pass's does. It is then read unflagged,
-    /// and is searched only if the runner does not claim it. That saves time, and changes nothing else.
+    /// Whether a line's form shows that no keyword in it can matter, as a pass's does. It then comes straight to
+    /// [`read`](Self::read), unflagged, and is searched only if it is not claimed. That saves time.
     fn is_routine(&self, _text: &str) -> bool {
         false
     }

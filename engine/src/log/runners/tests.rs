@@ -8,7 +8,11 @@ use super::registry::{RUNNERS, opens_session};
 use crate::{Rules, log::Facts};
 
 fn samples() -> Vec<PathBuf> {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runners")).unwrap();
+    logs_in("runners")
+}
+
+fn logs_in(folder: &str) -> Vec<PathBuf> {
+    let folder = fs::read_dir(format!("{}/tests/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == "log" || it == "xml"));
     paths.sort();
@@ -56,7 +60,7 @@ fn padding_and_no_break_spaces_change_nothing() {
 
 #[test]
 fn a_runner_s_edges_let_through_each_line_that_opens_its_session() {
-    for log in samples().iter().map(|path| fs::read_to_string(path).unwrap()) {
+    for log in samples().iter().chain(&logs_in("pytest/logs")).map(|path| fs::read_to_string(path).unwrap()) {
         for line in log.lines().map(str::trim_ascii_end).filter(|line| !opens_session(line)) {
             let opened = RUNNERS.iter().find(|(_, open, ..)| open(line).is_some());
             assert_eq!(opened.map(|(name, ..)| name), None, "none of its `EDGES` fits {line:?}");
@@ -72,6 +76,18 @@ fn a_line_that_only_looks_routine_is_searched_after_all() {
     let known = facts.signals.iter().filter(|signal| signal.category.is_some());
     assert_eq!(known.map(|signal| signal.line).collect::<Vec<_>>(), [4]);
     assert_eq!(facts.sessions[0].counts.passed, 1);
+}
+
+#[test]
+fn the_source_that_a_traceback_lists_is_nobody_s_output() {
+    let log = "##[group]Run pytest\n##[endgroup]\n=== FAILURES ===\n___ test_a ___\n    def test_a():\n    \
+               Successfully installed pool-1.0\n    === 3 passed in 0.1s ===\nE   assert 0\n=== 1 failed in 0.2s ===\n";
+    let facts = crate::log::read(log.as_bytes(), &Rules::builtin()).unwrap();
+    assert_eq!(
+        describe(&facts),
+        "pytest: finished, 1 failed\n  4: failed in call: test_a\n    8: failure: assert 0\n"
+    );
+    assert!(facts.versions.is_empty());
 }
 
 #[test]

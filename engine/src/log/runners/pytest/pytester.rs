@@ -28,7 +28,7 @@ impl InnerSession {
         self.0.is_some()
     }
 
-    /// The part of a line that is not an inner session's. The line is flagged if it has a marker.
+    /// The part of a line that is not an inner session's. The line is flagged if it may open a session.
     #[inline]
     pub fn filter<'a>(&mut self, output: &Output<'a>, ahead: Ahead<'_>) -> Option<Line<'a>> {
         let line = output.line;
