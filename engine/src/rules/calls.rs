@@ -17,7 +17,7 @@ pub(crate) struct Call {
 pub(super) struct Calls {
     /// In order of precedence.
     words: Vec<(String, Operation)>,
-    /// Only a log with an OOM needs it.
+    /// Only a log with an OOM or a traceback needs it.
     searcher: OnceLock<AhoCorasick>,
 }
 

@@ -1,11 +1,11 @@
 //! Places each event that is outside a cascade: with the cascade that it is a fragment of, or by its signature.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use firstfault_engine::log::Turnout;
 use firstfault_report::{Event, Job, Kind, Role, Status};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     cascades::Cluster,
@@ -70,19 +70,21 @@ impl<'a> Sorter<'a> {
     }
 
     fn place_failures(&mut self, failures: &[Seen<'a>]) {
-        let signatures: Vec<_> = failures.par_iter().map(|(_, event)| Signature::of(event)).collect();
+        let signatures = shared_signatures(failures);
+        let signed = || failures.iter().zip(signatures.iter().map(Arc::as_ref));
         // How many jobs each test failed in, and the latest. The failures come job by job.
         let mut jobs_by_test = FxHashMap::<_, (usize, Option<usize>)>::default();
-        let mut stated = Vec::new();
-        for ((sighting, event), signature) in failures.iter().zip(&signatures) {
+        for (sighting, event) in failures {
             let (jobs, latest) = jobs_by_test.entry((function(event), event.kind)).or_default();
             *jobs += usize::from(latest.replace(sighting.job) != Some(sighting.job));
-            stated.extend(function(event).filter(|_| is_stated(event)).map(|test| (test, signature)));
         }
+        let stated = signed()
+            .filter(|((_, event), _)| is_stated(event))
+            .filter_map(|((_, event), signature)| Some((function(event)?, signature)));
         // A failure whose text was lost is taken for the way in which its test usually fails.
         let usual: FxHashMap<_, _> = commonest(stated).into_iter().rev().map(|(pair, _)| pair).collect();
         self.reclaim_victims(&usual);
-        for (&(sighting, event), own) in failures.iter().zip(&signatures) {
+        for (&(sighting, event), own) in signed() {
             let guess =
                 function(event).filter(|_| !is_stated(event)).and_then(|test| usual.get(test).copied());
             let guess = guess.filter(|guess| [Kind::Unknown, guess.kind].contains(&event.kind));
@@ -206,6 +208,19 @@ impl<'a> Sorter<'a> {
         };
         Some(cluster.sightings.iter().filter_map(passes_after).any(|passed| passed))
     }
+}
+
+/// Each failure's signature. Failures are many and signatures few, so equal ones share a copy.
+fn shared_signatures(failures: &[Seen<'_>]) -> Vec<Arc<Signature>> {
+    let share = |known: &mut FxHashSet<Arc<Signature>>, (_, event): &Seen<'_>| {
+        let signature = Signature::of(event);
+        known.get(&signature).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(signature);
+            known.insert(Arc::clone(&shared));
+            shared
+        })
+    };
+    failures.par_iter().map_init(FxHashSet::default, share).collect()
 }
 
 /// Whether a lone failure is one of a cascade that began too late in the session to claim three.

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, mem};
 
-use firstfault_report::{Kind, Quote};
+use firstfault_report::{Kind, Operation, Quote};
 
 use super::recorder::Recorder;
 use crate::{
@@ -21,14 +21,21 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct ErrorBuilder {
     error: Option<Error>,
-    /// The innermost frames, outermost first, each with the line that shows it.
-    frames: VecDeque<(Frame, Quote)>,
+    /// The innermost frames, outermost first.
+    frames: VecDeque<KeptFrame>,
     /// Those of the exception before, which come back if this one only wraps it.
-    earlier_frames: VecDeque<(Frame, Quote)>,
+    earlier_frames: VecDeque<KeptFrame>,
     /// The line of source that raised.
     source: Option<Quote>,
     /// Whether the frames are those of a known error, and a later exception's must not replace them.
     settled: bool,
+}
+
+/// Thousands of tracebacks can be open at once, so a frame's line is kept only if it may be quoted.
+struct KeptFrame {
+    frame: Frame,
+    /// The request to the driver that its function stands for, and the line that shows it.
+    call: Option<Box<(Operation, Quote)>>,
 }
 
 impl ErrorBuilder {
@@ -69,13 +76,18 @@ impl ErrorBuilder {
     }
 
     /// Offers a frame, further in than those before it.
-    pub fn frame(&mut self, frame: Frame, line: u64, text: &str) {
-        if !self.settled {
-            if self.frames.len() == FRAMES {
-                self.frames.pop_front();
-            }
-            self.frames.push_back((frame, Quote { line, text: excerpt(text).to_owned() }));
+    pub fn frame(&mut self, frame: Frame, line: u64, text: &str, recorder: &Recorder<'_>) {
+        if self.settled {
+            return;
         }
+        if self.frames.len() == FRAMES {
+            self.frames.pop_front();
+        }
+        // A test's own name says what it is about, not what it called.
+        let operation = recorder.operation(&frame.function).filter(|_| !frame.function.starts_with("test"));
+        let call = operation.map(|it| Box::new((it, Quote { line, text: excerpt(text).to_owned() })));
+        self.frames.reserve_exact(FRAMES - self.frames.len());
+        self.frames.push_back(KeptFrame { frame, call });
     }
 
     /// Offers the line of source that raised.
@@ -99,16 +111,13 @@ impl ErrorBuilder {
 
     pub fn finish(self, recorder: &mut Recorder<'_>) -> Option<Error> {
         let mut error = self.error?;
-        if self.frames.back().is_some_and(|(frame, _)| is_mock(&frame.file)) {
+        if self.frames.back().is_some_and(|kept| is_mock(&kept.frame.file)) {
             error = Error { mocked: true, ..recorder.error_by(None, error.line, &error.text) };
         }
-        error.frames = recorder.intern_stack(self.frames.iter().rev().map(|(frame, _)| frame));
+        error.frames = recorder.intern_stack(self.frames.iter().rev().map(|kept| &kept.frame));
         if error.kind == Kind::Oom && error.call.is_none() {
-            // A test's own name says what it is about, not what it called.
-            let frames = self.frames.iter().rev().filter(|(frame, _)| !frame.function.starts_with("test"));
-            let source = self.source.iter().map(|quote| (&quote.text, quote));
-            error.call = (source.chain(frames.map(|(frame, quote)| (&frame.function, quote))))
-                .find_map(|(words, quote)| Some(Box::new((recorder.operation(words)?, quote.clone()))));
+            let in_source = self.source.and_then(|it| Some(Box::new((recorder.operation(&it.text)?, it))));
+            error.call = in_source.or_else(|| self.frames.into_iter().rev().find_map(|kept| kept.call));
             recorder
                 .has_room_for(error.call.as_ref().map_or(0, |call| size_of::<Quote>() + call.1.text.len()));
         }

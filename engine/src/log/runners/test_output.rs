@@ -72,7 +72,7 @@ impl TestOutput {
             }
             _ if words.is_empty() => {}
             Expecting::Traceback(outer) if indent > outer => match Frame::python(words) {
-                Some(frame) => self.builder.frame(frame, line.number, words),
+                Some(frame) => self.builder.frame(frame, line.number, words, recorder),
                 None if words.contains(char::is_alphabetic) => self.builder.source(line.number, words),
                 None => {}
             },
@@ -183,7 +183,7 @@ impl TestOutput {
             self.builder.headline(self.remark.line, &self.remark.text, recorder);
         }
         for (frame, Quote { line, text }) in self.frames.into_iter().rev() {
-            self.builder.frame(frame, line, &text);
+            self.builder.frame(frame, line, &text, recorder);
         }
         let error = self.builder.finish(recorder)?;
         Some((if is_gpu(error.kind) { Strength::Gpu } else { strength }, error))

@@ -120,7 +120,7 @@ impl TracebackReader {
                 self.part = Part::Message(indent);
                 self.builder.headline(line.number, words, recorder);
             }
-            Part::Message(own) if indent > own => self.python_frame(line, words),
+            Part::Message(own) if indent > own => self.python_frame(line, words, recorder),
             // A wrapper, such as a child process's traceback, ends in the exception that matters.
             Part::Message(_) if is_exception(words) => self.builder.headline(line.number, words, recorder),
             Part::Message(_) if line.flagged => self.builder.detail(line.number, words, recorder),
@@ -139,7 +139,7 @@ impl TracebackReader {
             // The members of an exception group follow the group.
             self.builder.headline(line.number, member, recorder);
         } else if self.part == Part::NativeFrames {
-            self.python_frame(line, words);
+            self.python_frame(line, words, recorder);
         }
     }
 
@@ -156,7 +156,7 @@ impl TracebackReader {
         } else if let Some((file, number, rest)) = location(text) {
             let function =
                 rest.strip_prefix("in ").map_or_else(|| std::mem::take(&mut self.function), str::to_owned);
-            self.frame(Frame { function, file: file.to_owned(), line: Some(number) }, line);
+            self.frame(Frame { function, file: file.to_owned(), line: Some(number) }, line, recorder);
         } else if let Some((worker, test)) = crashed_worker(text) {
             self.traceback.crashed = Some((recorder.intern(test), recorder.intern(worker)));
             self.builder.headline(line.number, text, recorder);
@@ -167,13 +167,13 @@ impl TracebackReader {
         }
     }
 
-    fn python_frame(&mut self, line: &Line<'_>, words: &str) {
+    fn python_frame(&mut self, line: &Line<'_>, words: &str, recorder: &Recorder<'_>) {
         if let Some(frame) = Frame::python(words) {
-            self.frame(frame, line);
+            self.frame(frame, line, recorder);
         }
     }
 
-    fn frame(&mut self, frame: Frame, line: &Line<'_>) {
+    fn frame(&mut self, frame: Frame, line: &Line<'_>, recorder: &Recorder<'_>) {
         let heading = &self.traceback.heading;
         let end = outside_brackets(heading).find(|&(_, it)| it == '[').map_or(heading.len(), |(at, _)| at);
         let is_test = heading[..end].rsplit('.').next() == Some(&frame.function);
@@ -181,7 +181,7 @@ impl TracebackReader {
         if is_test || self.traceback.file.is_none() && stack::is_test_file(&frame.file) {
             self.traceback.file = Some(frame.file.clone());
         }
-        self.builder.frame(frame, line.number, line.text);
+        self.builder.frame(frame, line.number, line.text, recorder);
     }
 }
 
