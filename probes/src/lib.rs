@@ -38,11 +38,6 @@ mod trace;
 mod units;
 
 // For the `firstfault` command alone: these may change.
-#[doc(hidden)]
-pub use crate::{
-    cli::ReproduceOptions,
-    files::{Measured, read_result},
-};
 pub use crate::{
     cli::{Command, ConfirmOptions},
     confirm::Target,
@@ -50,7 +45,8 @@ pub use crate::{
     files::{read_confirmation, read_report},
     launcher::Launcher,
 };
-
-/// The source of the pytest plugin that `firstfault quarantine plugin` writes.
 #[doc(hidden)]
-pub const QUARANTINE_PLUGIN: &str = include_str!("../python/firstfault_quarantine.py");
+pub use crate::{
+    cli::{Plugin, ReproduceOptions},
+    files::{Measured, read_result},
+};

@@ -1,20 +1,16 @@
 //! The commands that `firstfault probe` and `firstfault-probe` share.
 
 mod output;
+mod plugin;
 mod reproduce;
 
-use std::{
-    ffi::OsString,
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::ValueEnum;
 use firstfault_report::{Confirmation, Mechanism, Report, parse_size};
 
 use self::output::{Output, write};
-pub use self::reproduce::ReproduceOptions;
+pub use self::{plugin::Plugin, reproduce::ReproduceOptions};
 use crate::{
     Error, Launcher, Target,
     budget::BudgetArgs,
@@ -23,7 +19,6 @@ use crate::{
     confirm::Tables,
     machine::Machine,
     scenario::{Runs, Scenario, Settings},
-    suite::PLUGIN,
     text::printable,
     trace::Trace,
 };
@@ -57,7 +52,7 @@ impl Command {
             Self::Check(args) => args.output.print(args.check(&args.watchdog.on(launcher))),
             Self::Run(args) => args.output.print(args.run(&args.watchdog.on(launcher))),
             Self::Trace(args) => args.output.print(args.trace(launcher)),
-            Self::Plugin(args) => args.write(),
+            Self::Plugin(args) => Plugin::EVIDENCE.write_to(&args.path),
             Self::Child(args) => args.task.serve(launcher),
         }
     }
@@ -170,29 +165,8 @@ impl TraceArgs {
 #[derive(Debug, clap::Args)]
 pub struct PluginArgs {
     /// The file or folder to write it to, or - for stdout
-    #[arg(default_value = Self::NAME)]
+    #[arg(default_value = Plugin::EVIDENCE.name)]
     path: PathBuf,
-}
-
-impl PluginArgs {
-    const NAME: &str = "firstfault_plugin.py";
-
-    fn write(&self) -> Result<(), Error> {
-        if self.path == Path::new("-") {
-            return write(None, PLUGIN);
-        }
-        let path = if self.path.is_dir() { &self.path.join(Self::NAME) } else { &self.path };
-        if fs::read(path).is_ok_and(|old| !String::from_utf8_lossy(&old).contains("[firstfault] oom")) {
-            return Err(Error::NotOurFile(path.display().to_string()));
-        }
-        write(Some(path), PLUGIN)?;
-        let module = path.file_stem().unwrap_or_default().display();
-        crate::text::note(format_args!(
-            "wrote {}; with its folder on Python's path, run pytest with -p {module}",
-            path.display()
-        ));
-        Ok(())
-    }
 }
 
 #[derive(Debug, clap::Args)]
