@@ -27,7 +27,7 @@ impl Owners {
     /// The rules of a CODEOWNERS file. Like GitHub, it passes over the lines that it cannot use.
     pub fn parse(text: &str) -> Self {
         let mut owners = Self::default();
-        for line in text.trim_start_matches('\u{feff}').lines() {
+        for line in text.lines() {
             let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             if let Some(pattern) = words.next().filter(|pattern| !pattern.starts_with('!')) {
                 let _ = owners.add(pattern, words.map(str::to_owned).collect());
@@ -85,7 +85,8 @@ mod tests {
 
     #[test]
     fn the_last_rule_that_matches_decides() {
-        let text = "\u{feff}* @all\r\n/tests/ @qa # and more\n*.cu @gpu @cuda\ndocs/* @writers\n/tests/free\n!x @no\n";
+        let text =
+            "* @all\r\n/tests/ @qa # and more\n*.cu @gpu @cuda\ndocs/* @writers\n/tests/free\n!x @no\n";
         let rules = Owners::parse(text);
         let files =
             ["a.py", r"tests\deep\a.py", "tests/k.cu", "docs/a.md", "docs/deep/a.md", "tests/free/a.py"];

@@ -78,7 +78,7 @@ impl Github {
         let look = |path| found::<Contents>(self.get(store, &format!("contents/{path}"))).transpose();
         let contents = CODEOWNERS.into_iter().find_map(look).transpose()?;
         let bytes = contents.and_then(|it| BASE64_STANDARD.decode(it.content.replace('\n', "")).ok());
-        let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
+        let text = encoding_rs::UTF_8.decode(&bytes.unwrap_or_default()).0.into_owned();
         let codeowners = Codeowners { fetched_at: Timestamp::now(), text };
         store.save_codeowners(&codeowners)?;
         Ok(codeowners)

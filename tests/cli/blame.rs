@@ -24,7 +24,10 @@ fn serving_a_regression() -> Github {
             json!({"commits": commits, "files": files(&["a.md", "src/lib.py"])}),
         ),
         ("compare/aaa...bbb".into(), json!({"files": files(&["src/lib.py"])})),
-        ("contents/CODEOWNERS".into(), json!({"content": BASE64_STANDARD.encode("* @all\n/tests/ @qa\n")})),
+        (
+            "contents/CODEOWNERS".into(),
+            json!({"content": BASE64_STANDARD.encode("\u{feff}/tests/ @qa\n/src/ @core\n")}),
+        ),
     ]);
     github
 }

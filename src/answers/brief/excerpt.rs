@@ -132,7 +132,7 @@ impl Window {
     ) -> Vec<LogLine> {
         let numbers: Vec<_> = match &report {
             Some(report) if report.contains(&fault.line) => report.clone().collect(),
-            Some(report) => report.clone().chain(self.python_traceback(fault.line)).collect(),
+            Some(report) => report.clone().chain(self.python_traceback(fault.line).0).collect(),
             None => self.around(fault.line, step),
         };
         let mut lines = self.quote(numbers.into_iter().filter(|&line| line != fault.line));
@@ -152,12 +152,10 @@ impl Window {
     fn around(&self, error: u64, step: Option<&Step>) -> Vec<u64> {
         let step = step.filter(|step| (step.line..=step.end_line).contains(&error));
         let (first, last) = step.map_or((1, u64::MAX), |step| (step.line, step.end_line));
-        let traceback = self.python_traceback(error);
+        let (traceback, prefix) = self.python_traceback(error);
         let before = if traceback.is_empty() { CONTEXT.0 } else { 0 };
         // What other processes print next is in the chain.
-        let prefix = traceback.first().and_then(|&opening| self.text(opening).split_once(OPENING));
-        let prefix = prefix.map(|(prefix, _)| prefix.trim()).filter(|it| self.text(error).starts_with(it));
-        let is_own = |&line: &u64| self.text(line).starts_with(prefix.unwrap_or_default());
+        let is_own = |&line: &u64| self.text(line).starts_with(prefix);
         let is_stack = |&line: &u64| {
             let text = self.text(line);
             text.is_empty()
@@ -170,21 +168,22 @@ impl Window {
     }
 
     /// The lines of the traceback that ends in this one, and of those that it is chained to. Where processes
-    /// write at once, only those with its own prefix.
-    fn python_traceback(&self, error: u64) -> Vec<u64> {
+    /// write at once, only those with its own prefix, which is given too.
+    fn python_traceback(&self, error: u64) -> (Vec<u64>, &str) {
         let above = |end: u64| (error.saturating_sub(REACH)..end).rev();
         let prefix = |line: u64| self.text(line).split_once(OPENING).map(|(prefix, _)| prefix);
         let mut openings = above(error).filter_map(|line| Some((line, prefix(line)?)));
         let own = openings.clone().find(|(_, prefix)| self.text(error).starts_with(prefix));
         let Some((mut start, shared)) = own.or(openings.next().map(|(line, _)| (line, ""))) else {
-            return Vec::new();
+            return Default::default();
         };
-        let is_own = |line: &u64| self.text(*line).starts_with(shared.trim_end());
+        let shared = shared.trim_end();
+        let is_own = |line: &u64| self.text(*line).starts_with(shared);
         // An error's message can take a few lines, but a traceback that ended long before is another error's.
         let last_frame =
             above(error).filter(is_own).take(8).find(|&line| self.text(line).contains("File \""));
         if last_frame.is_none_or(|frame| frame < start) {
-            return Vec::new();
+            return Default::default();
         }
         while above(start)
             .filter(is_own)
@@ -194,7 +193,7 @@ impl Window {
         {
             start = earlier;
         }
-        (start..error).filter(is_own).collect()
+        ((start..error).filter(is_own).collect(), shared)
     }
 
     /// GitHub echoes a script under its heading, and then the shell and the environment.
