@@ -37,7 +37,6 @@ mod text;
 mod trace;
 mod units;
 
-// For the `firstfault` command alone: these may change.
 pub use crate::{
     cli::{Command, ConfirmOptions},
     confirm::Target,
@@ -45,6 +44,8 @@ pub use crate::{
     files::{read_confirmation, read_report},
     launcher::Launcher,
 };
+
+// For the `firstfault` command alone: these may change.
 #[doc(hidden)]
 pub use crate::{
     cli::{Plugin, ReproduceOptions},
