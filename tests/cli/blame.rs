@@ -24,10 +24,7 @@ fn serving_a_regression() -> Github {
             json!({"commits": commits, "files": files(&["a.md", "src/lib.py"])}),
         ),
         ("compare/aaa...bbb".into(), json!({"files": files(&["src/lib.py"])})),
-        (
-            "contents/CODEOWNERS".into(),
-            json!({"content": BASE64_STANDARD.encode("\u{feff}/tests/ @qa\n/src/ @core\n")}),
-        ),
+        ("contents/CODEOWNERS".into(), json!({"content": BASE64_STANDARD.encode("* @all\n/tests/ @qa\n")})),
     ]);
     github
 }
@@ -58,6 +55,14 @@ fn the_commit_that_touches_the_tested_module_comes_first_and_the_store_keeps_the
         ["bbb Tidy by bo, which changes src/lib.py", "@qa", "look at bbb"].iter().all(|it| text.contains(it)),
         "{text}"
     );
+}
+
+#[test]
+fn a_byte_order_mark_does_not_spoil_the_first_rule_of_codeowners() {
+    let github = serving_a_regression();
+    let marked = json!({"content": BASE64_STANDARD.encode("\u{feff}/tests/ @qa\n")});
+    github.world().documents.insert("contents/CODEOWNERS".into(), marked);
+    assert_eq!(fetched(&github, &Scratch::new()).families[0].owners, ["@qa"]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn job(log: &str) -> Job {
 }
 
 /// Each event as `test status phase kind`, with the test's file left out.
-fn story(job: &Job) -> Vec<String> {
+fn events_of(job: &Job) -> Vec<String> {
     let describe = |event: &firstfault_report::Event| {
         let test =
             event.test.as_deref().map_or("?", |test| test.split_once("::").map_or(test, |(_, name)| name));
@@ -42,7 +42,7 @@ fn every_form_of_output_tells_the_same_story() {
                  uncaptured live-log xdist xdist-letters instafail instafail-verbose";
     for form in forms.split(' ') {
         let job = job(&recorded(form));
-        assert_eq!(story(&job), MIXED, "{form}");
+        assert_eq!(events_of(&job), MIXED, "{form}");
         let counts = Counts { passed: 2, failed: 2, errors: 2, skipped: 1, xfailed: 1, xpassed: 1, rerun: 0 };
         assert_eq!(job.sessions[0].counts, counts, "{form}");
         let cause = job.cause.unwrap();
@@ -56,25 +56,25 @@ fn without_tracebacks_only_the_wrapper_of_a_chained_error_is_known() {
     let mut expected = MIXED;
     expected[1] = "TestChain::test_wrapped[a - b] failed call failure";
     for form in ["verbose-line", "verbose-no"] {
-        assert_eq!(story(&job(&recorded(form))), expected, "{form}");
+        assert_eq!(events_of(&job(&recorded(form))), expected, "{form}");
     }
 }
 
 #[test]
 fn letters_with_no_summary_take_their_names_from_the_headings() {
     let job = job(&recorded("letters-unsummarised"));
-    assert_eq!(story(&job)[..4], MIXED[..4]);
+    assert_eq!(events_of(&job)[..4], MIXED[..4]);
     assert_eq!(job.events[1].test.as_deref(), Some("tests/test_mixed.py::TestChain::test_wrapped[a - b]"));
 }
 
 #[test]
 fn a_log_that_lost_its_progress_still_has_its_failures() {
     let log = recorded("verbose-short");
-    let mut story = story(&job(&log[log.find("= ERRORS =").unwrap()..]));
+    let mut events_of = events_of(&job(&log[log.find("= ERRORS =").unwrap()..]));
     let mut expected = MIXED;
-    story.sort();
+    events_of.sort();
     expected.sort();
-    assert_eq!(story[..4], expected[..4]);
+    assert_eq!(events_of[..4], expected[..4]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_traceback_that_is_cut_before_its_error_has_no_message() {
 #[test]
 fn a_log_that_merely_ends_has_no_death() {
     let log = recorded("exit");
-    assert_eq!(story(&job(&log[..log.find("##[error]").unwrap()])), [""; 0]);
+    assert_eq!(events_of(&job(&log[..log.find("##[error]").unwrap()])), [""; 0]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_session_replayed_in_captured_output_is_not_the_job_s() {
     let inner = inner.split("##[error]").next().unwrap();
     let log = recorded("verbose-short").replace("E   RuntimeError: CUDA error: out of memory\n", inner);
     let job = job(&log);
-    assert_eq!((job.sessions.len(), story(&job)), (1, MIXED.map(String::from).to_vec()));
+    assert_eq!((job.sessions.len(), events_of(&job)), (1, MIXED.map(String::from).to_vec()));
 }
 
 #[test]
@@ -119,15 +119,16 @@ fn reruns_subtests_and_repeats() {
         "test_threads failed call failure",
     ];
     let verbose = job(&recorded("plugins"));
-    assert_eq!(story(&verbose)[0], "test_rerun rerun call unknown");
-    assert_eq!(story(&verbose)[2..], failures);
+    assert_eq!(events_of(&verbose)[0], "test_rerun rerun call unknown");
+    assert_eq!(events_of(&verbose)[2..], failures);
     let letters = job(&recorded("plugins-letters"));
-    assert_eq!(story(&letters)[1..], failures);
+    assert_eq!(events_of(&letters)[1..], failures);
     for job in [verbose, letters] {
         assert_eq!(job.cause.unwrap().text, "ValueError: empty");
     }
     assert!(
-        story(&job(&recorded("repeat"))).contains(&"test_mentions_an_error[2-2] failed call failure".into())
+        events_of(&job(&recorded("repeat")))
+            .contains(&"test_mentions_an_error[2-2] failed call failure".into())
     );
 }
 
@@ -135,13 +136,16 @@ fn reruns_subtests_and_repeats() {
 fn run_parallel_s_words_and_letters() {
     for form in ["threads", "threads-letters"] {
         let expected = ["test_unsafe failed call failure", "test_threads error call failure"];
-        assert_eq!(story(&job(&recorded(form))), expected, "{form}");
+        assert_eq!(events_of(&job(&recorded(form))), expected, "{form}");
     }
 }
 
 #[test]
 fn a_file_that_cannot_be_collected() {
-    assert_eq!(story(&job(&recorded("collection"))), ["tests/test_unimportable.py error collect failure"]);
+    assert_eq!(
+        events_of(&job(&recorded("collection"))),
+        ["tests/test_unimportable.py error collect failure"]
+    );
 }
 
 #[test]
@@ -149,7 +153,7 @@ fn a_crash_names_its_test_its_signal_and_its_frames() {
     for form in ["segfault", "segfault-letters", "segfault-quiet", "segfault-xdist", "segfault-xdist-letters"]
     {
         let job = job(&recorded(form));
-        assert_eq!(story(&job), ["test_segfault died - crash"], "{form}");
+        assert_eq!(events_of(&job), ["test_segfault died - crash"], "{form}");
         assert_eq!(&*job.events[0].frames[1], "test_segfault (test_deaths.py:13)", "{form}");
         let cause = job.cause.unwrap();
         assert_eq!(cause.text, "Fatal Python error: Segmentation fault", "{form}");
@@ -161,7 +165,7 @@ fn a_crash_names_its_test_its_signal_and_its_frames() {
 fn a_dump_can_come_before_the_line_that_names_its_test() {
     let named = "tests/test_deaths.py::test_segfault ";
     let log = recorded("segfault").replace(named, "").replace("##[error]", &format!("{named}\n##[error]"));
-    assert_eq!(story(&job(&log)), ["test_segfault died - crash"]);
+    assert_eq!(events_of(&job(&log)), ["test_segfault died - crash"]);
 }
 
 #[test]
@@ -170,14 +174,14 @@ fn timeouts_by_signal_and_by_thread() {
         [("hang-signal", "test_hang failed call timeout"), ("hang-thread", "test_hang died - timeout")]
     {
         let job = job(&recorded(form));
-        assert_eq!((story(&job), job.category), (vec![event.to_owned()], Some(Category::Timeout)));
+        assert_eq!((events_of(&job), job.category), (vec![event.to_owned()], Some(Category::Timeout)));
     }
 }
 
 #[test]
 fn a_silent_exit_is_an_inferred_crash() {
     let job = job(&recorded("exit"));
-    assert_eq!(story(&job), ["test_exit died - crash"]);
+    assert_eq!(events_of(&job), ["test_exit died - crash"]);
     assert_eq!((job.category, job.inferred), (Some(Category::Crash), true));
 }
 
@@ -185,7 +189,7 @@ fn a_silent_exit_is_an_inferred_crash() {
 fn restyled_output_has_the_same_failures() {
     for form in ["sugar", "sugar-verbose", "pretty"] {
         let job = job(&recorded(form));
-        assert_eq!(story(&job)[..4], MIXED[..4], "{form}");
+        assert_eq!(events_of(&job)[..4], MIXED[..4], "{form}");
         assert!(job.sessions.len() == 1 && job.sessions[0].finished, "{form}");
         assert_eq!(job.cause.unwrap().test.as_deref(), Some("tests/test_mixed.py::test_teardown"), "{form}");
     }
